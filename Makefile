@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+VERSION := 0.1.0
+
+# O names the build folder. SANITIZE=1 builds with ASan and UBSan.
+O ?= build
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2
+BASE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -DTRAINEMU_VERSION='"$(VERSION)"'
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+LIBS := -liniparser -ljson-c -lm
+
+objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
+LIBEMU := $(O)/lib/libemu.a
+SHIM := $(O)/lib/trainemu/shim.so
+PROGRAMS := $(O)/bin/trainemu $(O)/bin/trainemud
+PRESETS := $(patsubst conf/%,$(O)/share/trainemu/%,$(wildcard conf/*/*.ini))
+
+.PHONY: all clean
+all: $(PROGRAMS) $(SHIM) $(PRESETS)
+
+$(O)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(PART_FLAGS) -MMD -c -o $@ $<
+
+$(LIBEMU): $(call objects,libemu)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/bin/trainemu: $(call objects,cli) $(LIBEMU)
+$(O)/bin/trainemud: $(call objects,daemon) $(LIBEMU)
+$(PROGRAMS):
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
+
+# The shim lives in other people's processes, where ASan's run-time cannot follow, and Gloo's
+# exceptions unwind through it.
+$(SHIM) $(call objects,shim): SANITIZERS := $(filter-out %=address,$(SANITIZERS))
+$(call objects,shim): PART_FLAGS := -fPIC -fexceptions -fvisibility=hidden -ftree-vectorize \
+	-fvect-cost-model=dynamic
+$(SHIM): $(call objects,shim)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -shared -Wl,-z,defs -o $@ $^ -ldl -pthread
+
+$(O)/share/trainemu/%: conf/%
+	install -D -m 644 $< $@
+
+clean:
+	rm -rf $(O)/obj $(O)/bin $(O)/lib $(O)/share $(O)/sanitize $(O)/selftests
+
+-include selftests/targets.mk
+-include $(wildcard $(O)/obj/*/*.d $(O)/obj/*/*/*.d)

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* What the subcommands share. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#define EXIT_USAGE 2	 /* a wrong flag or configuration */
+#define EXIT_TRAINEMU 125 /* our own failure, apart from any status of the job's */
+
+/* Each takes its own name as argv[0] and returns the exit status. */
+int run_main(int argc, char **argv);
+int check_main(int argc, char **argv);
+int collective_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+
+/* One line on standard error, after "trainemu: ". Standard output belongs to the job. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* The path of one of our own files, such as "share/trainemu/fabrics". Free it; NULL on failure. */
+char *installed_path(const char *relative);
+
+#endif

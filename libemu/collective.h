@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* How long one operation takes, with no real rank. */
+#ifndef LIBEMU_COLLECTIVE_H
+#define LIBEMU_COLLECTIVE_H
+
+#include "libemu/config.h"
+#include "libemu/op.h"
+
+struct emu_op_time {
+	int64_t rank_ns; /* until op->rank returns */
+	int64_t all_ns;	 /* until the last rank returns */
+	int64_t link_ns; /* what the busier direction of op->rank's link spends on it */
+};
+
+/*
+ * Times @op on an idle cluster whose ranks all start together, so [peer] delays are left out.
+ * An automatic host delay counts as 0. Returns 0 or a negative errno.
+ */
+int emu_collective_time(const struct emu_config *config, const struct emu_op *op,
+			struct emu_op_time *time);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* An operation, as the communication library runs it. */
+#ifndef LIBEMU_OP_H
+#define LIBEMU_OP_H
+
+#include <stdint.h>
+
+enum emu_op_kind {
+	EMU_OP_ALL_REDUCE,
+	EMU_OP_REDUCE,
+	EMU_OP_ALL_GATHER,
+	EMU_OP_ALL_GATHER_V,
+	EMU_OP_ALL_TO_ALL,
+	EMU_OP_BROADCAST,
+	EMU_OP_GATHER,
+	EMU_OP_SCATTER,
+	EMU_OP_BARRIER,
+	EMU_OP_SEND,
+	EMU_OP_RECV,
+	EMU_OP_KINDS,
+};
+
+struct emu_op {
+	uint32_t kind;	/* enum emu_op_kind */
+	uint32_t ranks; /* in the group */
+	uint32_t rank;	/* of the real rank, within the group */
+	uint32_t root;	/* the root, or the other end of a send or receive */
+	uint64_t bytes; /* of the largest buffer at any rank, as nccl-tests counts */
+	uint64_t width; /* of an element, for reductions; otherwise 1 */
+};
+
+const char *emu_op_name(enum emu_op_kind kind);
+/* Returns EMU_OP_KINDS for an unknown name. */
+enum emu_op_kind emu_op_from_name(const char *name);
+
+#endif

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define EMU_MAX_WORLD 131072
 #define EMU_AUTO (-1)
@@ -43,6 +44,34 @@ struct emu_config {
 
 	struct emu_peer_config *peers; /* sorted and disjoint */
 	size_t nr_peers;
+
+	struct emu_origins *origins; /* where each value was given, for messages; may be NULL */
 };
+
+struct json_object;
+
+/* Fills in the defaults. */
+void emu_config_init(struct emu_config *config);
+void emu_config_free(struct emu_config *config);
+
+/*
+ * Each of these lays settings over those already there, so the last call wins. They apply what is
+ * valid, print a line on @errors for everything else, and return the number of errors.
+ * @section is "link", "peer 17" or "peer.8-15"; @origin, such as "--rate", starts the message.
+ */
+int emu_config_read(struct emu_config *config, const char *path, FILE *errors);
+int emu_config_set(struct emu_config *config, const char *section, const char *key,
+		   const char *value, const char *origin, FILE *errors);
+int emu_config_from_json(struct emu_config *config, struct json_object *json, FILE *errors);
+
+/* After the last layer: is the world given, and do the values fit it? Returns as above. */
+int emu_config_check(const struct emu_config *config, FILE *errors);
+
+/* As INI, or as {section: {key: string}} (NULL without memory). Both read back unchanged. */
+void emu_config_print(const struct emu_config *config, FILE *out);
+struct json_object *emu_config_to_json(const struct emu_config *config);
+
+/* In nanoseconds; 0 for a rank that no [peer] section covers. */
+int64_t emu_config_peer_delay(const struct emu_config *config, uint32_t rank);
 
 #endif

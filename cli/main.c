@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+/* Finds the subcommand. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "libemu/spelling.h"
+
+static const struct subcommand {
+	const char *name;
+	int (*main)(int argc, char **argv);
+	const char *summary;
+} subcommands[] = {
+	{ "run", run_main, "run a job against emulated peers, and time its steps" },
+	{ "check", check_main, "validate a cluster, and print its resolved configuration" },
+	{ "collective", collective_main, "time one collective operation, without running a job" },
+	{ "report", report_main, "summarise a run, or compare several" },
+	{ "doctor", doctor_main, "check that this host and its PyTorch can be used" },
+};
+
+#define NR_SUBCOMMANDS (sizeof(subcommands) / sizeof(subcommands[0]))
+
+static void usage(FILE *out)
+{
+	fputs("Usage: trainemu SUBCOMMAND [OPTION]...\n"
+	      "Tells how fast a training job would run on a cluster that you do not have.\n\n",
+	      out);
+	for (size_t i = 0; i < NR_SUBCOMMANDS; i++)
+		fprintf(out, "  %-12s%s\n", subcommands[i].name, subcommands[i].summary);
+	fputs("\nEach takes --help. For example:\n"
+	      "  trainemu run --world 64 --rate 10gbit --latency 25us -- python train.py\n",
+	      out);
+}
+
+static int unknown_subcommand(const char *name)
+{
+	const char *names[NR_SUBCOMMANDS + 1] = {}, *nearest;
+
+	for (size_t i = 0; i < NR_SUBCOMMANDS; i++)
+		names[i] = subcommands[i].name;
+	nearest = emu_nearest(name, names);
+	if (nearest)
+		say("unknown subcommand \"%s\"; did you mean \"%s\"?", name, nearest);
+	else
+		say("unknown subcommand \"%s\"; see \"trainemu --help\"", name);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		usage(stdout);
+		return 0;
+	}
+	if (!strcmp(argv[1], "--version")) {
+		puts("trainemu " TRAINEMU_VERSION);
+		return 0;
+	}
+	for (size_t i = 0; i < NR_SUBCOMMANDS; i++)
+		if (!strcmp(argv[1], subcommands[i].name))
+			return subcommands[i].main(argc - 1, argv + 1);
+	return unknown_subcommand(argv[1]);
+}

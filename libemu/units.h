@@ -23,4 +23,8 @@ const char *emu_format_time(int64_t value, char text[EMU_UNIT_MAX]);
 const char *emu_format_size(int64_t value, char text[EMU_UNIT_MAX]);
 const char *emu_format_count(int64_t value, char text[EMU_UNIT_MAX]);
 
+/* Fills in @why and returns -1, for parsers built on these. */
+__attribute__((format(printf, 2, 3))) int emu_refuse(char why[EMU_WHY_MAX], const char *format,
+						     ...);
+
 #endif

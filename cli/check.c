@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/* trainemu check: validate a cluster's description, and print what it resolves to. */
+#include <json-c/json.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "cli/cluster.h"
+
+#define OPTION_JSON 0x200
+
+/* clang-format off */
+static const char help[] =
+	"Usage: trainemu check [OPTION]...\n"
+	"Validate a cluster's description, and print all its settings as an INI file.\n"
+	"\n"
+	CLUSTER_HELP
+	"  --json                   print {section: {key: string}} instead\n"
+	"  -h, --help               print this help\n"
+	"\n"
+	"--set beats the other flags, flags beat the file, and the file beats the preset.\n"
+	"The exit status is 2 if anything is wrong.\n"
+	"\n"
+	"Example:\n"
+	"  trainemu check --world 64 --fabric ethernet-100g --set link.mtu=9000 > cluster.ini\n";
+/* clang-format on */
+
+static const struct option options[] = {
+	CLUSTER_LONG_OPTIONS,
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+struct request {
+	struct cluster_flags cluster;
+	bool json, help;
+};
+
+static int parse_arguments(int argc, char **argv, struct request *request)
+{
+	int option, status = 0;
+
+	opterr = 0;
+	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options, NULL)) !=
+	       -1) {
+		if (option == OPTION_JSON)
+			request->json = true;
+		else if (option == 'h')
+			request->help = true;
+		else if (!cluster_flag(&request->cluster, option, optarg))
+			status = bad_option(option, argv, options);
+	}
+	/* After a wrong option, a stray word is most likely its value. */
+	if (status || optind == argc)
+		return status;
+	say("unexpected argument \"%s\"; a file is given with -c FILE", argv[optind]);
+	return EXIT_USAGE;
+}
+
+static int print_json(const struct emu_config *config)
+{
+	struct json_object *json = emu_config_to_json(config);
+	int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED;
+	const char *text = json ? json_object_to_json_string_ext(json, style) : NULL;
+
+	if (text)
+		puts(text);
+	else
+		say("out of memory");
+	json_object_put(json);
+	return text ? 0 : EXIT_TRAINEMU;
+}
+
+static int check(struct request *request)
+{
+	struct emu_config config;
+	int status = cluster_resolve(&request->cluster, &config);
+
+	if (!status && request->json)
+		status = print_json(&config);
+	else if (!status)
+		emu_config_print(&config, stdout);
+	emu_config_free(&config);
+	return status;
+}
+
+int check_main(int argc, char **argv)
+{
+	struct request request = { 0 };
+	int status = parse_arguments(argc, argv, &request);
+
+	if (!status && request.help)
+		fputs(help, stdout);
+	else if (!status)
+		status = check(&request);
+	cluster_flags_free(&request.cluster);
+	if (fflush(stdout) || ferror(stdout)) {
+		say("cannot write to standard output: %m");
+		return EXIT_TRAINEMU;
+	}
+	return status;
+}

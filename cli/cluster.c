@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+#include "cli/cluster.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "cli/preset.h"
+#include "libemu/spelling.h"
+#include "libemu/text.h"
+
+/* From the weakest to the strongest. Within a layer, the order of the command line holds. */
+enum layer {
+	LAYER_PRESET,
+	LAYER_FILE,
+	LAYER_FLAG,
+	LAYER_SET,
+	NR_LAYERS,
+};
+
+struct flag {
+	int option;
+	enum layer layer;
+	const char *name;
+	const char *section, *key; /* of a LAYER_FLAG */
+};
+
+struct cluster_argument {
+	const struct flag *flag;
+	const char *text;
+};
+
+static const struct flag known_flags[] = {
+	{ CLUSTER_OPTION_FABRIC, LAYER_PRESET, "--fabric", NULL, NULL },
+	{ 'c', LAYER_FILE, "-c", NULL, NULL },
+	{ CLUSTER_OPTION_CONFIG, LAYER_FILE, "--config", NULL, NULL },
+	{ CLUSTER_OPTION_WORLD, LAYER_FLAG, "--world", "cluster", "world" },
+	{ CLUSTER_OPTION_RATE, LAYER_FLAG, "--rate", "link", "rate" },
+	{ CLUSTER_OPTION_LATENCY, LAYER_FLAG, "--latency", "link", "latency" },
+	{ CLUSTER_OPTION_SET, LAYER_SET, "--set", NULL, NULL },
+	{ 0 },
+};
+
+/* A command line is small, and nothing has been started yet. */
+static void *must(void *allocation)
+{
+	if (allocation)
+		return allocation;
+	say("out of memory");
+	exit(EXIT_TRAINEMU);
+}
+
+bool cluster_flag(struct cluster_flags *flags, int option, const char *argument)
+{
+	const struct flag *flag = known_flags;
+
+	while (flag->name && flag->option != option)
+		flag++;
+	if (!flag->name)
+		return false;
+	flags->arguments = must(
+		reallocarray(flags->arguments, flags->nr_arguments + 1, sizeof(*flags->arguments)));
+	flags->arguments[flags->nr_arguments++] = (struct cluster_argument){ flag, argument };
+	return true;
+}
+
+void cluster_flags_free(struct cluster_flags *flags)
+{
+	free(flags->arguments);
+	*flags = (struct cluster_flags){ 0 };
+}
+
+static int apply_fabric(struct emu_config *config, const char *name, FILE *errors)
+{
+	char why[EMU_WHY_MAX];
+	char *path = preset_path("share/trainemu/fabrics", name, why);
+	int count;
+
+	if (!path) {
+		fprintf(errors, "--fabric: %s\n", why);
+		return 1;
+	}
+	count = emu_config_read(config, path, errors);
+	free(path);
+	return count;
+}
+
+static int apply_set(struct emu_config *config, const char *text, FILE *errors)
+{
+	char *copy = must(strdup(text)), *value = copy;
+	char *section = strsep(&value, "="), *dot = strrchr(section, '.');
+	char origin[128];
+	int count = 1;
+
+	snprintf(origin, sizeof(origin), "--set %.100s", section);
+	if (dot && value) {
+		*dot = '\0';
+		count = emu_config_set(config, emu_text_trim(section), emu_text_trim(dot + 1),
+				       emu_text_trim(value), origin, errors);
+	} else {
+		fprintf(errors, "%s: expected SECTION.KEY=VALUE, such as link.mtu=9000\n", origin);
+	}
+	free(copy);
+	return count;
+}
+
+static int apply(struct emu_config *config, const struct cluster_argument *argument, FILE *errors)
+{
+	const struct flag *flag = argument->flag;
+
+	switch (flag->layer) {
+	case LAYER_PRESET:
+		return apply_fabric(config, argument->text, errors);
+	case LAYER_FILE:
+		return emu_config_read(config, argument->text, errors);
+	case LAYER_FLAG:
+		return emu_config_set(config, flag->section, flag->key, argument->text, flag->name,
+				      errors);
+	default:
+		return apply_set(config, argument->text, errors);
+	}
+}
+
+int cluster_resolve(struct cluster_flags *flags, struct emu_config *config)
+{
+	char *messages, *cursor, *line;
+	size_t size;
+	FILE *errors = must(open_memstream(&messages, &size));
+	int count = 0;
+
+	emu_config_init(config);
+	for (enum layer layer = 0; layer < NR_LAYERS; layer++) {
+		for (size_t i = 0; i < flags->nr_arguments; i++) {
+			if (flags->arguments[i].flag->layer == layer)
+				count += apply(config, &flags->arguments[i], errors);
+		}
+	}
+	count += emu_config_check(config, errors);
+	fclose(errors);
+
+	cursor = must(messages);
+	while ((line = emu_text_line(&cursor)))
+		say("%s", line);
+	free(messages);
+	return count ? EXIT_USAGE : 0;
+}
+
+/* @word is a long option as typed, without its dashes and value. */
+static void explain_long_option(const char *word, const char *command, const struct option *options)
+{
+	const char **names, *nearest, *matches[2];
+	size_t n = 0, nr_matches = 0;
+
+	while (options[n].name)
+		n++;
+	names = must(calloc(n + 1, sizeof(*names)));
+	for (size_t i = 0; i < n; i++) {
+		names[i] = options[i].name;
+		if (nr_matches < 2 && !strncmp(names[i], word, strlen(word)))
+			matches[nr_matches++] = names[i];
+	}
+	nearest = emu_nearest(word, names, n);
+	if (nr_matches == 2)
+		say("--%s is ambiguous; did you mean --%s or --%s?", word, matches[0], matches[1]);
+	else if (nearest)
+		say("unknown option --%s; did you mean --%s?", word, nearest);
+	else
+		say("unknown option --%s; see trainemu %s --help", word, command);
+	free(names);
+}
+
+/* optopt also holds an unknown letter, and then @typed may be the word before it. */
+static bool has_needless_value(const char *typed, const struct option *options)
+{
+	size_t length = strcspn(typed, "=");
+
+	if (strncmp(typed, "--", 2) || !typed[length])
+		return false;
+	for (; options->name; options++) {
+		if (options->val == optopt && !strncmp(options->name, typed + 2, length - 2))
+			return true;
+	}
+	return false;
+}
+
+int bad_option(int option, char **argv, const struct option *options)
+{
+	const char *typed = argv[optind - 1];
+	char *name = must(strndup(typed, strcspn(typed, "=")));
+
+	if (option == ':')
+		say("%s needs a value", name);
+	else if (!optopt)
+		explain_long_option(name + strspn(name, "-"), argv[0], options);
+	else if (has_needless_value(typed, options))
+		say("%s takes no value", name);
+	else
+		say("unknown option -%c; see trainemu %s --help", optopt, argv[0]);
+	free(name);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The INI files that come with trainemu. */
+#ifndef CLI_PRESET_H
+#define CLI_PRESET_H
+
+#include "libemu/units.h"
+
+/*
+ * The path of the preset @name, in any letter case, in the installed @folder. Free it.
+ * NULL, and the cause in @why, if there is none.
+ */
+char *preset_path(const char *folder, const char *name, char why[EMU_WHY_MAX]);
+
+#endif

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+/* Every setting's name, type, default and range, for files, flags and JSON alike. */
+#include "libemu/config_private.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libemu/spelling.h"
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define FIELD(name) offsetof(struct emu_config, name)
+#define SECOND INT64_C(1000000000)
+#define GBIT INT64_C(1000000000)
+#define HINT_MAX 128
+
+struct type {
+	int (*parse)(const char *text, int64_t *value, char why[EMU_WHY_MAX]);
+	const char *(*format)(int64_t value, char text[EMU_UNIT_MAX]);
+	bool may_be_auto;
+	const char *const *words; /* instead of the functions: an enum's names */
+};
+
+struct option {
+	const char *section, *key;
+	size_t offset;
+	const struct type *type;
+	int64_t initial, min, max;
+};
+
+static const char *const sections[] = { "cluster", "link", "parallel", "peer" };
+
+static const char *const framing_words[] = {
+	[EMU_FRAMING_ETHERNET] = "ethernet",
+	[EMU_FRAMING_TC] = "tc",
+	[EMU_FRAMING_NONE] = "none",
+};
+
+static const char *const schedule_words[] = {
+	[EMU_PIPELINE_1F1B] = "1f1b",
+	[EMU_PIPELINE_GPIPE] = "gpipe",
+	[EMU_PIPELINE_INTERLEAVED] = "interleaved",
+};
+
+static const struct type counts = { .parse = emu_parse_count, .format = emu_format_count };
+static const struct type rates = { .parse = emu_parse_rate, .format = emu_format_rate };
+static const struct type sizes = { .parse = emu_parse_size, .format = emu_format_size };
+static const struct type times = { .parse = emu_parse_time, .format = emu_format_time };
+static const struct type auto_times = {
+	.parse = emu_parse_time,
+	.format = emu_format_time,
+	.may_be_auto = true,
+};
+static const struct type framings = { .words = framing_words };
+static const struct type schedules = { .words = schedule_words };
+
+/* clang-format off */
+static const struct option options[EMU_NR_OPTIONS] = {
+	[EMU_OPTION_WORLD] =
+	{ "cluster", "world", FIELD(world), &counts, 0, 2, EMU_MAX_WORLD },
+	[EMU_OPTION_RANKS_PER_NODE] =
+	{ "cluster", "ranks_per_node", FIELD(ranks_per_node), &counts, 1, 1, EMU_MAX_WORLD },
+	[EMU_OPTION_HOST_DELAY] =
+	{ "cluster", "host_delay", FIELD(host_delay_ns), &auto_times, EMU_AUTO, 0, 60 * SECOND },
+	[EMU_OPTION_RATE] =
+	{ "link", "rate", FIELD(rate_bits_per_s), &rates, 25 * GBIT, 1000, 100000 * GBIT },
+	[EMU_OPTION_LATENCY] =
+	{ "link", "latency", FIELD(latency_ns), &times, 12000, 0, 60 * SECOND },
+	[EMU_OPTION_MTU] =
+	{ "link", "mtu", FIELD(mtu), &counts, 1500, 576, 65535 },
+	[EMU_OPTION_FRAMING] =
+	{ "link", "framing", FIELD(framing), &framings, EMU_FRAMING_ETHERNET,
+	  0, LENGTH(framing_words) - 1 },
+	[EMU_OPTION_BURST] =
+	{ "link", "burst", FIELD(burst_bytes), &sizes, 0, 0, 1 << 30 },
+	[EMU_OPTION_TP] =
+	{ "parallel", "tp", FIELD(tp), &counts, 1, 1, EMU_MAX_WORLD },
+	[EMU_OPTION_PP] =
+	{ "parallel", "pp", FIELD(pp), &counts, 1, 1, EMU_MAX_WORLD },
+	[EMU_OPTION_SCHEDULE] =
+	{ "parallel", "schedule", FIELD(schedule), &schedules, EMU_PIPELINE_1F1B,
+	  0, LENGTH(schedule_words) - 1 },
+	[EMU_OPTION_MICRO_BATCHES] =
+	{ "parallel", "micro_batches", FIELD(micro_batches), &counts, 1, 1, 1 << 20 },
+	[EMU_OPTION_PEER_DELAY] =
+	{ "peer", "delay", offsetof(struct emu_peer_config, delay_ns), &times,
+	  0, 0, 3600 * SECOND },
+};
+/* clang-format on */
+
+const char *emu_option_key(int id)
+{
+	return options[id].key;
+}
+
+int64_t *emu_option_field(struct emu_config *config, int id)
+{
+	return (int64_t *)((char *)config + options[id].offset);
+}
+
+void emu_config_init(struct emu_config *config)
+{
+	*config = (struct emu_config){ 0 };
+	for (int id = 0; id < EMU_NR_GLOBAL_OPTIONS; id++)
+		*emu_option_field(config, id) = options[id].initial;
+}
+
+/* Returns what follows the rank and any blanks, or NULL. */
+static const char *scan_rank(const char *text, int64_t *rank)
+{
+	char *end;
+
+	text += strspn(text, " \t");
+	if (!isdigit((unsigned char)*text))
+		return NULL;
+	*rank = strtoll(text, &end, 10);
+	return end + strspn(end, " \t");
+}
+
+static int parse_ranks(const char *text, struct emu_section *section, char why[EMU_WHY_MAX])
+{
+	const char *rest = text + strlen("peer");
+	int64_t first = 0, last;
+
+	rest = scan_rank(rest + (*rest == '.'), &first);
+	last = first;
+	if (rest && *rest == '-')
+		rest = scan_rank(rest + 1, &last);
+	if (!rest || *rest)
+		return emu_refuse(why,
+				  "[%.40s] needs a rank or a range, as in [peer 17] or [peer 8-15]",
+				  text);
+	if (first >= EMU_MAX_WORLD || last >= EMU_MAX_WORLD)
+		return emu_refuse(why, "[%.40s] is out of range; ranks go from 0 to %d", text,
+				  EMU_MAX_WORLD - 1);
+	if (first > last)
+		return emu_refuse(
+			why, "[%.40s] runs backwards; did you mean [peer %" PRId64 "-%" PRId64 "]?",
+			text, last, first);
+	section->first = first;
+	section->last = last;
+	return 0;
+}
+
+int emu_section_parse(const char *text, struct emu_section *section, char why[EMU_WHY_MAX])
+{
+	char word[EMU_SECTION_MAX], hint[HINT_MAX];
+
+	snprintf(word, sizeof(word), "%s", text);
+	word[strcspn(word, " \t.0123456789")] = '\0';
+	*section = (struct emu_section){
+		.name = emu_nearest(word, sections, LENGTH(sections)),
+		.last = -1,
+	};
+	if (!strcasecmp(word, "peer"))
+		return parse_ranks(text, section, why);
+	if (section->name && !strcasecmp(text, section->name))
+		return 0;
+	return emu_refuse(why, "unknown section [%.40s]; %s", text,
+			  emu_suggest(word, sections, LENGTH(sections), hint, sizeof(hint)));
+}
+
+int emu_option_find(const char *section, const char *key, char why[EMU_WHY_MAX])
+{
+	const char *keys[EMU_NR_OPTIONS];
+	char hint[HINT_MAX];
+	size_t n = 0;
+
+	/* No two sections have a key in common. */
+	for (int id = 0; id < EMU_NR_OPTIONS; id++) {
+		bool here = section && !strcmp(options[id].section, section);
+
+		if (here)
+			keys[n++] = options[id].key;
+		if (strcasecmp(options[id].key, key))
+			continue;
+		if (here)
+			return id;
+		return emu_refuse(why, "\"%s\" belongs in [%s%s]", options[id].key,
+				  options[id].section, id < EMU_NR_GLOBAL_OPTIONS ? "" : " N");
+	}
+	if (!section)
+		return emu_refuse(why, "unknown key \"%.40s\" before any [section]", key);
+	return emu_refuse(why, "unknown key \"%.40s\" in [%s]; %s", key, section,
+			  emu_suggest(key, keys, n, hint, sizeof(hint)));
+}
+
+static int parse_word(const struct option *option, const char *text, int64_t *value,
+		      char why[EMU_WHY_MAX])
+{
+	char hint[HINT_MAX];
+
+	for (int64_t i = 0; i <= option->max; i++) {
+		if (!strcasecmp(text, option->type->words[i])) {
+			*value = i;
+			return 0;
+		}
+	}
+	return emu_refuse(
+		why, "\"%.40s\" is unknown; %s", text,
+		emu_suggest(text, option->type->words, option->max + 1, hint, sizeof(hint)));
+}
+
+static int parse_auto(const char *text, int64_t *value, char why[EMU_WHY_MAX])
+{
+	if (strcasecmp(text, "auto"))
+		return emu_refuse(why, "\"%.40s\" is neither \"auto\" nor a number with a unit",
+				  text);
+	*value = EMU_AUTO;
+	return 0;
+}
+
+int emu_option_parse(int id, const char *text, int64_t *value, char why[EMU_WHY_MAX])
+{
+	const struct option *option = &options[id];
+	const struct type *type = option->type;
+	char min[EMU_UNIT_MAX], max[EMU_UNIT_MAX];
+
+	if (!*text)
+		return emu_refuse(why, "has no value");
+	if (type->words)
+		return parse_word(option, text, value, why);
+	if (type->may_be_auto && isalpha((unsigned char)*text))
+		return parse_auto(text, value, why);
+	if (type->parse(text, value, why))
+		return -1;
+	if (*value < option->min || *value > option->max)
+		return emu_refuse(why, "\"%.40s\" is out of range (%s to %s)", text,
+				  type->format(option->min, min), type->format(option->max, max));
+	return 0;
+}
+
+static int visit_option(const struct option *option, const char *section, const void *owner,
+			emu_setting_visitor *visit, void *context)
+{
+	int64_t value = *(const int64_t *)((const char *)owner + option->offset);
+	const struct type *type = option->type;
+	char text[EMU_UNIT_MAX];
+
+	if (type->may_be_auto && value == EMU_AUTO)
+		return visit(section, option->key, "auto", context);
+	if (value < option->min) /* it has no default, and was not given */
+		return 0;
+	return visit(section, option->key,
+		     type->words ? type->words[value] : type->format(value, text), context);
+}
+
+int emu_config_visit(const struct emu_config *config, emu_setting_visitor *visit, void *context)
+{
+	int err = 0;
+
+	for (int id = 0; id < EMU_NR_GLOBAL_OPTIONS && !err; id++)
+		err = visit_option(&options[id], options[id].section, config, visit, context);
+	for (size_t i = 0; i < config->nr_peers && !err; i++) {
+		const struct emu_peer_config *peer = &config->peers[i];
+		char name[EMU_SECTION_MAX];
+
+		if (peer->first == peer->last)
+			snprintf(name, sizeof(name), "peer %" PRId64, peer->first);
+		else
+			snprintf(name, sizeof(name), "peer %" PRId64 "-%" PRId64, peer->first,
+				 peer->last);
+		err = visit_option(&options[EMU_OPTION_PEER_DELAY], name, peer, visit, context);
+	}
+	return err;
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/* What the config*.c files share. */
+#ifndef LIBEMU_CONFIG_PRIVATE_H
+#define LIBEMU_CONFIG_PRIVATE_H
+
+#include <stdbool.h>
+
+#include "libemu/config.h"
+#include "libemu/units.h"
+
+#define EMU_SECTION_MAX 48
+
+/* In the order of printing. A section's options stay together, and those of peers come last. */
+enum emu_option_id {
+	EMU_OPTION_WORLD,
+	EMU_OPTION_RANKS_PER_NODE,
+	EMU_OPTION_HOST_DELAY,
+	EMU_OPTION_RATE,
+	EMU_OPTION_LATENCY,
+	EMU_OPTION_MTU,
+	EMU_OPTION_FRAMING,
+	EMU_OPTION_BURST,
+	EMU_OPTION_TP,
+	EMU_OPTION_PP,
+	EMU_OPTION_SCHEDULE,
+	EMU_OPTION_MICRO_BATCHES,
+	EMU_OPTION_PEER_DELAY,
+	EMU_NR_OPTIONS,
+	EMU_NR_GLOBAL_OPTIONS = EMU_OPTION_PEER_DELAY,
+};
+
+struct emu_section {
+	const char *name;    /* NULL if it is unknown */
+	int64_t first, last; /* a [peer] section's ranks; first > last if there are none */
+};
+
+/* A [peer] section as it was given, before later layers cut it up. */
+struct emu_peer_origin {
+	int64_t last;
+	char *where;
+};
+
+struct emu_origins {
+	char *where[EMU_NR_GLOBAL_OPTIONS];
+	bool refused[EMU_NR_GLOBAL_OPTIONS]; /* already reported, so no ground for further errors */
+	struct emu_peer_origin *peers;
+	size_t nr_peers;
+};
+
+/* config_options.c: the table of options. Failures are -1, with the cause in @why. */
+
+/* After a failure @section holds the best guess, so that its keys can still be checked. */
+int emu_section_parse(const char *text, struct emu_section *section, char why[EMU_WHY_MAX]);
+/* Returns an enum emu_option_id. @section is NULL for a key that stands before any. */
+int emu_option_find(const char *section, const char *key, char why[EMU_WHY_MAX]);
+int emu_option_parse(int id, const char *text, int64_t *value, char why[EMU_WHY_MAX]);
+const char *emu_option_key(int id);
+int64_t *emu_option_field(struct emu_config *config, int id);
+
+/* Calls @visit with every setting in canonical spelling. Stops at, and returns, a failure. */
+typedef int emu_setting_visitor(const char *section, const char *key, const char *value,
+				void *context);
+int emu_config_visit(const struct emu_config *config, emu_setting_visitor *visit, void *context);
+
+/* config_peers.c */
+
+/* Replaces whatever covered these ranks. Returns 0, or -1 without memory. */
+int emu_config_lay_peers(struct emu_config *config, const struct emu_peer_config *range);
+
+/* config.c. These return the number of errors. */
+
+__attribute__((format(printf, 3, 4))) int emu_complain(FILE *errors, const char *origin,
+						       const char *format, ...);
+int emu_config_apply(struct emu_config *config, const struct emu_section *section, int id,
+		     const char *text, const char *origin, FILE *errors);
+
+/* For a file or line that could not be read, and may well have held the world. */
+void emu_config_excuse_world(struct emu_config *config);
+
+#endif

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT
+#include "libemu/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIMIT_MIB 16 /* a section for every rank of the largest world takes 4 */
+#define LIMIT (LIMIT_MIB << 20)
+
+/* Reads to the end instead of asking for the size, so that pipes work. */
+static char *read_bytes(const char *path, size_t *size, char why[EMU_WHY_MAX])
+{
+	FILE *file = fopen(path, "re");
+	char *bytes =
+		file ? malloc(LIMIT + 1) : NULL; /* pages cost nothing until they are filled */
+	int err = 0;
+
+	*size = bytes ? fread(bytes, 1, LIMIT + 1, file) : 0;
+	if (!bytes || ferror(file))
+		err = emu_refuse(why, "cannot read it: %m");
+	else if (*size > LIMIT)
+		err = emu_refuse(why, "it is over %d MiB, too large for a file of settings",
+				 LIMIT_MIB);
+	else
+		bytes[*size] = '\0';
+	if (file)
+		fclose(file);
+	if (!err)
+		return bytes;
+	free(bytes);
+	return NULL;
+}
+
+/* What PowerShell's > and Notepad's "Unicode" write. Frees @bytes. */
+static char *from_utf16(char *bytes, size_t *size)
+{
+	size_t room = 2 * *size, left = *size;
+	char *text = calloc(room + 1, 1), *in = bytes, *out = text;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+
+	if (text && converter != (iconv_t)-1 &&
+	    iconv(converter, &in, &left, &out, &room) != (size_t)-1) {
+		*size = out - text;
+	} else {
+		free(text);
+		text = NULL;
+	}
+	if (converter != (iconv_t)-1)
+		iconv_close(converter);
+	free(bytes);
+	return text;
+}
+
+static void blank_out(char *text, const char *character)
+{
+	size_t width = strlen(character);
+	char *end = text + strlen(text);
+
+	while ((text = memmem(text, end - text, character, width)))
+		memset(text, ' ', width);
+}
+
+char *emu_text_read(const char *path, char why[EMU_WHY_MAX])
+{
+	size_t size;
+	char *text = read_bytes(path, &size, why);
+
+	if (!text)
+		return NULL;
+	if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2))
+		text = from_utf16(text, &size);
+	if (!text || strlen(text) != size) {
+		emu_refuse(why,
+			   "it is binary, or in an encoding with NUL bytes; save it as UTF-8 text");
+		free(text);
+		return NULL;
+	}
+	blank_out(text, "\ufeff"); /* anywhere, since files get concatenated */
+	blank_out(text, "\u00a0");
+	return text;
+}
+
+char *emu_text_line(char **cursor)
+{
+	char *line = *cursor, *end = line + strcspn(line, "\r\n");
+
+	if (!*line)
+		return NULL;
+	*cursor = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+	*end = '\0';
+	return line;
+}
+
+char *emu_text_trim(char *text)
+{
+	char *end = text + strlen(text);
+
+	while (end > text && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
+/* In bytes; 0 unless a whole printable character starts here. */
+static size_t character_width(const unsigned char *text)
+{
+	size_t width = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+
+	if (*text < 0x80)
+		return !iscntrl(*text);
+	if (*text < 0xc2 || *text > 0xf4)
+		return 0;
+	for (size_t i = 1; i < width; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+	}
+	return width;
+}
+
+void emu_text_print(FILE *out, const char *text)
+{
+	while (*text) {
+		size_t width = character_width((const unsigned char *)text);
+
+		if (width)
+			fwrite(text, 1, width, out);
+		else
+			fputc('?', out);
+		text += width ?: 1;
+	}
+}

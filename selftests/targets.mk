@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: MIT
+# The demo, tests, linters and benchmarks. Each installs what it lacks before it compiles, which
+# is why each builds through a second make.
+#
+#   PYTHON  the interpreter to use; if it has no PyTorch, that goes into build/venv
+#   TESTS   run only the test programs whose path contains one of these words
+#   ARGS    a benchmark's arguments; try ARGS=--help
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+
+# Downloads are shared by all build folders, and outlive "make clean".
+TOOLS := build
+KSELFTEST := $(TOOLS)/kselftest
+LINTERS := $(TOOLS)/venv-lint
+SANITIZED := $(O)/sanitize
+
+# A make that was given -j already shares its job slots.
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+FIND_TORCH = scripts/install-torch '$(PYTHON)' $(TOOLS)/venv
+
+.PHONY: deps kselftest linters demo
+deps:
+	@scripts/install-packages build
+
+kselftest: deps
+	@scripts/install-kselftest $(KSELFTEST)
+
+linters: kselftest
+	@scripts/install-packages lint
+	@scripts/install-venv '$(PYTHON)' $(LINTERS) scripts/requirements/lint.txt
+
+$(foreach part,libemu cli daemon shim selftests,$(call objects,$(part))): | $(O)/obj/headers-found
+$(O)/obj/headers-found:
+	@scripts/check-headers $(CC) $(CPPFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+demo: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	@python=$$($(FIND_TORCH)) && examples/demo.sh $(O) "$$python"
+
+# Tests
+
+selected = $(if $(TESTS),$(foreach test,$(1),$(if $(strip \
+	$(foreach word,$(TESTS),$(findstring $(word),$(test)))),$(test))),$(1))
+
+UNIT_SOURCES := $(sort $(wildcard selftests/unit/*_test.c))
+UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard selftests/unit/*.c))
+UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
+E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
+# These need no PyTorch.
+QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli check report),$(E2E_TESTS))
+HARNESS_FLAGS := -isystem $(KSELFTEST)
+
+SANITIZED_FLAGS = $(SUBMAKE_FLAGS) O=$(SANITIZED) SANITIZE=1
+RUN_TESTS = scripts/run-selftests $(KSELFTEST) $(SANITIZED)
+
+$(call objects,selftests/unit): PART_FLAGS := $(HARNESS_FLAGS)
+$(UNIT_SOURCES:%.c=$(O)/%): $(O)/%: $(O)/obj/%.o $(UNIT_SUPPORT:%.c=$(O)/obj/%.o) $(LIBEMU)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
+
+.PHONY: test test-unit test-quick test-torch-versions
+test-unit: kselftest
+	@$(if $(UNIT_TESTS),$(MAKE) $(SANITIZED_FLAGS) $(UNIT_TESTS))
+	@$(RUN_TESTS) sh $(UNIT_TESTS)
+
+test-quick: kselftest
+	@command -v '$(PYTHON)' >/dev/null || scripts/install-packages python
+	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
+	@$(RUN_TESTS) '$(PYTHON)' $(UNIT_TESTS) $(QUICK_TESTS)
+
+test: kselftest
+	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
+	@python=$$($(FIND_TORCH)) && $(RUN_TESTS) "$$python" $(UNIT_TESTS) $(E2E_TESTS)
+
+test-torch-versions: test
+	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-oldest scripts/requirements/torch-oldest.txt
+	@$(RUN_TESTS) $(TOOLS)/venv-oldest/bin/python $(E2E_TESTS)
+	@python=$$(scripts/install-conda-torch $(TOOLS)/conda) && \
+		if [ "$$python" ]; then $(RUN_TESTS) "$$python" $(E2E_TESTS); fi
+
+# Linters
+
+sources = $(sort $(shell find $(wildcard libemu cli daemon shim selftests examples) -name '$(1)'))
+C_FILES = $(call sources,*.[ch])
+SHELL_FILES = .ci/run $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
+TIDY_CHECKS := $(addprefix tidy/,$(call sources,*.c))
+LINT_CHECKS := lint-format lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
+
+.PHONY: lint format $(LINT_CHECKS) $(TIDY_CHECKS)
+lint: linters
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(LINT_CHECKS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(TIDY_CHECKS)
+$(TIDY_CHECKS): tidy/%:
+	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+
+lint-sparse:
+	@sparse -Wsparse-all -Wsparse-error -Wno-declaration-after-statement -ffreestanding \
+		$(BASE_FLAGS) $(wildcard libemu/core/*.c)
+
+lint-shell:
+	@shellcheck --external-sources $(SHELL_FILES)
+
+lint-ruff:
+	@$(LINTERS)/bin/ruff check --quiet
+	@$(LINTERS)/bin/ruff format --quiet --diff
+
+lint-mypy:
+	@python=$$($(FIND_TORCH)) && $(LINTERS)/bin/mypy --python-executable "$$python"
+
+format: linters
+	clang-format -i $(C_FILES)
+	$(LINTERS)/bin/ruff check --quiet --select I --fix
+	$(LINTERS)/bin/ruff format --quiet
+
+# Benchmarks
+
+DELAY_LINE := $(O)/selftests/bench/delay_line
+
+$(DELAY_LINE): $(O)/obj/selftests/bench/delay_line.o
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^
+
+.PHONY: bench-accuracy bench-cost
+bench-accuracy bench-cost: bench-%: deps
+	@scripts/install-packages bench
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(DELAY_LINE)
+	@python=$$($(FIND_TORCH)) && \
+		TRAINEMU_BUILD=$(abspath $(O)) "$$python" selftests/bench/$*.py $(ARGS)

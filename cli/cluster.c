@@ -160,7 +160,7 @@ static void explain_long_option(const char *word, const char *command, const str
 			matches[nr_matches++] = names[i];
 	}
 	nearest = emu_nearest(word, names, n);
-	if (nr_matches == 2)
+	if (nr_matches == 2 && *word)
 		say("--%s is ambiguous; did you mean --%s or --%s?", word, matches[0], matches[1]);
 	else if (nearest)
 		say("unknown option --%s; did you mean --%s?", word, nearest);
@@ -174,7 +174,7 @@ static bool has_needless_value(const char *typed, const struct option *options)
 {
 	size_t length = strcspn(typed, "=");
 
-	if (strncmp(typed, "--", 2) || !typed[length])
+	if (strncmp(typed, "--", 2) != 0 || !typed[length])
 		return false;
 	for (; options->name; options++) {
 		if (options->val == optopt && !strncmp(options->name, typed + 2, length - 2))

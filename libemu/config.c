@@ -70,26 +70,42 @@ static int store_global(struct emu_config *config, int id, const int64_t *value,
 	return origin && !origins->where[id] ? -1 : 0;
 }
 
-/* Likewise. The ranks are noted even with a refused value, since they may be wrong as well. */
 static int store_peers(struct emu_config *config, const struct emu_section *section,
-		       const int64_t *delay, const char *origin)
+		       const int64_t *delay)
 {
-	struct emu_peer_config range = { .first = section->first, .last = section->last };
-	struct emu_origins *origins = config->origins;
+	if (!delay || section->first > section->last)
+		return 0;
+	return emu_config_lay_peers(
+		config, &(struct emu_peer_config){ section->first, section->last, *delay });
+}
+
+/* Whether the ranks exist is known only after the last layer. */
+static int note_ranks(struct emu_config *config, int64_t last, const char *origin)
+{
+	struct emu_origins *origins = origins_of(config);
 	struct emu_peer_origin *peers;
 
-	if (range.first > range.last)
-		return 0;
+	if (!origins)
+		return -1;
 	peers = reallocarray(origins->peers, origins->nr_peers + 1, sizeof(*peers));
 	if (!peers)
 		return -1;
 	origins->peers = peers;
 	peers[origins->nr_peers++] =
-		(struct emu_peer_origin){ range.last, origin ? strdup(origin) : NULL };
-	if (!delay)
-		return 0;
-	range.delay_ns = *delay;
-	return emu_config_lay_peers(config, &range);
+		(struct emu_peer_origin){ last, origin ? strdup(origin) : NULL };
+	return 0;
+}
+
+int emu_config_enter(struct emu_config *config, const char *text, struct emu_section *section,
+		     const char *origin, FILE *errors)
+{
+	char why[EMU_WHY_MAX];
+
+	if (emu_section_parse(text, section, why))
+		return emu_complain(errors, origin, "%s", why);
+	if (section->first <= section->last && note_ranks(config, section->last, origin))
+		return emu_complain(errors, origin, "out of memory");
+	return 0;
 }
 
 int emu_config_apply(struct emu_config *config, const struct emu_section *section, int id,
@@ -105,7 +121,7 @@ int emu_config_apply(struct emu_config *config, const struct emu_section *sectio
 	else if (id < EMU_NR_GLOBAL_OPTIONS)
 		err = store_global(config, id, value, origin);
 	else
-		err = store_peers(config, section, value, origin);
+		err = store_peers(config, section, value);
 	if (!value)
 		return emu_complain(errors, origin, "%s %s", emu_option_key(id), why);
 	return err ? emu_complain(errors, origin, "out of memory") : 0;
@@ -116,10 +132,9 @@ int emu_config_set(struct emu_config *config, const char *section, const char *k
 {
 	struct emu_section parsed;
 	char why[EMU_WHY_MAX];
-	int count = 0, id;
+	int count, id;
 
-	if (emu_section_parse(section, &parsed, why))
-		count += emu_complain(errors, origin, "%s", why);
+	count = emu_config_enter(config, section, &parsed, origin, errors);
 	if (!parsed.name)
 		return count;
 	id = emu_option_find(parsed.name, key, why);

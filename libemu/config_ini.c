@@ -28,12 +28,9 @@ struct reader {
 
 static int read_section(struct reader *reader, const struct emu_ini_line *line)
 {
-	char why[EMU_WHY_MAX];
-
 	reader->section_line = line->number;
-	if (emu_section_parse(line->section, &reader->section, why))
-		return emu_complain(reader->errors, reader->origin, "%s", why);
-	return 0;
+	return emu_config_enter(reader->config, line->section, &reader->section, reader->origin,
+				reader->errors);
 }
 
 /* Between layers the later one wins. Within a file, saying it twice is a mistake. */
@@ -134,7 +131,7 @@ static int print_setting(const char *section, const char *key, const char *value
 {
 	struct printer *printer = context;
 
-	if (strcmp(section, printer->section)) {
+	if (strcmp(section, printer->section) != 0) {
 		fprintf(printer->out, "%s[%s]\n", *printer->section ? "\n" : "", section);
 		snprintf(printer->section, sizeof(printer->section), "%s", section);
 	}

@@ -161,29 +161,43 @@ int emu_section_parse(const char *text, struct emu_section *section, char why[EM
 			  emu_suggest(word, sections, LENGTH(sections), hint, sizeof(hint)));
 }
 
-int emu_option_find(const char *section, const char *key, char why[EMU_WHY_MAX])
+/* No two sections have a key in common. */
+static int find_key(const char *key)
+{
+	for (int id = 0; id < EMU_NR_OPTIONS; id++) {
+		if (!strcasecmp(options[id].key, key))
+			return id;
+	}
+	return -1;
+}
+
+static const char *suggest_key(const char *section, const char *key, char hint[HINT_MAX])
 {
 	const char *keys[EMU_NR_OPTIONS];
-	char hint[HINT_MAX];
 	size_t n = 0;
 
-	/* No two sections have a key in common. */
 	for (int id = 0; id < EMU_NR_OPTIONS; id++) {
-		bool here = section && !strcmp(options[id].section, section);
-
-		if (here)
+		if (!strcmp(options[id].section, section))
 			keys[n++] = options[id].key;
-		if (strcasecmp(options[id].key, key))
-			continue;
-		if (here)
-			return id;
-		return emu_refuse(why, "\"%s\" belongs in [%s%s]", options[id].key,
-				  options[id].section, id < EMU_NR_GLOBAL_OPTIONS ? "" : " N");
 	}
+	return emu_suggest(key, keys, n, hint, HINT_MAX);
+}
+
+int emu_option_find(const char *section, const char *key, char why[EMU_WHY_MAX])
+{
+	char home[HINT_MAX] = "", hint[HINT_MAX];
+	int id = find_key(key);
+
+	if (id >= 0 && section && !strcmp(options[id].section, section))
+		return id;
+	if (id >= 0)
+		snprintf(home, sizeof(home), " (it belongs in [%s%s])", options[id].section,
+			 id < EMU_NR_GLOBAL_OPTIONS ? "" : " N");
 	if (!section)
-		return emu_refuse(why, "unknown key \"%.40s\" before any [section]", key);
-	return emu_refuse(why, "unknown key \"%.40s\" in [%s]; %s", key, section,
-			  emu_suggest(key, keys, n, hint, sizeof(hint)));
+		return emu_refuse(why, "key \"%.40s\" has no section%s", key, home);
+	/* A hint even for another section's key: netem's users write delay for a link's latency. */
+	return emu_refuse(why, "unknown key \"%.40s\" in [%s]%s; %s", key, section, home,
+			  suggest_key(section, key, hint));
 }
 
 static int parse_word(const struct option *option, const char *text, int64_t *value,
@@ -204,7 +218,7 @@ static int parse_word(const struct option *option, const char *text, int64_t *va
 
 static int parse_auto(const char *text, int64_t *value, char why[EMU_WHY_MAX])
 {
-	if (strcasecmp(text, "auto"))
+	if (strcasecmp(text, "auto") != 0)
 		return emu_refuse(why, "\"%.40s\" is neither \"auto\" nor a number with a unit",
 				  text);
 	*value = EMU_AUTO;

@@ -71,6 +71,9 @@ int emu_config_lay_peers(struct emu_config *config, const struct emu_peer_config
 
 __attribute__((format(printf, 3, 4))) int emu_complain(FILE *errors, const char *origin,
 						       const char *format, ...);
+/* Parses a section's name into @section, for the emu_config_apply() of its keys. */
+int emu_config_enter(struct emu_config *config, const char *text, struct emu_section *section,
+		     const char *origin, FILE *errors);
 int emu_config_apply(struct emu_config *config, const struct emu_section *section, int id,
 		     const char *text, const char *origin, FILE *errors);
 

@@ -15,8 +15,8 @@
 static char *read_bytes(const char *path, size_t *size, char why[EMU_WHY_MAX])
 {
 	FILE *file = fopen(path, "re");
-	char *bytes =
-		file ? malloc(LIMIT + 1) : NULL; /* pages cost nothing until they are filled */
+	/* Pages cost nothing until they are filled. */
+	char *bytes = file ? malloc(LIMIT + 1) : NULL;
 	int err = 0;
 
 	*size = bytes ? fread(bytes, 1, LIMIT + 1, file) : 0;

@@ -24,12 +24,14 @@ struct unit {
 
 struct quantity {
 	const char *example;
+	const char *usual; /* the unit to offer for a bare number */
 	const char *summary;
 	struct unit units[MAX_UNITS]; /* ends at the first without a name */
 };
 
 static const struct quantity rates = {
 	.example = "10gbit",
+	.usual = "gbit",
 	.summary = "bit, kbit, mbit, gbit, tbit",
 	.units = {
 		{ "bit", 1, true },
@@ -46,6 +48,7 @@ static const struct quantity rates = {
 
 static const struct quantity times = {
 	.example = "25us",
+	.usual = "us",
 	.summary = "ns, us, ms, s, min, h",
 	.units = {
 		{ "ns", 1, true },
@@ -70,6 +73,7 @@ static const struct quantity times = {
 /* In tc, all of a size's prefixes are powers of 1024, those of its bits too. */
 static const struct quantity sizes = {
 	.example = "128MiB",
+	.usual = "b",
 	.summary = "b, KiB, MiB, GiB",
 	.units = {
 		{ "b", 1, true },
@@ -141,7 +145,7 @@ static int scan_number(const char *text, const char *example, struct number *num
 	size_t whole = 0, count;
 	const char *p;
 
-	*number = (struct number){ 0 };
+	*number = (struct number){ .unit = "" };
 	if (*text == '-')
 		return emu_refuse(why, "\"%.40s\" is negative", text);
 	if (strchr(text, ','))
@@ -195,7 +199,8 @@ static const struct unit *bits_for_bps(const char *name)
 	char bits[8];
 
 	if (length < 3 || length > 5 ||
-	    (strcasecmp(name + length - 3, "bps") && strcasecmp(name + length - 3, "b/s")))
+	    (strcasecmp(name + length - 3, "bps") != 0 &&
+	     strcasecmp(name + length - 3, "b/s") != 0))
 		return NULL;
 	snprintf(bits, sizeof(bits), "%.*sbit", (int)length - 3, name);
 	return find_unit(&rates, bits);
@@ -225,7 +230,8 @@ static int refuse_unit(const struct quantity *quantity, const char *text,
 	if (bits)
 		return refuse_bps(text, number, bits, why);
 	if (!*number->unit)
-		return emu_refuse(why, "\"%.40s\" needs a unit (%s)", text, quantity->summary);
+		return emu_refuse(why, "\"%.40s\" needs a unit, as in \"%.*s%s\" (units: %s)", text,
+				  number->length, text, quantity->usual, quantity->summary);
 	for (n = 0; quantity->units[n].name; n++)
 		names[n] = quantity->units[n].name;
 	nearest = emu_nearest(number->unit, names, n);

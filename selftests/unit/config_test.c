@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+/* Settings, their layers and their checks. config_ini_test.c has the file's syntax. */
+#include "selftests/unit/config_fixture.h"
+
+#include <json-c/json.h>
+
+static const char all_changed[] = "[cluster]\nworld = 48\nranks_per_node = 8\nhost_delay = 7us\n\n"
+				  "[link]\nrate = 2500mbit\nlatency = 0\nmtu = 9000\n"
+				  "framing = tc\nburst = 32KiB\n\n"
+				  "[parallel]\ntp = 2\npp = 3\nschedule = interleaved\n"
+				  "micro_batches = 5\n\n"
+				  "[peer 8-15]\ndelay = 1500us\n\n"
+				  "[peer 17]\ndelay = 30ms\n";
+
+static int set(FIXTURE_DATA(config) * self, const char *section, const char *key, const char *value)
+{
+	return emu_config_set(&self->config, section, key, value, "--set", self->errors);
+}
+
+/* The printed form goes where the errors do, so that comparing it also shows there were none. */
+static const char *printed(FIXTURE_DATA(config) * self)
+{
+	emu_config_print(&self->config, self->errors);
+	return messages(self);
+}
+
+TEST_F(config, defaults)
+{
+	EXPECT_STREQ("[cluster]\nranks_per_node = 1\nhost_delay = auto\n\n"
+		     "[link]\nrate = 25gbit\nlatency = 12us\nmtu = 1500\n"
+		     "framing = ethernet\nburst = 0\n\n"
+		     "[parallel]\ntp = 1\npp = 1\nschedule = 1f1b\nmicro_batches = 1\n",
+		     printed(self));
+}
+
+TEST_F(config, every_key_reaches_its_field_and_prints_back)
+{
+	const struct emu_config *config = &self->config;
+
+	EXPECT_EQ(0, read_text(self, all_changed));
+	EXPECT_EQ(0, emu_config_check(config, self->errors));
+	EXPECT_EQ(48, config->world);
+	EXPECT_EQ(8, config->ranks_per_node);
+	EXPECT_EQ(7000, config->host_delay_ns);
+	EXPECT_EQ(2500000000, config->rate_bits_per_s);
+	EXPECT_EQ(0, config->latency_ns);
+	EXPECT_EQ(9000, config->mtu);
+	EXPECT_EQ(EMU_FRAMING_TC, config->framing);
+	EXPECT_EQ(32768, config->burst_bytes);
+	EXPECT_EQ(2, config->tp);
+	EXPECT_EQ(3, config->pp);
+	EXPECT_EQ(EMU_PIPELINE_INTERLEAVED, config->schedule);
+	EXPECT_EQ(5, config->micro_batches);
+	EXPECT_EQ(30000000, emu_config_peer_delay(config, 17));
+	EXPECT_STREQ(all_changed, printed(self));
+}
+
+TEST_F(config, json_reads_back)
+{
+	struct json_object *json, *rate;
+
+	read_text(self, all_changed);
+	json = emu_config_to_json(&self->config);
+	ASSERT_EQ(0, json_pointer_get(json, "/link/rate", &rate));
+	EXPECT_STREQ("2500mbit", json_object_get_string(rate));
+
+	emu_config_free(&self->config);
+	emu_config_init(&self->config);
+	EXPECT_EQ(0, emu_config_from_json(&self->config, json, self->errors));
+	EXPECT_STREQ(all_changed, printed(self));
+	json_object_put(json);
+}
+
+TEST_F(config, json_of_another_shape)
+{
+	struct json_object *json =
+		json_tokener_parse("{\"link\": {\"mtu\": null}, \"cluster\": 4}");
+
+	EXPECT_EQ(2, emu_config_from_json(&self->config, json, self->errors));
+	EXPECT_EQ(1, emu_config_from_json(&self->config, NULL, self->errors));
+	json_object_put(json);
+}
+
+/* NOLINTBEGIN(bugprone-suspicious-semicolon): the harness's macros end in a loop */
+TEST_F(config, ranges_include_their_ends)
+{
+	static const struct {
+		const char *section, *key, *inside, *outside;
+	} edges[] = {
+		{ "cluster", "world", "2", "1" },
+		{ "cluster", "world", "131072", "131073" },
+		{ "cluster", "ranks_per_node", "1", "0" },
+		{ "cluster", "host_delay", "1min", "61s" },
+		{ "link", "rate", "1kbit", "999bit" },
+		{ "link", "rate", "100tbit", "100001gbit" },
+		{ "link", "latency", "60s", "60001ms" },
+		{ "link", "mtu", "576", "575" },
+		{ "link", "mtu", "65535", "65536" },
+		{ "link", "burst", "1GiB", "1025MiB" },
+		{ "parallel", "tp", "1", "0" },
+		{ "parallel", "pp", "1", "0" },
+		{ "peer 1", "delay", "1h", "3601s" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
+		EXPECT_EQ(0, set(self, edges[i].section, edges[i].key, edges[i].inside));
+		EXPECT_EQ(1, set(self, edges[i].section, edges[i].key, edges[i].outside));
+	}
+	EXPECT_EQ(65535, self->config.mtu);
+}
+/* NOLINTEND(bugprone-suspicious-semicolon) */
+
+TEST_F(config, a_later_layer_wins)
+{
+	read_text(self, "[link]\nrate = 1gbit\nmtu = 9000\n[cluster]\nhost_delay = 1us\n");
+	EXPECT_EQ(0, read_text(self, "[link]\nrate = 2gbit\n"));
+	EXPECT_EQ(0, set(self, "Cluster", "HOST_DELAY", "Auto"));
+	EXPECT_EQ(2000000000, self->config.rate_bits_per_s);
+	EXPECT_EQ(9000, self->config.mtu);
+	EXPECT_EQ(EMU_AUTO, self->config.host_delay_ns);
+}
+
+/* NOLINTBEGIN(bugprone-suspicious-semicolon): the harness's macros end in a loop */
+TEST_F(config, peer_layers_agree_with_a_plain_array)
+{
+	int64_t delays[41] = { 0 };
+	unsigned int seed = 1;
+
+	for (int layer = 1; layer <= 300; layer++) {
+		int first = rand_r(&seed) % 30, last = first + rand_r(&seed) % 10;
+		char section[32], delay[32];
+
+		snprintf(section, sizeof(section), "peer.%d-%d", first, last);
+		snprintf(delay, sizeof(delay), "%dns", layer);
+		ASSERT_EQ(0, set(self, section, "delay", delay));
+		for (int rank = first; rank <= last; rank++)
+			delays[rank] = layer;
+		for (size_t rank = 0; rank < ARRAY_SIZE(delays); rank++)
+			ASSERT_EQ(delays[rank], emu_config_peer_delay(&self->config, rank));
+		for (size_t i = 1; i < self->config.nr_peers; i++)
+			ASSERT_LT(self->config.peers[i - 1].last, self->config.peers[i].first);
+	}
+}
+/* NOLINTEND(bugprone-suspicious-semicolon) */
+
+TEST_F(config, wrong_peer_sections_set_nothing)
+{
+	static const char *const names[] = {
+		"peer",
+		"peer -1",
+		"peer 1-",
+		"peer 9-3",
+		"peer 1,2",
+		"peer 131072",
+		"peer 0-99999999999999999999",
+		"peers 3",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		EXPECT_EQ(1, set(self, names[i], "delay", "1ms"));
+	EXPECT_EQ(0, self->config.nr_peers);
+}
+
+TEST_F(config, world_is_required)
+{
+	EXPECT_EQ(1, emu_config_check(&self->config, self->errors));
+	EXPECT_NE(NULL, strstr(messages(self), "--world N"));
+}
+
+TEST_F(config, a_refused_world_is_reported_once)
+{
+	EXPECT_EQ(1, set(self, "cluster", "world", "many"));
+	EXPECT_EQ(0, emu_config_check(&self->config, self->errors));
+}
+
+TEST_F(config, clashes_with_the_world_name_both_sides)
+{
+	read_text(self, "[cluster]\nworld = 48\nranks_per_node = 3\n[parallel]\ntp = 4\npp = 4\n"
+			"[peer 7]\ndelay = 1ms\n[peer 8]\ndelay = 1ms\n");
+	set(self, "cluster", "world", "8");
+	EXPECT_EQ(3, emu_config_check(&self->config, self->errors));
+	EXPECT_STREQ("job.ini:3: ranks_per_node = 3 does not divide world = 8 (--set)\n"
+		     "job.ini:6: tp * pp = 4 * 4 does not divide world = 8 (--set)\n"
+		     "job.ini:9: peer 8 is outside ranks 0 to 7 of world = 8 (--set)\n",
+		     messages(self));
+}
+
+TEST_F(config, fields_filled_in_directly_are_checked_too)
+{
+	struct emu_peer_config peer = { .first = 3, .last = 4 };
+	struct emu_config config = self->config;
+
+	config.world = 4;
+	config.peers = &peer;
+	config.nr_peers = 1;
+	EXPECT_EQ(1, emu_config_check(&config, self->errors));
+}
+
+TEST_HARNESS_MAIN

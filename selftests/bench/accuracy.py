@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: MIT
+"""Compare trainemu with real ranks on real shaped links, by the workload's own clock on rank 0."""
+
+import argparse
+import functools
+import itertools
+from pathlib import Path
+
+import cases
+import emulated
+import namespace
+import real
+from common import progress, run_benchmark, workload
+from reference import Measurement, Reference
+from results import Result, summarise
+
+ATTEMPTS = 3
+
+
+def command(group: list[Result]) -> list[str]:
+    return workload(group[0].case.workload, *(result.case.argument for result in group))
+
+
+def run_real(group: list[Result], last_attempt: bool) -> None:
+    run = real.run(group[0].case.cluster, command(group))
+    for index, (result, loop) in enumerate(zip(group, run.loops[0], strict=True)):
+        measured = Measurement(loop.median_ms, run.cores(index), run.other_cores, run.delay_late_us)
+        sound = measured.is_sound(result.case)
+        progress(f"{result.case.name}: real {loop}{'' if sound else ', rejected'}")
+        if sound or last_attempt:
+            result.real.append(measured)
+
+
+def measure_real(group: list[Result], reference: Reference, repeat: int) -> None:
+    """A run that the machine disturbed is made again. Its time has no say in that."""
+    for attempt in range(1, ATTEMPTS + 1):
+        if lacking := [result for result in group if len(result.real) <= repeat]:
+            run_real(lacking, attempt == ATTEMPTS)
+            reference.save()
+
+
+def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:
+    run = emulated.run(emulated.options(group[0].case.cluster), command(group), keep)
+    for result, loop in zip(group, run.loops, strict=True):
+        result.emulated_ms.append(loop.median_ms)
+        result.trusted.append(run.report["trusted"])
+        progress(f"{result.case.name}: emulated {loop}")
+    if not run.report["trusted"]:
+        for warning in run.report["warnings"]:
+            progress(f"  trainemu: {warning}")
+
+
+def measure(results: list[Result], reference: Reference, args: argparse.Namespace) -> None:
+    for _, members in itertools.groupby(results, lambda r: (r.case.workload, r.case.cluster)):
+        group = list(members)
+        sides = [functools.partial(measure_real, group, reference)]
+        if not args.real_only:
+            sides.append(functools.partial(measure_emulated, group, args.keep))
+        for repeat in range(args.repeats if group[0].case.target else args.pairs):
+            for side in sides:
+                side(repeat)
+            # Taking turns at going first cancels a steady drift of the machine.
+            sides.reverse()
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=cases.NAMES_HELP,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("patterns", nargs="*", metavar="CASE", help="a name, or words of names: ddp,n4,2ms")
+    add("--list", action="store_true", help="only print the cases' names")
+    add("--repeats", type=int, default=1, help="runs of each side (%(default)s)")
+    add("--pairs", type=int, default=6, help="the same for real compute (%(default)s)")
+    add("--steps", type=int, help="timed steps in each run, in place of the case's own number")
+    add("--real-only", action="store_true", help="leave the emulation out")
+    add("--reference", type=Path, metavar="FILE", help="reuse its real runs; add those it lacks")
+    add("--keep", type=Path, metavar="DIR", help="keep trainemu's output there, a folder per run")
+    args = parser.parse_args()
+    if args.repeats < 1 or args.pairs < 2 or (args.steps is not None and args.steps < 1):
+        parser.error("it takes at least one repeat, two pairs and one step")
+    return args
+
+
+def main() -> bool:
+    args = parse_arguments()
+    selected = cases.select(args.patterns, args.steps)
+    if args.list:
+        print(*(case.name for case in selected), sep="\n")
+        return True
+    reference = Reference(args.reference)
+    results = [Result(case, reference.of(case)) for case in selected]
+    namespace.isolate()
+    measure(results, reference, args)
+    return summarise(results)
+
+
+if __name__ == "__main__":
+    run_benchmark(main)

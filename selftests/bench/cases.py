@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: MIT
+"""The cases of the accuracy benchmark. A case's name says all that there is to know about it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from common import KIB, MIB, BenchError, Cluster
+
+NAMES_HELP = """\
+A name that is not in the list makes a case of its own. CLUSTER is the ranks, the rate and the
+latency, as in n4-100mbit-2ms or n6-1gbit-500us.
+
+  ddp-CLUSTER-MIX                    MIX is compute-bound, balanced or network-bound
+  ddp-CLUSTER-SIZE-TIME              a layer's gradient and its forward pass, as in 1MiB-20ms
+  collective-CLUSTER-OPERATION-SIZE  all_reduce, all_gather, broadcast or gather
+  training-CLUSTER                   DDP that really computes"""
+
+# The error that a case of each workload may have. Real compute drifts by more than that on most
+# machines, so it has a confidence interval instead.
+TARGETS = {"ddp_waits": 0.01, "collectives": 0.02, "ddp_compute": None}
+MEAN_DDP_TARGET = 0.005
+
+# Links slow down as ranks are added, so that the real ones need under one core together.
+DDP_RATES = {2: "100mbit", 4: "100mbit", 8: "50mbit", 16: "25mbit"}
+DDP_LATENCIES = ["0ms", "2ms"]
+
+# A layer's gradient in bytes, and its forward pass in milliseconds when the link is 100mbit.
+DDP_MIXES = {
+    "compute-bound": (128 * KIB, 15),
+    "balanced": (256 * KIB, 10),
+    "network-bound": (512 * KIB, 3),
+}
+
+COLLECTIVE_SIZES = {
+    "n4-200mbit-0ms": "4MiB",
+    "n4-100mbit-5ms": "1MiB",
+    "n8-100mbit-0ms": "2MiB",
+    "n8-50mbit-2ms": "1MiB",
+    "n16-50mbit-0ms": "1MiB",
+}
+# A broadcast takes several times as long as the others.
+COLLECTIVE_STEPS = {"all_reduce": 7, "all_gather": 9, "broadcast": 3, "gather": 9}
+COMPUTE_STEPS = 15
+
+BYTES = {"b": 1, "kib": KIB, "mib": MIB}
+MBIT = {"mbit": 1, "gbit": 1000}
+MICROSECONDS = {"us": 1, "ms": 1000}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One timed loop. Cases that share a workload and a cluster run in the same processes."""
+
+    name: str
+    workload: str
+    cluster: Cluster
+    argument: str
+
+    @property
+    def target(self) -> float | None:
+        return TARGETS[self.workload]
+
+
+def standard_names() -> Iterator[str]:
+    for world, rate in DDP_RATES.items():
+        for latency in DDP_LATENCIES:
+            for mix in DDP_MIXES:
+                yield f"ddp-n{world}-{rate}-{latency}-{mix}"
+    for cluster, size in COLLECTIVE_SIZES.items():
+        for operation in COLLECTIVE_STEPS:
+            yield f"collective-{cluster}-{operation}-{size}"
+    yield "training-n2-400mbit-0ms"
+
+
+def _quantity(text: str, units: dict[str, int]) -> int:
+    match = re.fullmatch(r"(\d+)([a-z]+)", text.lower())
+    if not match or match[2] not in units:
+        raise BenchError(f'"{text}" is not a whole number of {" or ".join(units)}')
+    return int(match[1]) * units[match[2]]
+
+
+def _ddp_layer(words: list[str], cluster: Cluster) -> str:
+    if mix := DDP_MIXES.get("-".join(words)):
+        return f"{mix[0]}:{mix[1] * 100 / cluster.mbit}"
+    return f"{_quantity(words[0], BYTES)}:{_quantity(words[-1], MICROSECONDS) / 1e3}"
+
+
+def _ddp_steps(cluster: Cluster) -> int:
+    """Steps are longer in larger worlds, so there are fewer."""
+    return 15 if cluster.world <= 4 else 9 if cluster.world <= 8 else 7
+
+
+def parse(name: str, steps: int | None) -> Case:
+    unknown = BenchError(f'there is no case "{name}"; see --list and --help')
+    parts = re.fullmatch(r"(\w+)-n(\d+)-(\w+)-(\w+)((?:-\w+)*)", name)
+    if not parts:
+        raise unknown
+    cluster = Cluster(int(parts[2]), _quantity(parts[3], MBIT), _quantity(parts[4], MICROSECONDS))
+
+    match [parts[1], *parts[5].split("-")[1:]]:
+        case ["ddp", *layer] if len(layer) == 2 or "-".join(layer) in DDP_MIXES:
+            argument = f"{_ddp_layer(layer, cluster)}:{steps or _ddp_steps(cluster)}"
+            return Case(name, "ddp_waits", cluster, argument)
+        case ["collective", operation, size] if operation in COLLECTIVE_STEPS:
+            steps = steps or COLLECTIVE_STEPS[operation]
+            argument = f"{operation}:{_quantity(size, BYTES)}:{steps}"
+            return Case(name, "collectives", cluster, argument)
+        case ["training"]:
+            return Case(name, "ddp_compute", cluster, str(steps or COMPUTE_STEPS))
+    raise unknown
+
+
+def select(patterns: list[str], steps: int | None) -> list[Case]:
+    """A pattern is words that standard names have, or failing that the name of a new case."""
+    names = [] if patterns else list(standard_names())
+    for pattern in patterns:
+        words = pattern.split(",")
+        found = [name for name in standard_names() if all(f"-{w}-" in f"-{name}-" for w in words)]
+        names += found or [pattern]
+    return [parse(name, steps) for name in dict.fromkeys(names)]

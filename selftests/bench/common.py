@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: MIT
+"""What both sides of a comparison are given, and what both give back."""
+
+import json
+import os
+import statistics
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("TRAINEMU_BUILD", HERE.parent.parent / "build"))
+TIMEOUT_S = 300
+KIB = 1 << 10
+MIB = 1 << 20
+# A real rank's number is the last byte of its addresses.
+MAX_WORLD = 254
+# tbf drops a frame that is larger than its burst.
+MIN_BURST = 2 * KIB
+
+
+class BenchError(Exception):
+    """A measurement could not be made."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    world: int
+    mbit: int
+    latency_us: int = 0
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.world <= MAX_WORLD:
+            raise BenchError(f"a real cluster has 2 to {MAX_WORLD} ranks, not {self.world}")
+        if not self.mbit:
+            raise BenchError("a link's rate cannot be 0")
+
+    @property
+    def burst(self) -> int:
+        """One millisecond of the link, in bytes. With less, tbf's timers take a core."""
+        return max(self.mbit * 125, MIN_BURST)
+
+    def __str__(self) -> str:
+        return f"n{self.world}-{self.mbit}mbit-{self.latency_us}us"
+
+
+@dataclass(frozen=True)
+class Loop:
+    """One rank's timed loop, as workloads/timing.py prints it."""
+
+    rank: int
+    steps_ms: list[float]
+    cpu_s: float
+
+    @property
+    def median_ms(self) -> float:
+        return statistics.median(self.steps_ms)
+
+    @property
+    def cores(self) -> float:
+        return self.cpu_s * 1e3 / sum(self.steps_ms)
+
+    def __str__(self) -> str:
+        return f"{self.median_ms:.2f} ms ({min(self.steps_ms):.2f} to {max(self.steps_ms):.2f})"
+
+
+def parse_loops(output: str, rank: int) -> list[Loop]:
+    """Return a rank's loops in the order in which they ran."""
+    loops = (Loop(**json.loads(line)) for line in output.splitlines() if line.startswith("{"))
+    return [loop for loop in loops if loop.rank == rank]
+
+
+def workload(name: str, *arguments: str) -> list[str]:
+    return [str(HERE / "workloads" / f"{name}.py"), *arguments]
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for name, *cells in rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+
+
+def run_benchmark(main: Callable[[], bool]) -> None:
+    """Exit with 0 if every target was met, 1 after a miss, and 2 if nothing could be said."""
+    os.environ.update(OMP_NUM_THREADS="1", TORCH_CPP_LOG_LEVEL="ERROR")
+    try:
+        sys.exit(0 if main() else 1)
+    except (BenchError, OSError) as error:
+        progress(f"error: {error}")
+        sys.exit(2)

@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: MIT
+"""Measure what trainemu costs: start-up time and memory in a large world, and CPU per byte."""
+
+import argparse
+import os
+import sys
+from dataclasses import dataclass
+from statistics import median
+
+import emulated
+import namespace
+import real
+from common import MIB, Cluster, print_table, progress, run_benchmark, workload
+
+LARGE_WORLD = 1024
+START_UP_TARGET_S = 3
+MEMORY_TARGET_MIB = 100
+CPU_RATIO_TARGET = 0.5
+
+# Each all_reduce loop keeps its link busy for about five seconds.
+ALL_REDUCE_BYTES = {Cluster(4, 100): 4 * MIB, Cluster(4, 1000): 40 * MIB}
+ALL_REDUCE_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    target: float
+    basis: str
+
+    @property
+    def met(self) -> bool:
+        return self.value <= self.target
+
+    def row(self) -> list[str]:
+        verdict = "ok" if self.met else "MISS"
+        return [self.name, self.basis, f"{self.value:.2f}", f"{self.target:g}", verdict]
+
+
+def time_alone(command: list[str]) -> float:
+    """Return the wall time of a job that is a real world of one."""
+    environment = os.environ | {
+        "RANK": "0",
+        "WORLD_SIZE": "1",
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(real.STORE_PORT),
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    return emulated.timed([sys.executable, *command], environment)[1]
+
+
+def measure_start_up(repeats: int) -> list[Figure]:
+    command = workload("start_up")
+    time_alone(command)  # Whichever side went first would otherwise read PyTorch from disk.
+    alone_s, emulated_s, peaks = [], [], []
+    for _ in range(repeats):
+        alone_s.append(time_alone(command))
+        run = emulated.run(["--world", str(LARGE_WORLD)], command)
+        emulated_s.append(run.wall_s)
+        peaks.append(run.report["daemon"]["peak_memory_bytes"] / MIB)
+        progress(f"start-up: {alone_s[-1]:.2f} s alone, {run.wall_s:.2f} s emulated")
+    return [
+        Figure(
+            f"start-up added at world {LARGE_WORLD}, s",
+            median(emulated_s) - median(alone_s),
+            START_UP_TARGET_S,
+            f"{median(emulated_s):.2f} s against {median(alone_s):.2f} s alone",
+        ),
+        Figure(
+            f"daemon's peak memory at world {LARGE_WORLD}, MiB",
+            max(peaks),
+            MEMORY_TARGET_MIB,
+            f"the largest of {repeats}",
+        ),
+    ]
+
+
+def measure_cpu(cluster: Cluster, size: int, repeats: int) -> list[Figure]:
+    """Compare the daemon with a rank of a real cluster, and with the rank that it serves.
+
+    The first also pays for veth, the bridge and tbf; the second is on loopback, like the daemon.
+    """
+    # The daemon's time is that of its whole life, so the ranks get no warm-up either.
+    command = workload("collectives", "--warm-up=0", f"all_reduce:{size}:{ALL_REDUCE_STEPS}")
+    samples = []
+    for _ in range(repeats):
+        (neighbour,) = real.run(cluster, command).loops[1]
+        run = emulated.run(emulated.options(cluster), command)
+        # In a ring every rank moves the same bytes, and the daemon is at the other end of rank 0's.
+        moved = run.report["bytes"]["sent"] + run.report["bytes"]["received"]
+        cpu_s = run.report["daemon"]["cpu_s"], neighbour.cpu_s, run.loops[0].cpu_s
+        samples.append([seconds * 1e9 / moved for seconds in cpu_s])
+        progress("{}: daemon {:.2f}, ranks {:.2f} and {:.2f} ns/byte".format(cluster, *samples[-1]))
+    daemon_ns, neighbour_ns, served_ns = map(median, zip(*samples, strict=True))
+    return [
+        Figure(
+            f"daemon's CPU over {whose} at {cluster.mbit}mbit",
+            daemon_ns / rank_ns,
+            CPU_RATIO_TARGET,
+            f"{daemon_ns:.2f} against {rank_ns:.2f} ns/byte",
+        )
+        for whose, rank_ns in (("a real neighbour's", neighbour_ns), ("its own rank's", served_ns))
+    ]
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["start-up", "cpu"], help="make one measurement")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each side (%(default)s)")
+    args = parser.parse_args()
+    if args.repeats < 1:
+        parser.error("it takes at least one repeat")
+
+    namespace.isolate()
+    figures = []
+    if args.only != "cpu":
+        figures += measure_start_up(args.repeats)
+    if args.only != "start-up":
+        for cluster, size in ALL_REDUCE_BYTES.items():
+            figures += measure_cpu(cluster, size, args.repeats)
+    print_table([["cost", "from", "value", "at most", "verdict"], *(f.row() for f in figures)])
+    return all(figure.met for figure in figures)
+
+
+if __name__ == "__main__":
+    run_benchmark(main)

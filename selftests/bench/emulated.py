@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""Run rank 0 of a workload under trainemu."""
+
+import contextlib
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from common import BUILD, TIMEOUT_S, BenchError, Cluster, Loop, parse_loops, progress
+
+
+@dataclass(frozen=True)
+class EmulatedRun:
+    loops: list[Loop]
+    report: dict[str, Any]
+    wall_s: float
+
+
+def options(cluster: Cluster) -> list[str]:
+    """Describe the network that network.py builds. Nothing else is told to the emulator."""
+    return [
+        *("--world", f"{cluster.world}"),
+        *("--rate", f"{cluster.mbit}mbit"),
+        *("--latency", f"{cluster.latency_us}us"),
+        *("--set", "link.framing=tc"),
+        *("--set", f"link.burst={cluster.burst}b"),
+    ]
+
+
+def timed(command: list[str], environment: dict[str, str] | None = None) -> tuple[str, float]:
+    """Return a command's output and its wall time."""
+    start = time.monotonic()
+    with subprocess.Popen(
+        command,
+        env=environment,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        try:
+            output, errors = process.communicate(timeout=TIMEOUT_S)
+        except subprocess.TimeoutExpired as error:
+            # Unlike SIGKILL, this lets trainemu take its job with it.
+            process.terminate()
+            raise BenchError(f"{shlex.join(command)} took over {TIMEOUT_S} s") from error
+    if process.returncode:
+        raise BenchError(f"{shlex.join(command)} ended with status {process.returncode}:\n{errors}")
+    return output, time.monotonic() - start
+
+
+def _out_folder(keep: Path | None) -> contextlib.AbstractContextManager[str]:
+    if not keep:
+        return tempfile.TemporaryDirectory()
+    keep.mkdir(parents=True, exist_ok=True)
+    return contextlib.nullcontext(tempfile.mkdtemp(prefix="run-", dir=keep))
+
+
+def run(cluster_options: list[str], job: list[str], keep: Path | None = None) -> EmulatedRun:
+    with _out_folder(keep) as out:
+        trainemu = [str(BUILD / "bin/trainemu"), "run", *cluster_options, "--out", out]
+        command = [*trainemu, "--", sys.executable, *job]
+        if keep:
+            progress(f"$ {shlex.join(command)}")
+        output, wall_s = timed(command)
+        report = json.loads(Path(out, "report.json").read_text())
+    return EmulatedRun(parse_loops(output, 0), report, wall_s)

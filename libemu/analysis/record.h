@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* A run's record in memory. docs/record.md says what the fields mean; times are nanoseconds. */
+#ifndef LIBEMU_ANALYSIS_RECORD_H
+#define LIBEMU_ANALYSIS_RECORD_H
+
+#include "libemu/analysis/cover.h"
+#include "libemu/analysis/notes.h"
+#include "libemu/config.h"
+#include "libemu/op.h"
+#include "libemu/units.h"
+
+#define EMU_RECORD_FORMAT 1
+#define EMU_ABSENT (-1)
+
+enum emu_invention {
+	EMU_INVENTED_NOTHING,
+	EMU_INVENTED_KEPT,
+	EMU_INVENTED_ECHO,
+	EMU_INVENTED_NOISE,
+	EMU_INVENTED_ZEROS,
+	EMU_INVENTED_OTHER, /* in a way that this version has no name for */
+	EMU_INVENTIONS,
+};
+
+struct emu_record_op {
+	struct emu_op op; /* of kind EMU_OP_KINDS if this version does not know it */
+	uint32_t group;
+	uint32_t invented;    /* enum emu_invention */
+	int64_t issue, start; /* issue <= start <= end */
+	int64_t end, planned; /* or EMU_ABSENT */
+	int64_t sent, received;
+	int64_t lag, host_delay, late, stall;
+	int64_t cpu;
+};
+
+struct emu_record_update {
+	int64_t time, cpu, optimizer;
+};
+
+struct emu_record {
+	char *version, *engine, *torch; /* each may be NULL */
+	char **command;
+	size_t nr_arguments;
+	int64_t rank;
+	struct emu_config config;
+	int64_t start, end; /* the end is the latest time on any line */
+	int64_t cpu;	    /* the most on any line */
+
+	struct emu_record_op *ops; /* in the order of issue */
+	size_t nr_ops;
+	struct emu_span *waits; /* merged */
+	size_t nr_waits;
+	struct emu_record_update *updates;
+	size_t nr_updates;
+	struct emu_notes notes;
+
+	int64_t peak_bytes, scratch_bytes, daemon_cpu, daemon_peak_bytes;
+
+	char *exit_reason; /* NULL if the record ends early */
+	int64_t exit_status;
+
+	size_t nr_damaged, first_damaged; /* lines that were skipped, a cut last one aside */
+};
+
+/* Returns 0, or -1 with the cause in @why. Either way @record is to be freed. */
+int emu_record_read(struct emu_record *record, FILE *file, char why[EMU_WHY_MAX]);
+void emu_record_free(struct emu_record *record);
+
+const char *emu_invention_name(enum emu_invention invention);
+
+static inline bool emu_op_finished(const struct emu_record_op *op)
+{
+	return op->end != EMU_ABSENT;
+}
+
+#endif

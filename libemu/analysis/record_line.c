@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: MIT
+#include "libemu/analysis/record_line.h"
+
+#include <errno.h>
+#include <json-c/json.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define LIMIT (INT64_MAX / 4) /* so that a few numbers can be added without a check */
+#define REQUIRED INT64_MIN
+
+struct line {
+	struct json_object *json;
+	bool damaged; /* set by the getters, so that one check serves for all fields */
+};
+
+static const char *const inventions[EMU_INVENTIONS] = {
+	[EMU_INVENTED_NOTHING] = "",	[EMU_INVENTED_KEPT] = "kept",
+	[EMU_INVENTED_ECHO] = "echo",	[EMU_INVENTED_NOISE] = "noise",
+	[EMU_INVENTED_ZEROS] = "zeros", [EMU_INVENTED_OTHER] = "other",
+};
+
+const char *emu_invention_name(enum emu_invention invention)
+{
+	return inventions[invention];
+}
+
+static enum emu_invention invention_from_name(const char *name)
+{
+	enum emu_invention invention = 0;
+
+	while (invention < EMU_INVENTED_OTHER && strcmp(inventions[invention], name) != 0)
+		invention++;
+	return invention;
+}
+
+static int64_t get_within(struct line *line, const char *key, int64_t fallback, int64_t min,
+			  int64_t max)
+{
+	struct json_object *field = json_object_object_get(line->json, key);
+	double value = json_object_get_double(field);
+
+	if (!field && fallback != REQUIRED)
+		return fallback;
+	if ((json_object_is_type(field, json_type_int) ||
+	     json_object_is_type(field, json_type_double)) &&
+	    value >= (double)min && value <= (double)max)
+		return json_object_get_int64(field);
+	line->damaged = true;
+	return 0;
+}
+
+static int64_t get_number(struct line *line, const char *key, int64_t fallback)
+{
+	return get_within(line, key, fallback, 0, LIMIT);
+}
+
+/* NULL if it is absent and has no @fallback. */
+static const char *get_text(struct line *line, const char *key, const char *fallback)
+{
+	struct json_object *field = json_object_object_get(line->json, key);
+
+	if (json_object_is_type(field, json_type_string))
+		return json_object_get_string(field);
+	line->damaged |= field != NULL;
+	return fallback;
+}
+
+static int copy_text(char **copy, const char *text)
+{
+	if (!text)
+		return 0;
+	free(*copy);
+	*copy = strdup(text);
+	return *copy ? 0 : -ENOMEM;
+}
+
+/* Makes room for one more. An array is full when its count is a power of two. */
+static void *grow(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : reallocarray(array, count ? 2 * count : 1, size);
+}
+
+static void note_progress(struct emu_record *record, int64_t time, int64_t cpu)
+{
+	record->end = MAX(record->end, time);
+	record->cpu = MAX(record->cpu, cpu);
+}
+
+static struct emu_record_op get_op(struct line *line)
+{
+	int64_t start = get_number(line, "start", REQUIRED);
+	int64_t issue = get_number(line, "issue", start);
+
+	return (struct emu_record_op){
+		.op.kind = emu_op_from_name(get_text(line, "op", "")),
+		.op.ranks = get_within(line, "ranks", REQUIRED, 1, EMU_MAX_WORLD),
+		.op.rank = get_within(line, "rank", 0, 0, UINT32_MAX),
+		.op.root = get_within(line, "root", 0, 0, UINT32_MAX),
+		.op.bytes = get_number(line, "bytes", REQUIRED),
+		.op.width = get_number(line, "width", 1),
+		.group = get_within(line, "group", 0, 0, UINT32_MAX),
+		.invented = invention_from_name(get_text(line, "invented", "")),
+		.issue = MIN(issue, start),
+		.start = start,
+		.end = get_number(line, "end", EMU_ABSENT),
+		.planned = get_number(line, "planned", EMU_ABSENT),
+		.sent = get_number(line, "sent", 0),
+		.received = get_number(line, "received", 0),
+		.lag = get_within(line, "lag", 0, -LIMIT, LIMIT), /* peers may have been ahead */
+		.host_delay = get_number(line, "host_delay", 0),
+		.late = get_number(line, "late", 0),
+		.stall = get_number(line, "stall", 0),
+		.cpu = get_number(line, "cpu", 0),
+	};
+}
+
+static int add_op(struct emu_record *record, struct line *line)
+{
+	struct emu_record_op op = get_op(line), *ops;
+
+	if (line->damaged || (emu_op_finished(&op) && op.end < op.start))
+		return -EINVAL;
+	ops = grow(record->ops, record->nr_ops, sizeof(op));
+	if (!ops)
+		return -ENOMEM;
+	record->ops = ops;
+	ops[record->nr_ops++] = op;
+	note_progress(record, MAX(op.start, op.end), op.cpu);
+	return 0;
+}
+
+static int add_wait(struct emu_record *record, struct line *line)
+{
+	struct emu_span *waits, wait = {
+		.start = get_number(line, "start", REQUIRED),
+		.end = get_number(line, "end", REQUIRED),
+	};
+
+	if (line->damaged || wait.end < wait.start)
+		return -EINVAL;
+	waits = grow(record->waits, record->nr_waits, sizeof(wait));
+	if (!waits)
+		return -ENOMEM;
+	record->waits = waits;
+	waits[record->nr_waits++] = wait;
+	note_progress(record, wait.end, 0);
+	return 0;
+}
+
+static int add_update(struct emu_record *record, struct line *line)
+{
+	struct emu_record_update *updates, update = {
+		.time = get_number(line, "time", REQUIRED),
+		.cpu = get_number(line, "cpu", 0),
+		.optimizer = get_number(line, "optimizer", 0),
+	};
+
+	if (line->damaged)
+		return -EINVAL;
+	updates = grow(record->updates, record->nr_updates, sizeof(update));
+	if (!updates)
+		return -ENOMEM;
+	record->updates = updates;
+	updates[record->nr_updates++] = update;
+	note_progress(record, update.time, update.cpu);
+	return 0;
+}
+
+static int add_process(struct emu_record *record, struct line *line)
+{
+	return copy_text(&record->torch, get_text(line, "torch", NULL));
+}
+
+static int add_note(struct emu_record *record, struct line *line)
+{
+	bool untrusted = json_object_get_boolean(json_object_object_get(line->json, "untrusted"));
+	const char *text = get_text(line, "text", NULL);
+
+	return text ? emu_notes_add(&record->notes, untrusted, "%s", text) : -EINVAL;
+}
+
+static void raise_to(int64_t *peak, struct line *line, const char *key)
+{
+	int64_t value = get_number(line, key, 0);
+
+	*peak = MAX(*peak, value);
+}
+
+static int add_usage(struct emu_record *record, struct line *line)
+{
+	raise_to(&record->peak_bytes, line, "peak_bytes");
+	raise_to(&record->scratch_bytes, line, "scratch_bytes");
+	raise_to(&record->daemon_cpu, line, "daemon_cpu");
+	raise_to(&record->daemon_peak_bytes, line, "daemon_peak_bytes");
+	return 0;
+}
+
+static int add_exit(struct emu_record *record, struct line *line)
+{
+	const char *reason = get_text(line, "reason", NULL);
+	int64_t status = get_number(line, "status", REQUIRED);
+	int64_t time = get_number(line, "time", 0);
+
+	if (line->damaged || !reason)
+		return -EINVAL;
+	record->exit_status = status;
+	note_progress(record, time, 0);
+	return copy_text(&record->exit_reason, reason);
+}
+
+int emu_record_add(struct emu_record *record, struct json_object *json)
+{
+	static const struct {
+		const char *name;
+		int (*add)(struct emu_record *record, struct line *line);
+	} types[] = {
+		{ "op", add_op },     { "wait", add_wait },   { "update", add_update },
+		{ "note", add_note }, { "usage", add_usage }, { "process", add_process },
+		{ "exit", add_exit },
+	};
+	struct line line = { .json = json };
+	const char *type = get_text(&line, "type", NULL);
+
+	if (!type)
+		return -EINVAL;
+	for (size_t i = 0; i < sizeof(types) / sizeof(*types); i++) {
+		if (!strcmp(type, types[i].name))
+			return types[i].add(record, &line) ?: line.damaged ? -EINVAL : 0;
+	}
+	return strcmp(type, "run") ? 0 : -EEXIST;
+}
+
+static int read_command(struct emu_record *record, struct json_object *command)
+{
+	size_t count;
+
+	if (!json_object_is_type(command, json_type_array))
+		return 0;
+	count = json_object_array_length(command);
+	record->command = calloc(count + 1, sizeof(*record->command));
+	if (!record->command)
+		return -ENOMEM;
+	record->nr_arguments = count;
+	for (size_t i = 0; i < count; i++) {
+		const char *word = json_object_get_string(json_object_array_get_idx(command, i));
+
+		if (copy_text(&record->command[i], word ?: ""))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A later version may have more settings, which are no reason to refuse its record. */
+static int read_config(struct emu_record *record, struct json_object *config)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *errors = open_memstream(&text, &size);
+	int count, err;
+
+	if (!errors)
+		return -ENOMEM;
+	count = emu_config_from_json(&record->config, config, errors);
+	err = fclose(errors) ? -ENOMEM : 0;
+	if (!err && count)
+		err = emu_notes_add(&record->notes, false,
+				    "this report ignores a recorded setting (%.*s)",
+				    (int)strcspn(text, "\n"), text);
+	free(text);
+	return err;
+}
+
+int emu_record_begin(struct emu_record *record, struct json_object *json, char why[EMU_WHY_MAX])
+{
+	struct line line = { .json = json };
+	int64_t format = get_number(&line, "format", 0);
+
+	if (!format || strcmp(get_text(&line, "type", ""), "run") != 0)
+		return emu_refuse(why, "it is not a record of trainemu's, which is UTF-8 text and "
+				       "starts with a whole line of JSON of type \"run\"");
+	if (format > EMU_RECORD_FORMAT)
+		return emu_refuse(why,
+				  "it is in format %lld, from trainemu %.32s; this trainemu reads "
+				  "format %d, so use a newer one",
+				  (long long)format, get_text(&line, "version", "of a later date"),
+				  EMU_RECORD_FORMAT);
+
+	record->rank = get_number(&line, "rank", 0);
+	record->start = record->end = get_number(&line, "start", REQUIRED);
+	if (copy_text(&record->version, get_text(&line, "version", NULL)) ||
+	    copy_text(&record->engine, get_text(&line, "engine", NULL)) ||
+	    read_command(record, json_object_object_get(json, "command")) ||
+	    read_config(record, json_object_object_get(json, "config")))
+		return emu_refuse(why, "out of memory");
+	if (line.damaged || !record->config.world)
+		return emu_refuse(why, "its first line is damaged: a field, or cluster.world in "
+				       "\"config\", is missing or of the wrong type");
+	return 0;
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "libemu/analysis/trust.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+/*
+ * Each bound alone would raise false alarms: lateness is harmless where compute hides it, and the
+ * model differs from the measurement for reasons of its own.
+ */
+static double host_effect(const struct emu_step *step)
+{
+	return fmax(0, fmin(step->late + step->stall, emu_step_length(step) - step->retimed));
+}
+
+static double stall_over_lateness(const struct emu_step *step)
+{
+	return step->stall - step->late;
+}
+
+static int judge_host(const struct emu_steps *steps, struct emu_verdict *verdict)
+{
+	struct emu_stats length, effect, excess;
+
+	if (emu_steps_stats(steps, emu_step_length, &length) ||
+	    emu_steps_stats(steps, host_effect, &effect) ||
+	    emu_steps_stats(steps, stall_over_lateness, &excess))
+		return -ENOMEM;
+	verdict->host_ns = effect.median;
+	verdict->host_bound = effect.median > EMU_MAX_HOST_SHARE * length.median;
+	if (!verdict->host_bound)
+		return 0;
+	return emu_notes_add(&verdict->warnings, true,
+			     "up to %.1f%% of the step is this host's doing, mostly because %s; "
+			     "emulate a slower "
+			     "link, or use a quieter or faster host",
+			     100 * effect.median / length.median,
+			     excess.median > 0 ?
+				     "the real rank's sockets were slower than the link" :
+				     "the peers' messages were delivered late");
+}
+
+static int judge_steps(const struct emu_record *record, const struct emu_steps *steps,
+		       struct emu_notes *warnings)
+{
+	size_t steady = emu_steps_steady(steps);
+
+	if (!record->nr_ops)
+		return emu_notes_add(warnings, true,
+				     "the job ran no operation with the peers; does it call "
+				     "torch.distributed.init_process_group() and communicate?");
+	if (steps->method == EMU_STEPS_NONE)
+		return emu_notes_add(
+			warnings, true,
+			"no steps were found: no optimiser made an update, and the "
+			"operations do not repeat; did the job reach its training loop?");
+	if (steady >= EMU_MIN_STEADY_STEPS)
+		return 0;
+	return emu_notes_add(warnings, true,
+			     "too few steady steps: %zu, where %d are needed; the run may be too "
+			     "short, or its data set too small once it is split over %lld ranks",
+			     steady, EMU_MIN_STEADY_STEPS, (long long)record->config.world);
+}
+
+static int judge_exit(const struct emu_record *record, struct emu_notes *warnings)
+{
+	const char *reason = record->exit_reason;
+
+	if (!reason)
+		return emu_notes_add(
+			warnings, false,
+			"this report is partial: the record ends early, so the run was "
+			"killed or is still going");
+	if (!strcmp(reason, "failed"))
+		return emu_notes_add(warnings, true, "trainemu itself failed during the run");
+	if (!record->exit_status)
+		return 0;
+	return emu_notes_add(warnings, false, "the job %s, with exit status %lld",
+			     strcmp(reason, "signal") ? "failed" : "was ended by a signal",
+			     (long long)record->exit_status);
+}
+
+static int judge_record(const struct emu_record *record, struct emu_notes *warnings)
+{
+	const struct emu_notes *notes = &record->notes;
+	int err = 0;
+
+	if (record->nr_damaged)
+		err = emu_notes_add(
+			warnings, true,
+			"line %zu of the record is damaged, and was skipped (%zu in all)",
+			record->first_damaged, record->nr_damaged);
+	for (size_t i = 0; !err && i < notes->count; i++)
+		err = emu_notes_add(warnings, notes->note[i].untrusted, "%s", notes->note[i].text);
+	warnings->omitted += notes->omitted;
+	return err;
+}
+
+int emu_trust_judge(const struct emu_record *record, const struct emu_steps *steps,
+		    struct emu_verdict *verdict)
+{
+	struct emu_notes *warnings = &verdict->warnings;
+
+	*verdict = (struct emu_verdict){ 0 };
+	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
+	    judge_host(steps, verdict) || judge_record(record, warnings))
+		return -ENOMEM;
+	return 0;
+}

@@ -23,7 +23,12 @@ as_root() {
 
 # Waits for the lock, since a machine that has just booted is often still upgrading itself.
 apt_get_as_root() {
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" >&2
+	local output
+
+	output=$(as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq -o DPkg::Lock::Timeout=300 "$@" 2>&1) && return
+	echo "$output" >&2
+	return 1
 }
 
 # One unreachable repository fails the update, though the others may have all that is needed.

@@ -54,7 +54,8 @@ HARNESS_FLAGS := -isystem $(KSELFTEST)
 SANITIZED_FLAGS = $(SUBMAKE_FLAGS) O=$(SANITIZED) SANITIZE=1
 RUN_TESTS = scripts/run-selftests $(KSELFTEST) $(SANITIZED)
 
-$(call objects,selftests/unit): PART_FLAGS := $(HARNESS_FLAGS)
+# FIXTURE_TEARDOWN() defines a global function, and only older harnesses let it be made static.
+$(call objects,selftests/unit): PART_FLAGS := $(HARNESS_FLAGS) -Wno-missing-prototypes
 $(UNIT_SOURCES:%.c=$(O)/%): $(O)/%: $(O)/obj/%.o $(UNIT_SUPPORT:%.c=$(O)/obj/%.o) $(LIBEMU)
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
@@ -100,7 +101,7 @@ $(TIDY_CHECKS): tidy/%:
 
 lint-sparse:
 	@sparse -Wsparse-all -Wsparse-error -Wno-declaration-after-statement -ffreestanding \
-		$(BASE_FLAGS) $(wildcard libemu/core/*.c)
+		$(BASE_FLAGS) libemu/core/*.c
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)

@@ -109,8 +109,16 @@ static void run(struct line *line, struct pollfd *fds, int count)
 			if (fds[i].revents)
 				take_frame(line, fds[i].fd);
 	}
-	while (deliver_due_frames(line) >= 0)
-		sched_yield();
+}
+
+static void discard_frames(struct line *line)
+{
+	struct frame *frame, *next;
+
+	for (frame = STAILQ_FIRST(&line->frames); frame; frame = next) {
+		next = STAILQ_NEXT(frame, link);
+		free(frame);
+	}
 }
 
 /* A cable does not wait for a core. Only root may ask; the lateness shows what others get. */
@@ -145,6 +153,7 @@ int main(int argc, char **argv)
 	run(&line, fds, count);
 	printf("{\"frames\": %jd, \"late_ns\": %jd}\n", (intmax_t)line.delivered,
 	       (intmax_t)line.late_ns);
+	discard_frames(&line);
 	free(fds);
 	return 0;
 }

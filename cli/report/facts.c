@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+#include "cli/report/facts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/report/text.h"
+
+#define MAX_COMMAND 200
+
+struct link_name report_link_name(const struct emu_config *config)
+{
+	char rate[EMU_UNIT_MAX], latency[EMU_UNIT_MAX];
+	struct link_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s, %s",
+		 emu_format_rate(config->rate_bits_per_s, rate),
+		 emu_format_time(config->latency_ns, latency));
+	return name;
+}
+
+static void tell_job(FILE *out, const struct run *run)
+{
+	int room = MAX_COMMAND;
+
+	for (size_t i = 0; i < run->record.nr_arguments && room >= 0; i++) {
+		const char *word = run->record.command[i];
+		const char *quote = !*word || strpbrk(word, " \t\n") ? "'" : "";
+
+		fprintf(out, "%s%s%.*s%s", i ? " " : "", quote, room, word, quote);
+		room -= strnlen(word, MAX_COMMAND) + 1;
+	}
+	if (room < 0)
+		fputs(" ...", out);
+}
+
+static void tell_cluster(FILE *out, const struct run *run)
+{
+	const struct emu_record *record = &run->record;
+
+	fprintf(out, "%lld ranks, %s one way", (long long)record->config.world,
+		report_link_name(&record->config).text);
+	if (record->config.nr_peers)
+		fputs(", with stragglers", out);
+	if (record->engine)
+		fprintf(out, "; %s engine", record->engine);
+}
+
+static void tell_step(FILE *out, const struct run *run)
+{
+	const struct emu_stats *length = &run->analysis.length;
+
+	if (!run_has_steps(run))
+		fputs("not measured", out);
+	else
+		fprintf(out, "%s median; %s to %s (p10 to p90), mean %s",
+			as_time(length->median).text, as_time(length->p10).text,
+			as_time(length->p90).text, as_time(length->mean).text);
+}
+
+static void tell_modelled(FILE *out, const struct run *run)
+{
+	if (run->analysis.verdict.host_bound)
+		fprintf(out, "%s a step, with the real compute and modelled communication",
+			as_time(run->analysis.retimed.median).text);
+}
+
+static void tell_split(FILE *out, const struct run *run)
+{
+	const struct emu_split *split = &run->analysis.split;
+	double percent = run->analysis.length.median / 100;
+
+	if (run_has_steps(run))
+		fprintf(out, "compute %s (%.0f%%), overlapped %s (%.0f%%), exposed %s (%.0f%%)",
+			as_time(split->compute).text, split->compute / percent,
+			as_time(split->overlapped).text, split->overlapped / percent,
+			as_time(split->exposed).text, split->exposed / percent);
+}
+
+static void tell_steps(FILE *out, const struct run *run)
+{
+	const struct emu_steps *steps = &run->analysis.steps;
+	size_t steady = emu_steps_steady(steps);
+
+	if (steps->method == EMU_STEPS_NONE)
+		return;
+	fprintf(out, "%zu steady after %zu of warm-up, found by ", steady, steps->seen - steady);
+	if (steps->method == EMU_STEPS_PATTERN)
+		fprintf(out, "a repeating pattern of %zu operation%s", steps->pattern_length,
+			steps->pattern_length == 1 ? "" : "s");
+	else if (steps->nr_optimizers > 1)
+		fprintf(out, "the updates of the busiest of %zu optimisers", steps->nr_optimizers);
+	else
+		fputs("the optimiser's updates", out);
+}
+
+static void tell_traffic(FILE *out, const struct run *run)
+{
+	const struct emu_analysis *analysis = &run->analysis;
+
+	if (run_has_steps(run))
+		fprintf(out, "%s sent and %s received a step; %s and %s in all",
+			as_size(analysis->step_sent).text, as_size(analysis->step_received).text,
+			as_size(analysis->sent).text, as_size(analysis->received).text);
+	else if (run->record.nr_ops)
+		fprintf(out, "%s sent and %s received in all", as_size(analysis->sent).text,
+			as_size(analysis->received).text);
+}
+
+static void tell_rank(FILE *out, const struct run *run)
+{
+	const struct emu_record *record = &run->record;
+
+	if (record->cpu)
+		fprintf(out, "%.2f CPU cores%s", run->analysis.cores,
+			record->peak_bytes ? ", " : "");
+	if (record->peak_bytes)
+		fprintf(out, "%s peak memory", as_size(record->peak_bytes).text);
+	if (record->peak_bytes && record->scratch_bytes)
+		fprintf(out, " (%s of it trainemu's)", as_size(record->scratch_bytes).text);
+}
+
+static void tell_invented(FILE *out, const struct run *run)
+{
+	const char *separator = "results of ";
+
+	for (int kind = 0; kind <= EMU_OP_KINDS; kind++) {
+		for (int how = EMU_INVENTED_NOTHING + 1; how < EMU_INVENTIONS; how++) {
+			size_t count = run->analysis.invented[kind][how];
+
+			if (!count)
+				continue;
+			fprintf(out, "%s%zu x %s (%s)", separator, count, emu_op_name(kind),
+				emu_invention_name(how));
+			separator = ", ";
+		}
+	}
+}
+
+static void tell_trust(FILE *out, const struct run *run)
+{
+	const struct emu_analysis *analysis = &run->analysis;
+
+	if (run_is_trusted(run))
+		fprintf(out, "yes; this host added at most %.2f%% to the step",
+			100 * analysis->verdict.host_ns / analysis->length.median);
+	else
+		fputs("NO", out);
+}
+
+static void print_notes(FILE *out, const struct emu_notes *notes, bool untrusted,
+			fact_printer *print)
+{
+	for (size_t i = 0; i < notes->count; i++) {
+		if (notes->note[i].untrusted == untrusted)
+			print(out, untrusted ? "because" : "warning", notes->note[i].text);
+	}
+}
+
+void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
+{
+	/* One that has nothing to tell is left out. */
+	static const struct {
+		const char *label;
+		report_writer *tell;
+	} facts[] = {
+		{ "job", tell_job },	       { "cluster", tell_cluster },
+		{ "step", tell_step },	       { "modelled", tell_modelled },
+		{ "split", tell_split },       { "steps", tell_steps },
+		{ "traffic", tell_traffic },   { "real rank", tell_rank },
+		{ "invented", tell_invented }, { "trusted", tell_trust },
+	};
+	const struct emu_notes *warnings = &run->analysis.verdict.warnings;
+
+	for (size_t i = 0; i < sizeof(facts) / sizeof(*facts); i++) {
+		char *text;
+		size_t size;
+		FILE *stream = must_have(open_memstream(&text, &size));
+
+		facts[i].tell(stream, run);
+		if (*close_text(stream, &text))
+			print(out, facts[i].label, text);
+		free(text);
+	}
+	print_notes(out, warnings, true, print);
+	print_notes(out, warnings, false, print);
+	if (warnings->omitted)
+		print(out, "warning", "the record has more notes than fit here");
+}

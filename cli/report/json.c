@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: MIT
+/* report.json, which docs/reports.md describes. */
+#include <json-c/json.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "cli/report/run.h"
+#include "cli/report/text.h"
+
+#define REPORT_FORMAT 1
+#define MAX_ROWS 1000 /* a job whose sizes vary has a row for each operation */
+
+/* A NULL @value is JSON's null. A NULL @key appends to an array. Returns @value. */
+static struct json_object *add(struct json_object *parent, const char *key,
+			       struct json_object *value)
+{
+	int err = key ? json_object_object_add(parent, key, value) :
+			json_object_array_add(parent, value);
+
+	must_have(err ? NULL : parent);
+	return value;
+}
+
+static struct json_object *add_object(struct json_object *parent, const char *key)
+{
+	return add(parent, key, must_have(json_object_new_object()));
+}
+
+static struct json_object *add_array(struct json_object *parent, const char *key)
+{
+	return add(parent, key, must_have(json_object_new_array()));
+}
+
+static void add_bool(struct json_object *parent, const char *key, bool value)
+{
+	add(parent, key, must_have(json_object_new_boolean(value)));
+}
+
+static void add_number(struct json_object *parent, const char *key, double value, int decimals)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "%.*f", decimals, value);
+	add(parent, key, must_have(json_object_new_double_s(value, text)));
+}
+
+static void add_count(struct json_object *parent, const char *key, double value)
+{
+	add_number(parent, key, value, 0);
+}
+
+static void add_ms(struct json_object *parent, const char *key, double ns)
+{
+	add_number(parent, key, ns / 1e6, 6);
+}
+
+static void add_text(struct json_object *parent, const char *key, const char *text)
+{
+	char *safe = text ? safe_text(text, FOR_JSON) : NULL;
+
+	add(parent, key, safe ? must_have(json_object_new_string(safe)) : NULL);
+	free(safe);
+}
+
+static void add_verdict(struct json_object *root, const struct run *run)
+{
+	const struct emu_notes *notes = &run->analysis.verdict.warnings;
+	struct json_object *warnings;
+
+	add_bool(root, "trusted", run_is_trusted(run));
+	add_bool(root, "partial", !run->record.exit_reason);
+	warnings = add_array(root, "warnings");
+	for (size_t i = 0; i < notes->count; i++)
+		add_text(warnings, NULL, notes->note[i].text);
+}
+
+static void add_times(struct json_object *root, const struct emu_analysis *analysis)
+{
+	struct json_object *step = add_object(root, "step_ms");
+	struct json_object *split = add_object(root, "split_ms");
+
+	add_ms(step, "median", analysis->length.median);
+	add_ms(step, "mean", analysis->length.mean);
+	add_ms(step, "min", analysis->length.min);
+	add_ms(step, "max", analysis->length.max);
+	add_ms(step, "p10", analysis->length.p10);
+	add_ms(step, "p90", analysis->length.p90);
+	add_ms(step, "stdev", analysis->length.stdev);
+	add_ms(split, "compute", analysis->split.compute);
+	add_ms(split, "overlapped", analysis->split.overlapped);
+	add_ms(split, "exposed", analysis->split.exposed);
+	add_ms(root, "modelled_step_ms", analysis->retimed.median);
+	add_ms(root, "host_effect_ms", analysis->verdict.host_ns);
+}
+
+static void add_no_times(struct json_object *root)
+{
+	add(root, "step_ms", NULL);
+	add(root, "split_ms", NULL);
+	add(root, "modelled_step_ms", NULL);
+	add(root, "host_effect_ms", NULL);
+}
+
+static void add_steps(struct json_object *root, const struct emu_steps *steps)
+{
+	static const char *const methods[] = {
+		[EMU_STEPS_NONE] = "none",
+		[EMU_STEPS_OPTIMIZER] = "optimizer",
+		[EMU_STEPS_PATTERN] = "pattern",
+	};
+	struct json_object *json = add_object(root, "steps");
+
+	add_text(json, "method", methods[steps->method]);
+	add_count(json, "total", steps->seen);
+	add_count(json, "warm_up", steps->seen - emu_steps_steady(steps));
+	add_count(json, "steady", emu_steps_steady(steps));
+	add_count(json, "optimizers", steps->nr_optimizers);
+	add_count(json, "pattern_length", steps->pattern_length);
+}
+
+static void add_bytes(struct json_object *root, const struct run *run)
+{
+	struct json_object *bytes = add_object(root, "bytes");
+
+	add_count(bytes, "sent", run->analysis.sent);
+	add_count(bytes, "received", run->analysis.received);
+	if (run_has_steps(run)) {
+		add_count(bytes, "sent_per_step", run->analysis.step_sent);
+		add_count(bytes, "received_per_step", run->analysis.step_received);
+	} else {
+		add(bytes, "sent_per_step", NULL);
+		add(bytes, "received_per_step", NULL);
+	}
+}
+
+static void add_usage(struct json_object *root, const struct run *run)
+{
+	const struct emu_record *record = &run->record;
+	struct json_object *rank = add_object(root, "rank");
+	struct json_object *daemon = add_object(root, "daemon");
+
+	add_count(rank, "number", record->rank);
+	add_number(rank, "cpu_cores", run->analysis.cores, 4);
+	add_number(rank, "cpu_s", record->cpu / 1e9, 6);
+	add_count(rank, "peak_memory_bytes", record->peak_bytes);
+	add_count(rank, "scratch_bytes", record->scratch_bytes);
+	add_number(daemon, "cpu_s", record->daemon_cpu / 1e9, 6);
+	add_count(daemon, "peak_memory_bytes", record->daemon_peak_bytes);
+}
+
+static void add_invented(struct json_object *root, const struct emu_analysis *analysis)
+{
+	struct json_object *list = add_array(root, "invented"), *entry;
+
+	for (int kind = 0; kind <= EMU_OP_KINDS; kind++) {
+		for (int how = EMU_INVENTED_NOTHING + 1; how < EMU_INVENTIONS; how++) {
+			if (!analysis->invented[kind][how])
+				continue;
+			entry = add_object(list, NULL);
+			add_text(entry, "op", emu_op_name(kind));
+			add_text(entry, "values", emu_invention_name(how));
+			add_count(entry, "count", analysis->invented[kind][how]);
+		}
+	}
+}
+
+static void add_operations(struct json_object *root, const struct emu_op_table *table)
+{
+	struct json_object *list = add_array(root, "operations");
+	size_t shown = MIN(table->count, MAX_ROWS);
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct emu_op_row *row = &table->row[i];
+		struct json_object *entry = add_object(list, NULL);
+
+		add_text(entry, "op", emu_op_name(row->first->op.kind));
+		add_count(entry, "bytes", row->first->op.bytes);
+		add_count(entry, "group", row->first->group);
+		add_count(entry, "ranks", row->first->op.ranks);
+		add_count(entry, "count", row->count);
+		add_ms(entry, "median_ms", row->median_ns);
+		add_ms(entry, "total_ms", row->total_ns);
+		add_count(entry, "bus_bits_per_s", row->bus_bits_per_s);
+	}
+	add_count(root, "operations_omitted", table->count - shown);
+}
+
+static void add_job(struct json_object *root, const struct emu_record *record)
+{
+	struct json_object *command = add_array(root, "command"), *ending;
+
+	for (size_t i = 0; i < record->nr_arguments; i++)
+		add_text(command, NULL, record->command[i]);
+	add_text(root, "torch", record->torch);
+	add_number(root, "duration_s", (record->end - record->start) / 1e9, 6);
+	if (!record->exit_reason) {
+		add(root, "exit", NULL);
+		return;
+	}
+	ending = add_object(root, "exit");
+	add_count(ending, "status", record->exit_status);
+	add_text(ending, "reason", record->exit_reason);
+}
+
+void report_write_json(FILE *out, const struct run *run)
+{
+	int style =
+		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+	struct json_object *root = must_have(json_object_new_object());
+
+	add_count(root, "format", REPORT_FORMAT);
+	add_text(root, "version", run->record.version);
+	add_count(root, "world", run->record.config.world);
+	add_text(root, "engine", run->record.engine);
+	add_verdict(root, run);
+	if (run_has_steps(run))
+		add_times(root, &run->analysis);
+	else
+		add_no_times(root);
+	add_steps(root, &run->analysis.steps);
+	add_bytes(root, run);
+	add_usage(root, run);
+	add_job(root, &run->record);
+	add(root, "config", must_have(emu_config_to_json(&run->record.config)));
+	add_invented(root, &run->analysis);
+	add_operations(root, &run->analysis.operations);
+	fputs(must_have((void *)json_object_to_json_string_ext(root, style)), out);
+	fputc('\n', out);
+	json_object_put(root);
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "cli/report/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+#define BROKEN UINT32_MAX
+
+/* Four digits, which show a difference of 1% at any size. */
+static struct figure scaled(double value, double factor, const char *const *unit)
+{
+	struct figure figure;
+	int decimals;
+
+	for (; value >= factor && unit[1]; unit++)
+		value /= factor;
+	decimals = (value < 1000) + (value < 100) + (value < 10);
+	if (value == (double)(int)(value < 1e6 ? value : 0))
+		decimals = 0;
+	snprintf(figure.text, sizeof(figure.text), "%.*f %s", decimals, value, *unit);
+	return figure;
+}
+
+struct figure as_time(double ns)
+{
+	return scaled(ns, 1000, (const char *const[]){ "ns", "us", "ms", "s", NULL });
+}
+
+struct figure as_size(double bytes)
+{
+	return scaled(bytes, 1024, (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
+}
+
+struct figure as_rate(double bits_per_s)
+{
+	static const char *const units[] = {
+		"bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s", NULL
+	};
+
+	return scaled(bits_per_s, 1000, units);
+}
+
+/* The character at @text, or BROKEN for one byte that starts none. */
+static uint32_t decode(const unsigned char *text, size_t *width)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	size_t bytes = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+	uint32_t code = *text & 0x7f >> bytes;
+
+	*width = 1;
+	if (*text < 0x80)
+		return *text;
+	if (*text < 0xc0 || *text > 0xf4)
+		return BROKEN;
+	for (size_t i = 1; i < bytes; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return BROKEN;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+	if (code < least[bytes] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return BROKEN;
+	*width = bytes;
+	return code;
+}
+
+/* The last two ranges reorder the text around them. */
+static bool is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+void put_text(FILE *out, const char *text, enum medium medium)
+{
+	for (size_t width; *text; text += width) {
+		uint32_t code = decode((const unsigned char *)text, &width);
+
+		if (code == BROKEN)
+			fputs("\ufffd", out);
+		else if (medium != FOR_JSON && code == '\n')
+			fputs("\\n", out);
+		else if (medium != FOR_JSON && is_control(code))
+			fprintf(out, code < 0x80 ? "\\x%02x" : "\\u%04x", code);
+		else if (medium == FOR_HTML && strchr("&<>\"'", *text))
+			fprintf(out, "&#%u;", code);
+		else
+			fwrite(text, 1, width, out);
+	}
+}
+
+char *safe_text(const char *text, enum medium medium)
+{
+	char *safe;
+	size_t size;
+	FILE *out = must_have(open_memstream(&safe, &size));
+
+	put_text(out, text, medium);
+	return close_text(out, &safe);
+}
+
+void *must_have(void *pointer)
+{
+	if (pointer)
+		return pointer;
+	say("out of memory for the report");
+	exit(EXIT_TRAINEMU);
+}
+
+char *close_text(FILE *stream, char **text)
+{
+	return must_have(fclose(stream) ? NULL : *text);
+}

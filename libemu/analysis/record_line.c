@@ -9,10 +9,11 @@
 
 #define LIMIT (INT64_MAX / 4) /* so that a few numbers can be added without a check */
 #define REQUIRED INT64_MIN
+#define TYPE_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct line {
 	struct json_object *json;
-	bool damaged; /* set by the getters, so that one check serves for all fields */
+	const char *damaged; /* a field's name, set by the getters so that one check serves all */
 };
 
 static const char *const inventions[EMU_INVENTIONS] = {
@@ -47,7 +48,7 @@ static int64_t get_within(struct line *line, const char *key, int64_t fallback, 
 	     json_object_is_type(field, json_type_double)) &&
 	    value >= (double)min && value <= (double)max)
 		return json_object_get_int64(field);
-	line->damaged = true;
+	line->damaged = key;
 	return 0;
 }
 
@@ -63,7 +64,8 @@ static const char *get_text(struct line *line, const char *key, const char *fall
 
 	if (json_object_is_type(field, json_type_string))
 		return json_object_get_string(field);
-	line->damaged |= field != NULL;
+	if (field)
+		line->damaged = key;
 	return fallback;
 }
 
@@ -223,7 +225,8 @@ int emu_record_add(struct emu_record *record, struct json_object *json)
 	struct line line = { .json = json };
 	const char *type = get_text(&line, "type", NULL);
 
-	if (!type)
+	/* A type from a later version is skipped in silence, which a garbled one must not be. */
+	if (!type || !*type || type[strspn(type, TYPE_LETTERS)])
 		return -EINVAL;
 	for (size_t i = 0; i < sizeof(types) / sizeof(*types); i++) {
 		if (!strcmp(type, types[i].name))
@@ -275,11 +278,12 @@ static int read_config(struct emu_record *record, struct json_object *config)
 int emu_record_begin(struct emu_record *record, struct json_object *json, char why[EMU_WHY_MAX])
 {
 	struct line line = { .json = json };
-	int64_t format = get_number(&line, "format", 0);
+	int64_t format = get_within(&line, "format", REQUIRED, 1, LIMIT);
 
-	if (!format || strcmp(get_text(&line, "type", ""), "run") != 0)
-		return emu_refuse(why, "it is not a record of trainemu's, which is UTF-8 text and "
-				       "starts with a whole line of JSON of type \"run\"");
+	if (strcmp(get_text(&line, "type", ""), "run") != 0)
+		return emu_refuse(why, "it is not a record of trainemu's: that has one JSON "
+				       "object a line, the first of type \"run\", in UTF-8 with "
+				       "LF or CRLF line ends");
 	if (format > EMU_RECORD_FORMAT)
 		return emu_refuse(why,
 				  "it is in format %lld, from trainemu %.32s; this trainemu reads "
@@ -295,7 +299,8 @@ int emu_record_begin(struct emu_record *record, struct json_object *json, char w
 	    read_config(record, json_object_object_get(json, "config")))
 		return emu_refuse(why, "out of memory");
 	if (line.damaged || !record->config.world)
-		return emu_refuse(why, "its first line is damaged: a field, or cluster.world in "
-				       "\"config\", is missing or of the wrong type");
+		return emu_refuse(why,
+				  "on its first line, \"%s\" is missing or has an impossible value",
+				  line.damaged ?: "config.cluster.world");
 	return 0;
 }

@@ -83,6 +83,11 @@ static struct emu_flow model_flow(const struct emu_record_op *op, const struct e
 	return flow;
 }
 
+static bool is_sound(const struct emu_op *op)
+{
+	return op->kind < EMU_OP_KINDS && op->rank < op->ranks && op->root < op->ranks && op->width;
+}
+
 /* Each call of @timer is a simulation, so alike operations share one, at their mean host delay. */
 static void time_alike(struct replay *replay, struct task **tasks, size_t n, emu_op_timer *timer)
 {
@@ -95,7 +100,7 @@ static void time_alike(struct replay *replay, struct task **tasks, size_t n, emu
 	for (size_t i = 0; i < n; i++)
 		host_delays += tasks[i]->op->host_delay;
 	config.host_delay_ns = llround(host_delays / n);
-	modelled = shape->kind < EMU_OP_KINDS && !timer(&config, shape, &time);
+	modelled = is_sound(shape) && !timer(&config, shape, &time);
 	for (size_t i = 0; i < n; i++) {
 		const struct emu_record_op *op = tasks[i]->op;
 

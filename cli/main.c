@@ -34,11 +34,11 @@ static void usage(FILE *out)
 
 static int unknown_subcommand(const char *name)
 {
-	const char *names[NR_SUBCOMMANDS + 1] = {}, *nearest;
+	const char *names[NR_SUBCOMMANDS], *nearest;
 
 	for (size_t i = 0; i < NR_SUBCOMMANDS; i++)
 		names[i] = subcommands[i].name;
-	nearest = emu_nearest(name, names);
+	nearest = emu_nearest(name, names, NR_SUBCOMMANDS);
 	if (nearest)
 		say("unknown subcommand \"%s\"; did you mean \"%s\"?", name, nearest);
 	else

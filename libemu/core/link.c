@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "libemu/core/link.h"
+
+#define BIT_NS_PER_BYTE_S ((int64_t)8000000000)
+#define FRACTION_BITS 30
+#define MAX_OFFLOAD 65536
+#define MAX_SPAN ((int64_t)1 << 50) /* 13 days, in nanoseconds */
+
+static int64_t wire_time(const struct emu_link_model *model, int64_t bytes)
+{
+	const int64_t one = (int64_t)1 << FRACTION_BITS;
+
+	if (model->byte_ns && bytes > MAX_SPAN / model->byte_ns)
+		return MAX_SPAN;
+	return bytes * model->byte_ns + bytes / one * model->byte_fraction +
+	       (bytes % one * model->byte_fraction + one / 2) / one;
+}
+
+int64_t emu_link_time(const struct emu_link_model *model, int64_t bytes)
+{
+	const struct emu_link_settings *settings = &model->settings;
+
+	return wire_time(model, bytes + emu_div_up(bytes, settings->mss) * settings->overhead);
+}
+
+int emu_link_model_init(struct emu_link_model *model, const struct emu_link_settings *settings)
+{
+	int64_t rate = settings->rate_bits_per_s, window, frames;
+
+	if (rate < 1 || settings->latency_ns < 0 || settings->latency_ns > MAX_SPAN ||
+	    settings->burst_bytes < 0 || settings->mss < 1 || settings->mss > MAX_OFFLOAD ||
+	    settings->overhead < 0 || settings->overhead > MAX_OFFLOAD)
+		return -EINVAL;
+
+	model->settings = *settings;
+	model->byte_ns = BIT_NS_PER_BYTE_S / rate;
+	model->byte_fraction = (BIT_NS_PER_BYTE_S % rate << FRACTION_BITS) / rate;
+	model->burst_ns = wire_time(model, settings->burst_bytes);
+
+	/* Linux queues a millisecond of a flow. A shaper's packets must also fit its bucket. */
+	window = settings->burst_bytes ? settings->burst_bytes : rate / 8000;
+	frames = emu_min(window / EMU_FLOW_WINDOW, MAX_OFFLOAD) /
+		 (settings->mss + settings->overhead);
+	model->offload = emu_max(frames, 1) * settings->mss;
+	model->quantum = model->offload;
+	return 0;
+}
+
+void emu_link_init(struct emu_link *link)
+{
+	link->egress = EMU_LONG_AGO;
+	link->ingress = EMU_LONG_AGO;
+}
+
+/* Returns when the work is done. The bucket has filled for at most @credit before @time. */
+static int64_t serve(int64_t *busy_until, int64_t time, int64_t credit, int64_t cost)
+{
+	*busy_until = emu_min(emu_max(*busy_until, time - credit) + cost, EMU_NEVER);
+	return emu_max(*busy_until, time);
+}
+
+/* One ACK for each offloaded packet, or for every two frames. */
+static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time)
+{
+	const struct emu_link_model *model = flow->model;
+	int64_t cost;
+
+	if (bytes < model->settings.mss)
+		return;
+	cost = wire_time(model, emu_div_up(bytes, model->offload) * model->settings.overhead);
+	if (model->offload == model->settings.mss)
+		cost /= 2;
+	if (flow->to)
+		serve(&flow->to->egress, time, model->burst_ns, cost);
+	if (flow->from)
+		serve(&flow->from->ingress, time, model->burst_ns, cost);
+}
+
+static bool has_both_ends(const struct emu_flow *flow)
+{
+	return flow->from && flow->to;
+}
+
+static int64_t *first_hop(const struct emu_flow *flow)
+{
+	return flow->from ? &flow->from->egress : &flow->to->ingress;
+}
+
+/* For a packet that has left the first hop at @time; returns when it arrives. */
+static int64_t second_hop(const struct emu_flow *flow, int64_t bytes, int64_t time)
+{
+	const struct emu_link_model *model = flow->model;
+
+	if (has_both_ends(flow)) {
+		int64_t cost = emu_link_time(model, bytes);
+
+		/* The packet's first frames came in while its last were still going out. */
+		time = serve(&flow->to->ingress, time, emu_max(model->burst_ns, cost), cost);
+	}
+	return time + model->settings.latency_ns;
+}
+
+static void message_arrived(struct emu_event *event)
+{
+	struct emu_message *message = emu_container_of(event, struct emu_message, event);
+
+	message->arrived(message, event->time);
+}
+
+static void await_arrival(struct emu_message *message, int64_t left_at)
+{
+	message->event.fire = message_arrived;
+	emu_timeline_alarm(message->flow->timeline, &message->event,
+			   second_hop(message->flow, message->tail, left_at));
+}
+
+static void tail_left(struct emu_event *event)
+{
+	await_arrival(emu_container_of(event, struct emu_message, event), event->time);
+}
+
+/* The last packet travels on its message's event, so short messages take no room in the window. */
+static void send_tail(struct emu_flow *flow, struct emu_message *message, int64_t time)
+{
+	const struct emu_link_model *model = flow->model;
+	int64_t leaves;
+
+	message->tail = message->left;
+	message->left = 0;
+	emu_list_remove(&message->node);
+	leaves = serve(first_hop(flow), time, model->burst_ns, emu_link_time(model, message->tail));
+	acknowledge(flow, message->tail, time);
+	if (has_both_ends(flow)) {
+		message->event.fire = tail_left;
+		emu_timeline_quiet(flow->timeline, &message->event, leaves);
+	} else {
+		await_arrival(message, leaves);
+	}
+}
+
+static struct emu_packet *free_packet(struct emu_flow *flow)
+{
+	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
+		if (!emu_event_pending(&flow->window[i].event))
+			return &flow->window[i];
+	return NULL;
+}
+
+/* Packets are quiet, so an alarm stands at the earliest time at which the message could arrive. */
+static void remind(struct emu_flow *flow)
+{
+	const struct emu_message *message = emu_list_first(&flow->queue, struct emu_message, node);
+	int64_t earliest;
+
+	if (!message || has_both_ends(flow) || emu_event_pending(&flow->reminder))
+		return;
+	earliest = *first_hop(flow) + emu_link_time(flow->model, message->left);
+	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
+		earliest = emu_max(earliest, flow->window[i].event.time);
+	emu_timeline_alarm(flow->timeline, &flow->reminder,
+			   earliest + flow->model->settings.latency_ns);
+}
+
+static void reminded(struct emu_event *event)
+{
+	remind(emu_container_of(event, struct emu_flow, reminder));
+}
+
+static void pump(struct emu_flow *flow, int64_t time)
+{
+	const struct emu_link_model *model = flow->model;
+	struct emu_message *message;
+	struct emu_packet *packet;
+
+	while ((message = emu_list_first(&flow->queue, struct emu_message, node)) &&
+	       (packet = free_packet(flow))) {
+		if (message->left <= model->quantum) {
+			send_tail(flow, message, time);
+			continue;
+		}
+		message->left -= model->quantum;
+		emu_timeline_quiet(flow->timeline, &packet->event,
+				   serve(first_hop(flow), time, model->burst_ns,
+					 emu_link_time(model, model->quantum)));
+		acknowledge(flow, model->quantum, time);
+	}
+	remind(flow);
+}
+
+static void packet_left(struct emu_event *event)
+{
+	struct emu_flow *flow = emu_container_of(event, struct emu_packet, event)->flow;
+
+	second_hop(flow, flow->model->quantum, event->time);
+	pump(flow, event->time);
+}
+
+void emu_flow_init(struct emu_flow *flow, struct emu_timeline *timeline,
+		   const struct emu_link_model *model, struct emu_link *from, struct emu_link *to)
+{
+	*flow = (struct emu_flow){
+		.timeline = timeline,
+		.model = model,
+		.from = from,
+		.to = to,
+		.reminder.fire = reminded,
+	};
+	emu_list_init(&flow->queue);
+	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
+		flow->window[i] = (struct emu_packet){ .event.fire = packet_left, .flow = flow };
+}
+
+void emu_flow_send(struct emu_flow *flow, struct emu_message *message, int64_t bytes, int64_t time)
+{
+	message->flow = flow;
+	message->left = bytes;
+	emu_list_append(&flow->queue, &message->node);
+	pump(flow, time);
+}
+
+int64_t emu_flow_backlog(const struct emu_flow *flow)
+{
+	int64_t bytes = 0;
+
+	emu_list_for_each(const struct emu_message, message, &flow->queue, node)
+		bytes += message->left;
+	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
+		if (emu_event_pending(&flow->window[i].event))
+			bytes += flow->model->quantum;
+	return bytes;
+}
+
+void emu_flow_cancel(struct emu_flow *flow)
+{
+	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
+		emu_event_cancel(&flow->window[i].event);
+	emu_event_cancel(&flow->reminder);
+}
+
+void emu_message_cancel(struct emu_message *message)
+{
+	emu_list_remove(&message->node);
+	emu_event_cancel(&message->event);
+}

@@ -24,7 +24,7 @@ def command(group: list[Result]) -> list[str]:
 def run_real(group: list[Result], last_attempt: bool) -> None:
     run = real.run(group[0].case.cluster, command(group))
     for index, (result, loop) in enumerate(zip(group, run.loops[0], strict=True)):
-        measured = Measurement(loop.median_ms, run.cores(index), run.other_cores, run.delay_late_us)
+        measured = Measurement(loop.step_ms, run.cores(index), run.other_cores, run.delay_late_us)
         sound = measured.is_sound(result.case)
         progress(f"{result.case.name}: real {loop}{'' if sound else ', rejected'}")
         if sound or last_attempt:
@@ -42,7 +42,7 @@ def measure_real(group: list[Result], reference: Reference, repeat: int) -> None
 def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:
     run = emulated.run(emulated.options(group[0].case.cluster), command(group), keep)
     for result, loop in zip(group, run.loops, strict=True):
-        result.emulated_ms.append(loop.median_ms)
+        result.emulated_ms.append(loop.step_ms)
         result.trusted.append(run.report["trusted"])
         progress(f"{result.case.name}: emulated {loop}")
     if not run.report["trusted"]:

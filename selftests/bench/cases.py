@@ -21,8 +21,9 @@ latency, as in n4-100mbit-2ms or n6-1gbit-500us.
 TARGETS = {"ddp_waits": 0.01, "collectives": 0.02, "ddp_compute": None}
 MEAN_DDP_TARGET = 0.005
 
-# Links slow down as ranks are added, so that the real ones need under one core together.
-DDP_RATES = {2: "100mbit", 4: "100mbit", 8: "50mbit", 16: "25mbit"}
+# Links slow down as ranks are added, so that the real ones need under one core together. Steps
+# are long, since a virtual machine's wake-ups drift by milliseconds per step.
+DDP_RATES = {2: "50mbit", 4: "50mbit", 8: "50mbit", 16: "25mbit"}
 DDP_LATENCIES = ["0ms", "2ms"]
 
 # A layer's gradient in bytes, and its forward pass in milliseconds when the link is 100mbit.
@@ -88,7 +89,7 @@ def _ddp_layer(words: list[str], cluster: Cluster) -> str:
 
 def _ddp_steps(cluster: Cluster) -> int:
     """Steps are longer in larger worlds, so there are fewer."""
-    return 15 if cluster.world <= 4 else 9 if cluster.world <= 8 else 7
+    return 12 if cluster.world <= 4 else 9 if cluster.world <= 8 else 7
 
 
 def parse(name: str, steps: int | None) -> Case:

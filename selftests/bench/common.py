@@ -54,15 +54,21 @@ class Loop:
     cpu_s: float
 
     @property
-    def median_ms(self) -> float:
-        return statistics.median(self.steps_ms)
+    def step_ms(self) -> float:
+        """The mean of the middle half of the steps.
+
+        Not the median: two ranks can take turns at finishing first, so that steps alternate
+        between two times, and the median is then either of them.
+        """
+        trimmed = (len(self.steps_ms) + 1) // 4
+        return statistics.mean(sorted(self.steps_ms)[trimmed : len(self.steps_ms) - trimmed])
 
     @property
     def cores(self) -> float:
         return self.cpu_s * 1e3 / sum(self.steps_ms)
 
     def __str__(self) -> str:
-        return f"{self.median_ms:.2f} ms ({min(self.steps_ms):.2f} to {max(self.steps_ms):.2f})"
+        return f"{self.step_ms:.2f} ms ({min(self.steps_ms):.2f} to {max(self.steps_ms):.2f})"
 
 
 def parse_loops(output: str, rank: int) -> list[Loop]:

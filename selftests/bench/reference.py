@@ -18,7 +18,7 @@ MAX_LATE_SHARE = 0.02
 class Measurement:
     """One case in one run of real ranks."""
 
-    median_ms: float
+    step_ms: float
     cores: float
     other_cores: float
     late_us: float

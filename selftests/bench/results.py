@@ -27,7 +27,7 @@ class Result:
     trusted: list[bool] = field(default_factory=list)
 
     def real_ms(self) -> list[float]:
-        return [run.median_ms for run in self.real]
+        return [run.step_ms for run in self.real]
 
     def pair_errors(self) -> list[float]:
         # A saved reference can have more runs than were emulated.

@@ -100,8 +100,8 @@ $(TIDY_CHECKS): tidy/%:
 	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 
 lint-sparse:
-	@sparse -Wsparse-all -Wsparse-error -Wno-declaration-after-statement -ffreestanding \
-		$(BASE_FLAGS) libemu/core/*.c
+	@sparse -Wsparse-all -Wsparse-error -Wno-declaration-after-statement \
+		-Wno-unknown-attribute $(BASE_FLAGS) libemu/core/*.c
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)

@@ -6,6 +6,9 @@
 #include "libemu/config.h"
 #include "libemu/op.h"
 
+/* Twice Linux's default net.core.wmem_max, which caps what Gloo asks for. */
+#define EMU_STOCK_SEND_BUFFER (2 * 212992)
+
 struct emu_op_time {
 	int64_t rank_ns; /* until op->rank returns */
 	int64_t all_ns;	 /* until the last rank returns */

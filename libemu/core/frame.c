@@ -3,7 +3,8 @@
 
 static bool field_fits(struct emu_field field, uint32_t header_bytes)
 {
-	return field.width <= sizeof(uint64_t) && (uint32_t)field.offset + field.width <= header_bytes;
+	return field.width <= sizeof(uint64_t) &&
+	       (uint32_t)field.offset + field.width <= header_bytes;
 }
 
 bool emu_frame_format_valid(const struct emu_frame_format *format)

@@ -35,7 +35,8 @@ int emu_script_load(const struct emu_schedule *schedule, struct emu_script **scr
 	new->schedule = *schedule;
 	new->schedule.inputs =
 		duplicate(schedule->inputs, schedule->nr_inputs, sizeof(struct emu_input));
-	new->schedule.steps = duplicate(schedule->steps, schedule->nr_steps, sizeof(struct emu_step));
+	new->schedule.steps =
+		duplicate(schedule->steps, schedule->nr_steps, sizeof(struct emu_step));
 	if (!new->schedule.inputs || !new->schedule.steps) {
 		emu_script_put(new);
 		return -ENOMEM;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "libemu/core/link.h"
 
-#define BIT_NS_PER_BYTE_S ((int64_t)8000000000)
+#define BIT_NS_PER_BYTE_S ((int64_t)8000000000LL)
 #define FRACTION_BITS 30
 #define MAX_OFFLOAD 65536
 #define MAX_SPAN ((int64_t)1 << 50) /* 13 days, in nanoseconds */
@@ -59,6 +59,25 @@ static int64_t serve(int64_t *busy_until, int64_t time, int64_t credit, int64_t 
 	return emu_max(*busy_until, time);
 }
 
+static bool has_both_ends(const struct emu_flow *flow)
+{
+	return flow->from && flow->to;
+}
+
+/*
+ * A packet is served at the far end only when it has left the near one, but its first frames came
+ * in while its last were going out. What is too short to queue must not claim that time first.
+ */
+static int64_t ingress_credit(const struct emu_flow *flow, int64_t bytes)
+{
+	const struct emu_link_model *model = flow->model;
+
+	if (!has_both_ends(flow))
+		return model->burst_ns;
+	return emu_max(model->burst_ns,
+		       emu_link_time(model, bytes < model->settings.mss ? model->quantum : bytes));
+}
+
 /* One ACK for each offloaded packet, or for every two frames. */
 static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time)
 {
@@ -73,12 +92,7 @@ static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time
 	if (flow->to)
 		serve(&flow->to->egress, time, model->burst_ns, cost);
 	if (flow->from)
-		serve(&flow->from->ingress, time, model->burst_ns, cost);
-}
-
-static bool has_both_ends(const struct emu_flow *flow)
-{
-	return flow->from && flow->to;
+		serve(&flow->from->ingress, time, ingress_credit(flow, 0), cost);
 }
 
 static int64_t *first_hop(const struct emu_flow *flow)
@@ -91,12 +105,9 @@ static int64_t second_hop(const struct emu_flow *flow, int64_t bytes, int64_t ti
 {
 	const struct emu_link_model *model = flow->model;
 
-	if (has_both_ends(flow)) {
-		int64_t cost = emu_link_time(model, bytes);
-
-		/* The packet's first frames came in while its last were still going out. */
-		time = serve(&flow->to->ingress, time, emu_max(model->burst_ns, cost), cost);
-	}
+	if (has_both_ends(flow))
+		time = serve(&flow->to->ingress, time, ingress_credit(flow, bytes),
+			     emu_link_time(model, bytes));
 	return time + model->settings.latency_ns;
 }
 

@@ -26,7 +26,8 @@ struct emu_link_model {
 	int64_t byte_ns, byte_fraction;
 	int64_t burst_ns;
 	int64_t offload; /* the payload of a packet */
-	int64_t quantum; /* served at a time: a packet, unless a simulation trades detail for speed */
+	int64_t quantum; /* served at a time: a packet, unless a simulation trades detail for speed
+			  */
 };
 
 /* When each direction will have served all that it has accepted. */
@@ -52,7 +53,8 @@ struct emu_packet {
 struct emu_flow {
 	struct emu_timeline *timeline;
 	const struct emu_link_model *model;
-	struct emu_link *from, *to; /* an engine models the real rank's end only; the other is NULL */
+	struct emu_link *from,
+		*to; /* an engine models the real rank's end only; the other is NULL */
 	struct emu_list queue;
 	struct emu_packet window[EMU_FLOW_WINDOW];
 	struct emu_event reminder;

@@ -28,7 +28,8 @@ struct emu_socket *emu_socket_create(struct emu_group *group, uint32_t peer)
 	socket->group = group;
 	socket->peer = peer;
 	socket->resume.fire = resume;
-	emu_flow_init(&socket->from_real, &stepper->timeline, &stepper->model, &stepper->link, NULL);
+	emu_flow_init(&socket->from_real, &stepper->timeline, &stepper->model, &stepper->link,
+		      NULL);
 	emu_flow_init(&socket->to_real, &stepper->timeline, &stepper->model, NULL, &stepper->link);
 	emu_list_init(&socket->sent);
 	emu_list_init(&socket->due);
@@ -221,8 +222,9 @@ int emu_socket_emit(struct emu_socket *socket, struct emu_run *run, const struct
 		return -ENOMEM;
 	/* On a socket, no frame overtakes another. */
 	if (frame->node.prev != &socket->due)
-		not_before = emu_max(not_before,
-				     emu_container_of(frame->node.prev, struct emu_frame, node)->end);
+		not_before =
+			emu_max(not_before,
+				emu_container_of(frame->node.prev, struct emu_frame, node)->end);
 	frame->run = run;
 	frame->end = not_before;
 	frame->message.arrived = reached_real_rank;

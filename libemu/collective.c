@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#include "libemu/collective.h"
+
+#include "libemu/fabric.h"
+#include "libemu/gloo/plan.h"
+#include "libemu/gloo/rehearse.h"
+
+static void read_times(const struct emu_situation *situation, const struct emu_plan *plan,
+		       const struct emu_rehearsal *rehearsal, struct emu_op_time *time)
+{
+	const struct emu_run_stats *stats = &rehearsal->stats;
+
+	time->rank_ns = plan->kind == EMU_PLAN_SIMULATED ? plan->outcome.end_ns : rehearsal->end_ns;
+	time->all_ns = emu_max(time->rank_ns, stats->end);
+	for (uint32_t rank = 0; plan->outcome.lags && rank < situation->op.ranks; rank++)
+		time->all_ns = emu_max(time->all_ns, time->rank_ns + plan->outcome.lags[rank]);
+	time->link_ns = emu_link_time(situation->link, emu_max(stats->sent, stats->received));
+}
+
+int emu_collective_time(const struct emu_config *config, const struct emu_op *op,
+			struct emu_op_time *time)
+{
+	struct emu_link_settings settings = emu_fabric_link(config);
+	struct emu_link_model link;
+	struct emu_situation situation = {
+		.op = *op,
+		.link = &link,
+		.host_ns = emu_max(config->host_delay_ns, 0),
+		.send_buffer = EMU_STOCK_SEND_BUFFER,
+	};
+	struct emu_rehearsal rehearsal;
+	struct emu_plan plan;
+	int err;
+
+	err = emu_link_model_init(&link, &settings);
+	if (!err)
+		err = emu_gloo_plan(&situation, &plan);
+	if (err)
+		return err;
+	err = emu_gloo_rehearse(&situation, &plan.schedule, &rehearsal);
+	if (!err)
+		read_times(&situation, &plan, &rehearsal, time);
+	emu_plan_free(&plan);
+	return err;
+}

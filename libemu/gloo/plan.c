@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+/* Chooses each operation's planner, and holds the simplest ones. */
+#include "libemu/gloo/algorithm.h"
+#include "libemu/gloo/plan_private.h"
+#include "libemu/gloo/ring.h"
+
+enum emu_plan_kind emu_gloo_plan_kind(const struct emu_op *op)
+{
+	struct emu_ring ring;
+
+	switch (op->kind) {
+	case EMU_OP_ALL_REDUCE:
+	case EMU_OP_REDUCE:
+		if (emu_gloo_op_silent(op))
+			return EMU_PLAN_IN_STEP;
+		ring = emu_ring_of(op);
+		return ring.filled * 2 > ring.segments ? EMU_PLAN_IN_STEP : EMU_PLAN_LAGS;
+	case EMU_OP_BARRIER:
+		return EMU_PLAN_LAGS;
+	case EMU_OP_BROADCAST:
+	case EMU_OP_GATHER:
+	case EMU_OP_SCATTER:
+		return EMU_PLAN_SIMULATED;
+	default:
+		return EMU_PLAN_IN_STEP;
+	}
+}
+
+static void plan_all_gather(struct emu_plan *plan, const struct emu_op *op, int64_t parts)
+{
+	int64_t rank = op->rank, count = parts * (op->ranks - 1);
+
+	emu_plan_mirror(plan, (struct emu_traffic){ rank + 1, 0, count },
+			(struct emu_traffic){ rank - 1, 0, count });
+}
+
+static void plan_all_to_all(struct emu_plan *plan, const struct emu_op *op)
+{
+	int64_t rank = op->rank, count = op->ranks - 1;
+
+	emu_plan_mirror(plan, (struct emu_traffic){ rank + 1, 1, count },
+			(struct emu_traffic){ rank - 1, -1, count });
+}
+
+/* The peer posts its half when the real rank posts its own. */
+static void plan_point_to_point(struct emu_plan *plan, const struct emu_situation *situation)
+{
+	const struct emu_op *op = &situation->op;
+	struct emu_traffic traffic = { op->root, 0, 1 };
+	struct emu_step step;
+
+	if (op->kind == EMU_OP_SEND) {
+		emu_plan_expect_sends(plan, traffic, (int64_t)op->bytes > situation->send_buffer);
+		step = emu_plan_frames(plan, traffic, EMU_GLOO_RECV_READY, 0);
+		step.length = (int64_t)op->bytes;
+	} else {
+		step = emu_plan_answer(plan, traffic,
+				       emu_on_start(emu_plan_expect_recvs(plan, traffic), 0), 0);
+		step.waits[0].delay_ns = situation->host_ns;
+	}
+	emu_plan_add(plan, step);
+}
+
+static void choose_planner(struct emu_plan *plan, const struct emu_situation *situation)
+{
+	const struct emu_op *op = &situation->op;
+
+	if (plan->kind == EMU_PLAN_SIMULATED)
+		emu_plan_simulated(plan, situation);
+	else if (op->kind == EMU_OP_ALL_REDUCE || op->kind == EMU_OP_REDUCE)
+		emu_plan_ring(plan, situation);
+	else if (op->kind == EMU_OP_ALL_GATHER || op->kind == EMU_OP_ALL_GATHER_V)
+		plan_all_gather(plan, op, op->kind == EMU_OP_ALL_GATHER ? 2 : 1);
+	else if (op->kind == EMU_OP_ALL_TO_ALL)
+		plan_all_to_all(plan, op);
+	else if (op->kind == EMU_OP_BARRIER)
+		emu_plan_barrier(plan, situation);
+	else
+		plan_point_to_point(plan, situation);
+}
+
+int emu_gloo_plan(const struct emu_situation *situation, struct emu_plan *plan)
+{
+	int err;
+
+	*plan = (struct emu_plan){ .schedule.nr_peers = situation->op.ranks };
+	if (!emu_gloo_op_valid(&situation->op))
+		return -EINVAL;
+	plan->kind = emu_gloo_plan_kind(&situation->op);
+	if (!emu_gloo_op_silent(&situation->op))
+		choose_planner(plan, situation);
+	err = plan->error;
+	if (!err && emu_schedule_fault(&plan->schedule))
+		err = -E2BIG;
+	if (err)
+		emu_plan_free(plan);
+	return err;
+}
+
+void emu_plan_free(struct emu_plan *plan)
+{
+	free(plan->schedule.inputs);
+	free(plan->schedule.steps);
+	emu_outcome_free(&plan->outcome);
+	*plan = (struct emu_plan){};
+}

@@ -15,6 +15,7 @@ SHIM := $(O)/lib/trainemu/shim.so
 PROGRAMS := $(O)/bin/trainemu $(O)/bin/trainemud
 PRESETS := $(patsubst conf/%,$(O)/share/trainemu/%,$(wildcard conf/*/*.ini))
 
+.DELETE_ON_ERROR:
 .PHONY: all clean
 all: $(PROGRAMS) $(SHIM) $(PRESETS)
 

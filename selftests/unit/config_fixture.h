@@ -17,7 +17,7 @@ FIXTURE(config)
 };
 
 /* Each test is a process of its own, so it may change its directory. */
-static FIXTURE_SETUP(config)
+FIXTURE_SETUP(config)
 {
 	strcpy(self->folder, "/tmp/config_test.XXXXXX");
 	ASSERT_NE(NULL, mkdtemp(self->folder));
@@ -27,7 +27,7 @@ static FIXTURE_SETUP(config)
 	emu_config_init(&self->config);
 }
 
-static FIXTURE_TEARDOWN(config)
+FIXTURE_TEARDOWN(config)
 {
 	emu_config_free(&self->config);
 	fclose(self->errors);

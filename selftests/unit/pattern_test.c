@@ -15,12 +15,12 @@ FIXTURE(ops)
 	struct emu_pattern pattern;
 };
 
-static FIXTURE_SETUP(ops)
+FIXTURE_SETUP(ops)
 {
 	memset(self, 0, sizeof(*self));
 }
 
-static FIXTURE_TEARDOWN(ops)
+FIXTURE_TEARDOWN(ops)
 {
 	free(self->pattern.bounds);
 }

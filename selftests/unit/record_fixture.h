@@ -41,13 +41,13 @@ static inline int toy_timer(const struct emu_config *config, const struct emu_op
 	return 0;
 }
 
-static FIXTURE_SETUP(run)
+FIXTURE_SETUP(run)
 {
 	*self = (FIXTURE_DATA(run)){ .lines = tmpfile(), .settings = "", .timer = toy_timer };
 	ASSERT_NE(NULL, self->lines);
 }
 
-static FIXTURE_TEARDOWN(run)
+FIXTURE_TEARDOWN(run)
 {
 	fclose(self->lines);
 	emu_analysis_free(&self->analysis);

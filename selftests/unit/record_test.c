@@ -16,12 +16,12 @@ FIXTURE(file)
 	char why[EMU_WHY_MAX];
 };
 
-static FIXTURE_SETUP(file)
+FIXTURE_SETUP(file)
 {
 	memset(self, 0, sizeof(*self));
 }
 
-static FIXTURE_TEARDOWN(file)
+FIXTURE_TEARDOWN(file)
 {
 	emu_record_free(&self->record);
 }

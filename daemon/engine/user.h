@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* The user-space engine: user.c keeps its tables and its clock, and user_socket.c moves bytes. */
+#ifndef DAEMON_ENGINE_USER_H
+#define DAEMON_ENGINE_USER_H
+
+#include "daemon/engine/engine.h"
+
+#define ZEROS_BYTES (1 << 20)
+
+struct user_group {
+	struct emu_group *group;
+	struct emu_list sockets;
+};
+
+struct user_engine {
+	struct engine engine;
+	struct loop *loop;
+	struct emu_stepper stepper;
+	struct emu_list woken;
+	int zeros; /* a file of ZEROS_BYTES, whose pages are sent by reference */
+
+	struct watch timer;
+	int64_t armed;
+	int64_t lead_ns; /* how long the host takes to wake us, mostly more */
+
+	struct user_group groups[ENGINE_MAX_GROUPS];
+	struct emu_script *scripts[ENGINE_MAX_SCHEDULES];
+};
+
+struct user_socket {
+	struct watch watch;
+	struct user_engine *engine;
+	struct emu_socket *socket;
+	struct emu_list node; /* in its group */
+	struct emu_list woken;
+	bool held, full;
+};
+
+int user_socket_attach(struct user_engine *engine, struct user_group *group, uint32_t peer, int fd);
+void user_socket_destroy(struct user_socket *socket);
+void user_socket_wake(void *owner);
+/* Does what it was woken for. */
+void user_socket_serve(struct user_socket *socket);
+
+#endif

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/gloo/operation.h"
+
+#include <inttypes.h>
+
+#include "daemon/gloo/peer_host.h"
+#include "daemon/gloo/plans.h"
+#include "daemon/recorder.h"
+#include "daemon/step_limit.h"
+#include "libemu/fabric.h"
+#include "libemu/gloo/algorithm.h"
+#include "libemu/gloo/wire.h"
+#include "libemu/units.h"
+
+/* It is over when the real rank has returned and its last frame has left the link, in any order. */
+struct operation {
+	struct emu_list node;
+	struct op_record record;
+	struct loaded_plan *plan;
+	uint64_t cookie;
+	uint64_t id; /* the shim's */
+	int pid;
+	uint32_t alias; /* of its group */
+	bool in_engine;
+	bool recorded; /* it began before the run was over */
+	int warnings;
+};
+
+struct operations {
+	struct daemon *daemon;
+	struct emu_list list; /* oldest first */
+	uint64_t started;
+	struct plans *plans;
+	struct emu_pace *pace;
+	struct emu_link_model link;
+	struct peer_host host;
+};
+
+static bool is_paired(const struct emu_op *op)
+{
+	return op->kind == EMU_OP_SEND || op->kind == EMU_OP_RECV;
+}
+
+static void retire(struct operations *operations, struct operation *operation)
+{
+	struct op_record *record = &operation->record;
+
+	/* The job may wait for a send or receive long after it was done, or never. */
+	if (is_paired(&record->call.op) && record->stats.complete)
+		record->end = emu_min(record->end ? record->end : EMU_NEVER, record->stats.end);
+	if (operation->recorded)
+		record_op(operations->daemon->recorder, record);
+	emu_list_remove(&operation->node);
+	plan_put(operation->plan);
+	free(operation);
+}
+
+static void engine_finished(void *owner, uint64_t cookie, const struct emu_run_stats *stats)
+{
+	struct operations *operations = owner;
+
+	peer_host_learn(&operations->host, stats);
+	emu_list_for_each(struct operation, operation, &operations->list, node) {
+		if (operation->cookie != cookie)
+			continue;
+		operation->record.stats = *stats;
+		operation->in_engine = false;
+		if (operation->record.end)
+			retire(operations, operation);
+		return;
+	}
+}
+
+static void engine_failed(void *owner, int err)
+{
+	struct daemon *daemon = ((struct operations *)owner)->daemon;
+
+	if (err == -EPROTO || err == -ENOBUFS)
+		daemon_fail(daemon, "the real rank sent %s; this PyTorch is not supported",
+			    err == -EPROTO ? "bytes that are not Gloo frames" :
+					     "frames that belong to no announced operation");
+	else
+		daemon_fail(daemon, "the engine failed: %s", explain_error(err));
+}
+
+struct operations *operations_create(struct daemon *daemon)
+{
+	struct emu_link_settings link = emu_fabric_link(&daemon->config);
+	struct operations *operations = calloc(1, sizeof(*operations));
+
+	if (!operations)
+		return NULL;
+	operations->daemon = daemon;
+	emu_list_init(&operations->list);
+	peer_host_init(&operations->host, &daemon->config);
+	operations->plans = plans_create(daemon->engine);
+	operations->pace = emu_pace_create(&daemon->config);
+	if (!operations->plans || !operations->pace ||
+	    emu_link_model_init(&operations->link, &link)) {
+		operations_destroy(operations);
+		return NULL;
+	}
+	daemon->engine->events =
+		(struct engine_events){ operations, engine_finished, engine_failed };
+	return operations;
+}
+
+void operations_destroy(struct operations *operations)
+{
+	if (!operations)
+		return;
+	emu_list_for_each(struct operation, operation, &operations->list, node)
+		retire(operations, operation);
+	plans_destroy(operations->plans);
+	emu_pace_destroy(operations->pace);
+	free(operations);
+}
+
+static int plan(struct operations *operations, struct operation *operation)
+{
+	struct op_record *record = &operation->record;
+	struct emu_situation situation;
+	int err;
+
+	emu_pace_start(operations->pace, &record->call, &situation);
+	situation.link = &operations->link;
+	situation.host_ns = operations->host.delay_ns;
+	situation.send_buffer = operations->host.send_buffer;
+	err = plans_get(operations->plans, &situation, &operation->plan);
+	if (err)
+		return err;
+	record->host_delay = situation.host_ns;
+	if (operation->plan->plan.kind != EMU_PLAN_IN_STEP && operation->plan->plan.outcome.end_ns)
+		record->planned = emu_max(record->call.origin - record->call.start +
+						  operation->plan->plan.outcome.end_ns,
+					  0);
+	return 0;
+}
+
+static int start(struct operations *operations, const struct group *group,
+		 const struct announcement *announcement)
+{
+	struct engine *engine = operations->daemon->engine;
+	struct operation *operation = calloc(1, sizeof(*operation));
+	struct emu_start run = {
+		.cookie = operations->started++,
+		.key = emu_gloo_slot(announcement->op.kind, announcement->tag),
+		.time = announcement->time,
+	};
+	int err;
+
+	if (!operation)
+		return -ENOMEM;
+	*operation = (struct operation){
+		.record.call = { announcement->op, group->number, group->members,
+				 announcement->since, announcement->time },
+		.cookie = run.cookie,
+		.id = announcement->id,
+		.pid = group->pid,
+		.alias = group->alias,
+		.in_engine = true,
+		.recorded = !operations->daemon->stopping,
+	};
+	err = plan(operations, operation);
+	if (err) {
+		free(operation);
+		return err;
+	}
+	emu_list_append(&operations->list, &operation->node);
+	run.origin = operation->record.call.origin;
+	return engine->ops->start(engine, group->handle, operation->plan->id, &run);
+}
+
+void operations_start(struct operations *operations, const struct group *group,
+		      const struct announcement *announcement)
+{
+	const struct emu_op *op = &announcement->op;
+	int err = -EINVAL;
+
+	if (emu_gloo_op_valid(op) && op->ranks == group->size && op->rank == group->rank)
+		err = start(operations, group, announcement);
+	if (err)
+		daemon_fail(operations->daemon,
+			    "cannot play %s of %" PRIu64 " bytes on %u ranks: %s",
+			    emu_op_name(op->kind), op->bytes, op->ranks,
+			    err == -E2BIG ? "it has too many messages" : explain_error(err));
+}
+
+void operations_end(struct operations *operations, const struct group *group,
+		    const struct announcement *announcement)
+{
+	struct daemon *daemon = operations->daemon;
+
+	emu_list_for_each(struct operation, operation, &operations->list, node) {
+		struct op_record *record = &operation->record;
+
+		if (operation->id != announcement->id || record->call.group != group->number)
+			continue;
+		record->end = announcement->time;
+		record->cpu = announcement->cpu;
+		record->invented = announcement->invented < INVENTIONS ? announcement->invented : 0;
+		if (emu_pace_end(operations->pace, &record->call, &operation->plan->plan,
+				 record->end))
+			daemon_fail(daemon, "cannot follow the peers: %s", strerror(ENOMEM));
+		step_limit_saw_op(daemon->step_limit, &record->call.op, group->number);
+		if (!operation->in_engine)
+			retire(operations, operation);
+		return;
+	}
+}
+
+void operations_waited(struct operations *operations, int64_t end)
+{
+	emu_pace_waited(operations->pace, end);
+}
+
+static const struct group *group_of(const struct operations *operations,
+				    const struct operation *operation)
+{
+	return groups_find(operations->daemon->groups, operation->pid, operation->alias);
+}
+
+void operations_sweep(struct operations *operations)
+{
+	emu_list_for_each(struct operation, operation, &operations->list, node)
+		if (!group_of(operations, operation))
+			retire(operations, operation);
+}
+
+static void say_what_it_waits_for(struct operations *operations, const struct operation *operation,
+				  int64_t age)
+{
+	static const char *const deeds[] = {
+		[EMU_GLOO_DATA] = "send its data to",
+		[EMU_GLOO_SEND_READY] = "post a send to",
+		[EMU_GLOO_RECV_READY] = "post a receive from",
+	};
+	const struct group *group = group_of(operations, operation);
+	struct engine *engine = operations->daemon->engine;
+	const struct emu_call *call = &operation->record.call;
+	char size[EMU_UNIT_MAX], cause[160];
+	struct emu_run_state state;
+
+	if (engine->ops->query(engine, group->handle, operation->cookie, &state))
+		snprintf(cause, sizeof(cause), "the real rank to return; its peers are done");
+	else if (state.awaits_real_rank)
+		snprintf(cause, sizeof(cause),
+			 "the real rank to %s rank %u; is process %d stopped?", deeds[state.type],
+			 group->members[state.peer], group->pid);
+	else if (age < call->lag)
+		snprintf(cause, sizeof(cause), "a peer that is %.1f s behind", call->lag / 1e9);
+	else
+		snprintf(cause, sizeof(cause), "the modelled link, with %" PRId64 " frames to go",
+			 state.frames_left);
+	say("after %.0f s, %s of %s in group %u (%u ranks) waits for %s", age / 1e9,
+	    emu_op_name(call->op.kind), emu_format_size((int64_t)call->op.bytes, size), call->group,
+	    call->op.ranks, cause);
+}
+
+bool operations_check(struct operations *operations, int64_t now, int64_t patience)
+{
+	emu_list_for_each(struct operation, operation, &operations->list, node) {
+		int64_t age = now - operation->record.call.start;
+
+		if (!operation->in_engine && is_paired(&operation->record.call.op))
+			continue;
+		if (age >> operation->warnings >= patience) {
+			operation->warnings++;
+			say_what_it_waits_for(operations, operation, age);
+		}
+		return true;
+	}
+	return false;
+}

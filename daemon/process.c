@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/process.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "daemon/gloo/operation.h"
+#include "daemon/recorder.h"
+#include "daemon/step_limit.h"
+
+struct process {
+	struct watch watch;
+	struct emu_list node;
+	struct processes *processes;
+	int pid;
+};
+
+struct processes {
+	struct daemon *daemon;
+	struct watch listener;
+	struct emu_list list;
+	int64_t last_heard;
+};
+
+static void drop(struct process *process)
+{
+	struct daemon *daemon = process->processes->daemon;
+
+	groups_close_process(daemon->groups, process->pid);
+	operations_sweep(daemon->operations);
+	loop_close(&daemon->loop, &process->watch);
+	emu_list_remove(&process->node);
+	free(process);
+}
+
+static void acknowledge(struct process *process)
+{
+	send(process->watch.fd, "", 1, 0);
+}
+
+/* These return false for an announcement that makes no sense. */
+static bool hear_of_group(struct process *process, const struct announcement *announcement)
+{
+	struct daemon *daemon = process->processes->daemon;
+	struct group *group = groups_find(daemon->groups, process->pid, announcement->group);
+
+	process->processes->last_heard = announcement->time;
+	if (announcement->type == ANNOUNCE_GROUP) {
+		/* A process that is refused waits here until it is ended. */
+		if (!group && groups_open(daemon->groups, process->pid, announcement->group,
+					  announcement->op.ranks, announcement->op.rank))
+			acknowledge(process);
+		return !group;
+	}
+	if (!group)
+		return false;
+
+	switch (announcement->type) {
+	case ANNOUNCE_MEMBERS:
+		for (int i = 0; i < ANNOUNCE_RUNS_MAX; i++)
+			if (!groups_set_members(daemon->groups, group, &announcement->runs[i]))
+				return false;
+		return true;
+	case ANNOUNCE_START:
+		operations_start(daemon->operations, group, announcement);
+		return true;
+	case ANNOUNCE_END:
+		operations_end(daemon->operations, group, announcement);
+		return true;
+	case ANNOUNCE_CLOSE:
+		groups_close(daemon->groups, group);
+		operations_sweep(daemon->operations);
+		acknowledge(process);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool is_time(int64_t time)
+{
+	return time >= 0 && time < EMU_NEVER / 4;
+}
+
+static bool hear(struct process *process, struct announcement *announcement)
+{
+	struct daemon *daemon = process->processes->daemon;
+	char text[ANNOUNCE_TEXT_MAX];
+
+	if (!is_time(announcement->time) || !is_time(announcement->since))
+		return false;
+	memcpy(text, announcement->text, sizeof(text));
+	text[sizeof(text) - 1] = '\0';
+
+	switch (announcement->type) {
+	case ANNOUNCE_PROCESS:
+		record_process(daemon->recorder, process->pid, text);
+		return true;
+	case ANNOUNCE_WAIT:
+		operations_waited(daemon->operations, announcement->time);
+		if (!daemon->stopping)
+			record_wait(daemon->recorder, announcement->since, announcement->time);
+		return true;
+	case ANNOUNCE_OPTIMIZER:
+		step_limit_saw_optimizer(daemon->step_limit);
+		return true;
+	case ANNOUNCE_UPDATE:
+		if (!daemon->stopping)
+			record_update(daemon->recorder, announcement->id, announcement->time,
+				      announcement->cpu);
+		step_limit_saw_update(daemon->step_limit, announcement->id);
+		return true;
+	case ANNOUNCE_USAGE:
+		record_usage(daemon->recorder, announcement->peak_bytes,
+			     announcement->scratch_bytes);
+		return true;
+	case ANNOUNCE_REFUSE:
+		daemon_refuse(daemon, "%s", text);
+		return true;
+	case ANNOUNCE_UNSUPPORTED:
+		daemon_fail(daemon, "%s", text);
+		return true;
+	default:
+		return hear_of_group(process, announcement);
+	}
+}
+
+/* Returns false once the process has gone. */
+static bool listen_to(struct process *process)
+{
+	for (;;) {
+		struct announcement announcement;
+		ssize_t length =
+			recv(process->watch.fd, &announcement, sizeof(announcement), MSG_TRUNC);
+
+		if (length <= 0)
+			return length < 0 && errno == EAGAIN;
+		if (length != sizeof(announcement) || !hear(process, &announcement)) {
+			daemon_fail(
+				process->processes->daemon,
+				"process %d made an announcement that makes no sense; is its shim "
+				"from another build of trainemu?",
+				process->pid);
+			return false;
+		}
+	}
+}
+
+static void process_ready(struct watch *watch, uint32_t events)
+{
+	struct process *process = emu_container_of(watch, struct process, watch);
+
+	(void)events;
+	if (!listen_to(process))
+		drop(process);
+}
+
+static int accept_process(struct processes *processes)
+{
+	int fd = accept4(processes->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC), err;
+	socklen_t length = sizeof(struct ucred);
+	struct process *process;
+	struct ucred peer;
+
+	if (fd < 0)
+		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -errno;
+	/* An abstract socket has no permissions of its own. */
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) || peer.uid != geteuid()) {
+		close(fd);
+		return 0;
+	}
+	process = calloc(1, sizeof(*process));
+	if (!process) {
+		close(fd);
+		return -ENOMEM;
+	}
+	process->watch = (struct watch){ fd, EPOLLIN, process_ready };
+	process->processes = processes;
+	process->pid = peer.pid;
+	emu_list_append(&processes->list, &process->node);
+	err = loop_add(&processes->daemon->loop, &process->watch);
+	if (err)
+		drop(process);
+	return err;
+}
+
+static void listener_ready(struct watch *watch, uint32_t events)
+{
+	struct processes *processes = emu_container_of(watch, struct processes, listener);
+	int err = accept_process(processes);
+
+	(void)events;
+	if (!err)
+		return;
+	daemon_fail(processes->daemon, "cannot hear a process of the job: %s", explain_error(err));
+	loop_close(&processes->daemon->loop, watch);
+}
+
+struct processes *processes_create(struct daemon *daemon, char *name, size_t size)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct processes *processes = calloc(1, sizeof(*processes));
+	socklen_t length = sizeof(address);
+	int fd;
+
+	if (!processes)
+		return NULL;
+	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	processes->daemon = daemon;
+	processes->listener = (struct watch){ fd, EPOLLIN, listener_ready };
+	emu_list_init(&processes->list);
+	/* Given only a family, Linux picks a free abstract name. */
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address.sun_family)) ||
+	    listen(fd, SOMAXCONN) || getsockname(fd, (struct sockaddr *)&address, &length) ||
+	    loop_add(&daemon->loop, &processes->listener)) {
+		processes_destroy(processes);
+		return NULL;
+	}
+	snprintf(name, size, "%s", address.sun_path + 1);
+	return processes;
+}
+
+void processes_destroy(struct processes *processes)
+{
+	if (!processes)
+		return;
+	emu_list_for_each(struct process, process, &processes->list, node) {
+		listen_to(process);
+		drop(process);
+	}
+	loop_close(&processes->daemon->loop, &processes->listener);
+	free(processes);
+}
+
+int64_t processes_last_heard(const struct processes *processes)
+{
+	return processes->last_heard;
+}

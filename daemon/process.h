@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* The job's processes, as the shims in them announce what they do. */
+#ifndef DAEMON_PROCESS_H
+#define DAEMON_PROCESS_H
+
+#include "daemon/daemon.h"
+
+/* Puts the name of its socket in @name. NULL with errno set on failure. */
+struct processes *processes_create(struct daemon *daemon, char *name, size_t size);
+/* First takes in what they had yet to be heard saying. */
+void processes_destroy(struct processes *processes);
+
+/* When any of them last made a group or an operation; 0 if none has. */
+int64_t processes_last_heard(const struct processes *processes);
+
+#endif

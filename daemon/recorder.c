@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/recorder.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define BUFFER_BYTES 65536
+#define LINE_MAX_BYTES 8192
+
+/* Only whole lines are written, so the record stays readable whenever the daemon is killed. */
+struct recorder {
+	struct daemon *daemon;
+	int fd;
+	int64_t peak_bytes, scratch_bytes;
+	size_t length;
+	char buffer[BUFFER_BYTES];
+};
+
+struct recorder *recorder_open(struct daemon *daemon, const char *path)
+{
+	struct recorder *recorder = calloc(1, sizeof(*recorder));
+
+	if (!recorder)
+		return NULL;
+	recorder->daemon = daemon;
+	recorder->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+	if (recorder->fd < 0) {
+		free(recorder);
+		return NULL;
+	}
+	return recorder;
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+	size_t length = recorder->length;
+
+	recorder->length = 0;
+	for (size_t done = 0; done < length;) {
+		ssize_t written = write(recorder->fd, recorder->buffer + done, length - done);
+
+		if (written < 0) {
+			daemon_fail(recorder->daemon, "cannot write the record: %s",
+				    strerror(errno));
+			return;
+		}
+		done += written;
+	}
+}
+
+void recorder_close(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	record_usage(recorder, 0, 0);
+	recorder_flush(recorder);
+	close(recorder->fd);
+	free(recorder);
+}
+
+__attribute__((format(printf, 2, 3))) static void put(struct recorder *recorder, const char *format,
+						      ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	recorder->length += vsnprintf(recorder->buffer + recorder->length,
+				      BUFFER_BYTES - recorder->length, format, args);
+	va_end(args);
+}
+
+static void begin_line(struct recorder *recorder, const char *type)
+{
+	if (recorder->length > BUFFER_BYTES - LINE_MAX_BYTES)
+		recorder_flush(recorder);
+	put(recorder, "{\"type\":\"%s\"", type);
+}
+
+static void end_line(struct recorder *recorder)
+{
+	put(recorder, "}\n");
+}
+
+static void put_number(struct recorder *recorder, const char *name, int64_t value)
+{
+	put(recorder, ",\"%s\":%" PRId64, name, value);
+}
+
+static void put_text(struct recorder *recorder, const char *name, const char *text)
+{
+	put(recorder, ",\"%s\":\"", name);
+	for (size_t i = 0; text[i] && i < LINE_MAX_BYTES / 4; i++) {
+		int c = text[i] >= ' ' && text[i] <= '~' ? text[i] : '?';
+
+		put(recorder, "%s%c", c == '"' || c == '\\' ? "\\" : "", c);
+	}
+	put(recorder, "\"");
+}
+
+void record_process(struct recorder *recorder, int pid, const char *torch)
+{
+	begin_line(recorder, "process");
+	put_number(recorder, "pid", pid);
+	put_text(recorder, "torch", torch);
+	end_line(recorder);
+}
+
+void record_op(struct recorder *recorder, const struct op_record *op)
+{
+	static const char *const inventions[INVENTIONS] = {
+		[INVENTED_KEPT] = "kept",
+		[INVENTED_ECHO] = "echo",
+		[INVENTED_NOISE] = "noise",
+		[INVENTED_ZEROS] = "zeros",
+	};
+	const struct emu_call *call = &op->call;
+
+	begin_line(recorder, "op");
+	put(recorder, ",\"op\":\"%s\"", emu_op_name(call->op.kind));
+	put_number(recorder, "group", call->group);
+	put_number(recorder, "ranks", call->op.ranks);
+	put_number(recorder, "rank", call->op.rank);
+	put_number(recorder, "root", call->op.root);
+	put_number(recorder, "bytes", (int64_t)call->op.bytes);
+	put_number(recorder, "width", (int64_t)call->op.width);
+	put_number(recorder, "issue", call->issue);
+	put_number(recorder, "start", call->start);
+	if (op->end)
+		put_number(recorder, "end", op->end);
+	put_number(recorder, "sent", op->stats.sent);
+	put_number(recorder, "received", op->stats.received);
+	put_number(recorder, "lag", call->lag);
+	if (op->planned)
+		put_number(recorder, "planned", op->planned);
+	put_number(recorder, "host_delay", op->host_delay);
+	put_number(recorder, "late", op->stats.late_ns);
+	put_number(recorder, "stall", op->stats.stall_ns);
+	if (op->invented)
+		put_text(recorder, "invented", inventions[op->invented]);
+	if (op->cpu)
+		put_number(recorder, "cpu", op->cpu);
+	end_line(recorder);
+}
+
+void record_wait(struct recorder *recorder, int64_t start, int64_t end)
+{
+	begin_line(recorder, "wait");
+	put_number(recorder, "start", start);
+	put_number(recorder, "end", end);
+	end_line(recorder);
+}
+
+void record_update(struct recorder *recorder, uint64_t optimizer, int64_t time, int64_t cpu)
+{
+	begin_line(recorder, "update");
+	put_number(recorder, "optimizer", (int64_t)optimizer);
+	put_number(recorder, "time", time);
+	put_number(recorder, "cpu", cpu);
+	end_line(recorder);
+}
+
+void record_note(struct recorder *recorder, const char *text, bool untrusted)
+{
+	begin_line(recorder, "note");
+	put_text(recorder, "text", text);
+	put(recorder, ",\"untrusted\":%s", untrusted ? "true" : "false");
+	end_line(recorder);
+}
+
+static int64_t timeval_ns(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * 1000;
+}
+
+void record_usage(struct recorder *recorder, int64_t peak_bytes, int64_t scratch_bytes)
+{
+	struct rusage own;
+
+	getrusage(RUSAGE_SELF, &own);
+	recorder->peak_bytes = emu_max(recorder->peak_bytes, peak_bytes);
+	recorder->scratch_bytes = emu_max(recorder->scratch_bytes, scratch_bytes);
+	begin_line(recorder, "usage");
+	put_number(recorder, "peak_bytes", recorder->peak_bytes);
+	put_number(recorder, "scratch_bytes", recorder->scratch_bytes);
+	put_number(recorder, "daemon_cpu", timeval_ns(own.ru_utime) + timeval_ns(own.ru_stime));
+	put_number(recorder, "daemon_peak_bytes", own.ru_maxrss * 1024);
+	end_line(recorder);
+}

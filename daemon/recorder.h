@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Appends to the record, whose format is in docs/record.md. A failed write ends the run. */
+#ifndef DAEMON_RECORDER_H
+#define DAEMON_RECORDER_H
+
+#include "daemon/daemon.h"
+#include "libemu/core/stepper.h"
+#include "libemu/gloo/pace.h"
+#include "shim/announce.h"
+
+struct op_record {
+	struct emu_call call;
+	struct emu_run_stats stats;
+	int64_t end;	 /* 0 if it never finished */
+	int64_t planned; /* 0 if it was not simulated */
+	int64_t host_delay;
+	int64_t cpu;
+	enum invention invented;
+};
+
+/* NULL with errno set on failure. */
+struct recorder *recorder_open(struct daemon *daemon, const char *path);
+void recorder_flush(struct recorder *recorder);
+void recorder_close(struct recorder *recorder);
+
+void record_process(struct recorder *recorder, int pid, const char *torch);
+void record_op(struct recorder *recorder, const struct op_record *op);
+void record_wait(struct recorder *recorder, int64_t start, int64_t end);
+void record_update(struct recorder *recorder, uint64_t optimizer, int64_t time, int64_t cpu);
+void record_note(struct recorder *recorder, const char *text, bool untrusted);
+void record_usage(struct recorder *recorder, int64_t peak_bytes, int64_t scratch_bytes);
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/step_limit.h"
+
+#include "libemu/analysis/pattern.h"
+
+#define MAX_OPTIMIZERS 64
+
+struct step_limit {
+	struct daemon *daemon;
+	int64_t steps;
+	bool has_optimizer;
+	int64_t updates[MAX_OPTIMIZERS];
+
+	/* For a job without an optimiser. */
+	uint64_t *signatures;
+	size_t length, room, next_count;
+};
+
+struct step_limit *step_limit_create(struct daemon *daemon, int64_t steps)
+{
+	struct step_limit *limit = calloc(1, sizeof(*limit));
+
+	if (limit)
+		*limit = (struct step_limit){ .daemon = daemon, .steps = steps };
+	return limit;
+}
+
+void step_limit_destroy(struct step_limit *limit)
+{
+	if (limit)
+		free(limit->signatures);
+	free(limit);
+}
+
+void step_limit_saw_optimizer(struct step_limit *limit)
+{
+	limit->has_optimizer = true;
+}
+
+void step_limit_saw_update(struct step_limit *limit, uint64_t optimizer)
+{
+	limit->has_optimizer = true;
+	if (optimizer < MAX_OPTIMIZERS && ++limit->updates[optimizer] == limit->steps)
+		daemon_stop(limit->daemon, CONTROL_STEPS_DONE);
+}
+
+static bool remember(struct step_limit *limit, uint64_t signature)
+{
+	if (limit->length == limit->room) {
+		size_t room = 2 * limit->room + 64;
+		void *larger = reallocarray(limit->signatures, room, sizeof(signature));
+
+		if (!larger)
+			return false;
+		limit->signatures = larger;
+		limit->room = room;
+	}
+	limit->signatures[limit->length++] = signature;
+	return true;
+}
+
+void step_limit_saw_op(struct step_limit *limit, const struct emu_op *op, uint32_t group)
+{
+	/* A job makes its optimiser after its model, whose set-up repeats too, but with these. */
+	bool sets_up = op->kind == EMU_OP_BROADCAST || op->kind == EMU_OP_SCATTER;
+	int64_t needed = sets_up ? emu_max(limit->steps, 1000) : limit->steps;
+
+	if (!limit->steps || limit->has_optimizer)
+		return;
+	if (!remember(limit, emu_op_signature(op, group))) {
+		daemon_fail(limit->daemon, "cannot count steps: %s", strerror(ENOMEM));
+		return;
+	}
+	if (limit->length < limit->next_count || (int64_t)limit->length < needed)
+		return;
+	/* Counting takes time that grows with the run, so it is done ever less often. */
+	limit->next_count = limit->length + limit->length / 16;
+	if ((int64_t)emu_pattern_count(limit->signatures, limit->length) >= limit->steps)
+		daemon_stop(limit->daemon, CONTROL_STEPS_DONE);
+}

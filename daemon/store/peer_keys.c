@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What the peers have put in the store. Only known patterns are answered: some keys, such as
+ * "remote_error", mean failure by being there at all.
+ */
+#include <inttypes.h>
+
+#include "daemon/gloo/group.h"
+#include "daemon/store/private.h"
+
+static bool give(struct buffer *value, struct bytes bytes)
+{
+	if (value)
+		buffer_append(value, bytes.data, bytes.length);
+	return true;
+}
+
+/* The last rank to reach a barrier sets one of these, and the peers are never later than ours. */
+static bool ends_barrier(struct bytes key)
+{
+	return bytes_end_with(key, "/last_member") || bytes_end_with(key, ":last_worker");
+}
+
+/* A launcher that believes in other nodes is told its workers' ranks by the first of them. */
+static bool launcher_key(const struct daemon *daemon, struct bytes stem, int64_t node,
+			 struct buffer *value)
+{
+	int64_t world = daemon->config.world;
+
+	if (!node || !bytes_end_with(stem, "torchelastic/assigned_ranks/"))
+		return false;
+	if (value)
+		buffer_printf(value, "[%u, %" PRId64 ", %u, %" PRId64 "]", daemon->rank, world,
+			      daemon->rank, world);
+	return true;
+}
+
+/* Where each rank sets a key that ends in its number, every peer has set what the real rank did. */
+static bool mirrored_key(struct store *store, struct bytes stem, int64_t rank, struct buffer *value)
+{
+	const struct daemon *daemon = store->daemon;
+	struct buffer own_key = {};
+	const struct store_entry *own;
+
+	if (rank >= daemon->config.world || bytes_contain(stem, "default_pg/"))
+		return false;
+	buffer_append(&own_key, stem.data, stem.length);
+	buffer_printf(&own_key, "%u", daemon->rank);
+	own = own_key.failed ? NULL : table_find(&store->table, buffer_bytes(&own_key));
+	buffer_free(&own_key);
+	return own && !own->is_queue && give(value, buffer_bytes(&own->value));
+}
+
+bool peer_key(struct store *store, struct bytes key, struct buffer *value)
+{
+	struct bytes stem = key;
+	int64_t number = bytes_cut_number(&stem);
+
+	if (number < 0)
+		return ends_barrier(key) && give(value, bytes_of_text("1"));
+	return groups_peer_address(store->daemon->groups, key, value) ||
+	       launcher_key(store->daemon, stem, number, value) ||
+	       mirrored_key(store, stem, number, value);
+}
+
+void peer_key_check_library(struct store *store, struct bytes key)
+{
+	if (bytes_contain(key, "default_pg/") && bytes_contain(key, "/cuda//"))
+		daemon_refuse(store->daemon,
+			      "the job uses NCCL, whose peers this release cannot play. Only the "
+			      "\"gloo\" backend is emulated");
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/* Shared by server.c (connections), request.c (the protocol), table.c and peer_keys.c (values). */
+#ifndef DAEMON_STORE_PRIVATE_H
+#define DAEMON_STORE_PRIVATE_H
+
+#include "daemon/bytes.h"
+#include "daemon/store/store.h"
+#include "libemu/core/list.h"
+
+struct store_entry {
+	struct bytes key;
+	struct emu_list node;
+	struct buffer value; /* of a queue: its items, as strings */
+	bool is_queue;
+	uint64_t items;
+};
+
+struct table {
+	void *root;
+	struct emu_list entries;
+};
+
+struct store {
+	struct daemon *daemon;
+	struct watch listener;
+	struct emu_list clients;
+	struct table table;
+	char recent_key[200];
+	bool key_is_new;
+};
+
+struct client {
+	struct watch watch;
+	struct emu_list node;
+	struct store *store;
+	struct buffer in, out;
+	bool validated;
+	struct buffer awaited; /* keys, as strings */
+	int64_t waiting_since; /* 0 unless it waits */
+	int warnings;
+};
+
+void table_init(struct table *table);
+void table_clear(struct table *table);
+struct store_entry *table_find(struct table *table, struct bytes key);
+/* Finds or adds. NULL without memory. */
+struct store_entry *table_add(struct table *table, struct bytes key);
+void table_remove(struct table *table, struct store_entry *entry);
+
+/* Whether a peer or its launcher would have set @key. With @value, appends what to. */
+bool peer_key(struct store *store, struct bytes key, struct buffer *value);
+/* Refuses the job if @key shows that it uses a library whose peers are not played. */
+void peer_key_check_library(struct store *store, struct bytes key);
+
+/* Serves the whole requests in client->in. Returns 0, -EPROTO or -ENOMEM. */
+int request_serve(struct client *client);
+/* Answers the client's wait, if it is over. Otherwise returns false, and a key in @missing. */
+bool request_resume(struct client *client, struct bytes *missing);
+
+#endif

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/watchdog.h"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "daemon/gloo/operation.h"
+#include "daemon/process.h"
+#include "daemon/recorder.h"
+#include "daemon/store/store.h"
+
+#define TICK_NS (NS_PER_S / 2)
+/* A job that says nothing is most likely loading, compiling or computing. */
+#define SILENCE_FACTOR 6
+
+struct watchdog {
+	struct daemon *daemon;
+	struct watch timer;
+	int64_t patience;
+	int64_t started;
+	int64_t tolerated; /* the longest silence that has been reported */
+};
+
+static void check_silence(struct watchdog *watchdog, int64_t now, const char *key)
+{
+	int64_t heard = processes_last_heard(watchdog->daemon->processes);
+	int64_t age = now - (heard ? heard : watchdog->started);
+
+	if (age / SILENCE_FACTOR < watchdog->patience || age / 2 < watchdog->tolerated)
+		return;
+	watchdog->tolerated = age;
+	if (key)
+		say("after %.0f s without an operation, the job keeps asking its store about "
+		    "\"%s\". "
+		    "If it counts on other ranks there, they will not come",
+		    age / 1e9, key);
+	else if (heard)
+		say("the job has issued no operation for %.0f s; it does not wait for a peer",
+		    age / 1e9);
+	else
+		say("after %.0f s, the job has not made a Gloo process group yet", age / 1e9);
+}
+
+static void tick(struct watch *timer, uint32_t events)
+{
+	struct watchdog *watchdog = emu_container_of(timer, struct watchdog, timer);
+	struct daemon *daemon = watchdog->daemon;
+	const char *key = store_recent_key(daemon->store);
+	int64_t now = now_ns();
+	uint64_t ticks;
+	bool waits;
+
+	(void)events;
+	recorder_flush(daemon->recorder);
+	/* After missed ticks we were the ones held up, and have not heard the job out yet. */
+	if (read(timer->fd, &ticks, sizeof(ticks)) < 0 || ticks > 1 || daemon->stopping)
+		return;
+	groups_check(daemon->groups, now);
+	waits = operations_check(daemon->operations, now, watchdog->patience);
+	waits |= store_check(daemon->store, now, watchdog->patience);
+	if (!waits)
+		check_silence(watchdog, now, key);
+}
+
+struct watchdog *watchdog_create(struct daemon *daemon, int64_t patience)
+{
+	const struct itimerspec period = { { 0, TICK_NS }, { 0, TICK_NS } };
+	struct watchdog *watchdog = malloc(sizeof(*watchdog));
+
+	if (!watchdog)
+		return NULL;
+	*watchdog = (struct watchdog){
+		.daemon = daemon,
+		.timer = { timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC), EPOLLIN,
+			   tick },
+		.patience = patience,
+		.started = now_ns(),
+	};
+	if (watchdog->timer.fd < 0 || timerfd_settime(watchdog->timer.fd, 0, &period, NULL) ||
+	    loop_add(&daemon->loop, &watchdog->timer)) {
+		watchdog_destroy(watchdog);
+		return NULL;
+	}
+	return watchdog;
+}
+
+void watchdog_destroy(struct watchdog *watchdog)
+{
+	if (watchdog)
+		loop_close(&watchdog->daemon->loop, &watchdog->timer);
+	free(watchdog);
+}

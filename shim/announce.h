@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the shim tells the daemon: one struct announcement to a message, on a SOCK_SEQPACKET socket
+ * in the abstract namespace. Each process of the job connects when it first has something to say.
+ * Both ends come from one build, so this is not a stable interface.
+ */
+#ifndef SHIM_ANNOUNCE_H
+#define SHIM_ANNOUNCE_H
+
+#include <stdint.h>
+
+#include "libemu/op.h"
+
+/* What "trainemu run" puts in the job's environment. Without the first, the shim does nothing. */
+#define ENV_ANNOUNCE "TRAINEMU_ANNOUNCE"
+#define ENV_STORE_PORT "TRAINEMU_STORE_PORT"
+#define ENV_RANK "TRAINEMU_RANK"
+#define ENV_WORLD "TRAINEMU_WORLD"
+
+#define ANNOUNCE_TEXT_MAX 400
+#define ANNOUNCE_RUNS_MAX 32
+
+enum announcement_type {
+	ANNOUNCE_PROCESS, /* text: the version of PyTorch */
+	ANNOUNCE_GROUP,	  /* op: ranks and rank. Answered with one byte, before Gloo connects */
+	ANNOUNCE_MEMBERS,
+	ANNOUNCE_CLOSE, /* answered with one byte, once the peers have closed their sockets */
+	ANNOUNCE_START,
+	ANNOUNCE_END,
+	ANNOUNCE_WAIT,	    /* from @since to @time */
+	ANNOUNCE_OPTIMIZER, /* one exists */
+	ANNOUNCE_UPDATE,    /* @id names the optimiser */
+	ANNOUNCE_USAGE,
+	ANNOUNCE_REFUSE,      /* text: why the job cannot be run as it was launched */
+	ANNOUNCE_UNSUPPORTED, /* text: what the shim cannot work with */
+};
+
+/* Where a result came from, if only a peer would have known it. */
+enum invention {
+	INVENTED_NOTHING,
+	INVENTED_KEPT,
+	INVENTED_ECHO,
+	INVENTED_NOISE,
+	INVENTED_ZEROS,
+	INVENTIONS,
+};
+
+/* Group ranks index, index + 1... are global ranks first, first + stride... */
+struct member_run {
+	uint32_t index, count, first;
+	int32_t stride;
+};
+
+struct announcement {
+	uint32_t type;
+	uint32_t group; /* numbered by the process */
+	uint64_t id;	/* of the operation, likewise */
+	int64_t time;	/* CLOCK_MONOTONIC, in nanoseconds */
+	int64_t since;	/* when the operation was issued, or the wait began */
+	int64_t cpu;	/* of the process */
+	union {
+		struct {
+			struct emu_op op;
+			uint64_t tag;
+		};
+		uint32_t invented;
+		struct {
+			int64_t peak_bytes, scratch_bytes;
+		};
+		struct member_run runs[ANNOUNCE_RUNS_MAX]; /* unused ones have a count of 0 */
+		char text[ANNOUNCE_TEXT_MAX];
+	};
+};
+
+#endif

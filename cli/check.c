@@ -94,9 +94,5 @@ int check_main(int argc, char **argv)
 	else if (!status)
 		status = check(&request);
 	cluster_flags_free(&request.cluster);
-	if (fflush(stdout) || ferror(stdout)) {
-		say("cannot write to standard output: %m");
-		return EXIT_TRAINEMU;
-	}
-	return status;
+	return finish_output(status);
 }

@@ -20,6 +20,14 @@ void say(const char *format, ...)
 	free(text);
 }
 
+int finish_output(int status)
+{
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	say("cannot write to standard output: %m");
+	return EXIT_TRAINEMU;
+}
+
 char *installed_path(const char *relative)
 {
 	char *prefix = realpath("/proc/self/exe", NULL), *path;

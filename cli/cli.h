@@ -3,7 +3,9 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
-#define EXIT_USAGE 2	 /* a wrong flag or configuration */
+#define SHIM_PATH "lib/trainemu/shim.so"
+
+#define EXIT_USAGE 2	  /* a wrong flag or configuration */
 #define EXIT_TRAINEMU 125 /* our own failure, apart from any status of the job's */
 
 /* Each takes its own name as argv[0] and returns the exit status. */
@@ -15,6 +17,9 @@ int doctor_main(int argc, char **argv);
 
 /* One line on standard error, after "trainemu: ". Standard output belongs to the job. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* Returns @status, unless standard output could not be written. */
+int finish_output(int status);
 
 /* The path of one of our own files, such as "share/trainemu/fabrics". Free it; NULL on failure. */
 char *installed_path(const char *relative);

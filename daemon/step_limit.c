@@ -2,14 +2,13 @@
 #include "daemon/step_limit.h"
 
 #include "libemu/analysis/pattern.h"
-
-#define MAX_OPTIMIZERS 64
+#include "shim/announce.h"
 
 struct step_limit {
 	struct daemon *daemon;
 	int64_t steps;
 	bool has_optimizer;
-	int64_t updates[MAX_OPTIMIZERS];
+	int64_t updates[ANNOUNCE_OPTIMIZERS_MAX];
 
 	/* For a job without an optimiser. */
 	uint64_t *signatures;
@@ -40,7 +39,7 @@ void step_limit_saw_optimizer(struct step_limit *limit)
 void step_limit_saw_update(struct step_limit *limit, uint64_t optimizer)
 {
 	limit->has_optimizer = true;
-	if (optimizer < MAX_OPTIMIZERS && ++limit->updates[optimizer] == limit->steps)
+	if (optimizer < ANNOUNCE_OPTIMIZERS_MAX && ++limit->updates[optimizer] == limit->steps)
 		daemon_stop(limit->daemon, CONTROL_STEPS_DONE);
 }
 

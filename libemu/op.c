@@ -30,3 +30,23 @@ enum emu_op_kind emu_op_from_name(const char *name)
 		kind++;
 	return kind;
 }
+
+double emu_op_bus_factor(const struct emu_op *op)
+{
+	double others = (op->ranks - 1.0) / op->ranks;
+
+	switch (op->kind) {
+	case EMU_OP_ALL_REDUCE:
+		return 2 * others;
+	case EMU_OP_ALL_GATHER:
+	case EMU_OP_ALL_GATHER_V:
+	case EMU_OP_ALL_TO_ALL:
+	case EMU_OP_GATHER:
+	case EMU_OP_SCATTER:
+		return others;
+	case EMU_OP_BARRIER:
+		return 0;
+	default:
+		return 1;
+	}
+}

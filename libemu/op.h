@@ -33,4 +33,7 @@ const char *emu_op_name(enum emu_op_kind kind);
 /* Returns EMU_OP_KINDS for an unknown name. */
 enum emu_op_kind emu_op_from_name(const char *name);
 
+/* How much of the buffer has to cross one rank's link, whatever the algorithm. */
+double emu_op_bus_factor(const struct emu_op *op);
+
 #endif

@@ -19,6 +19,7 @@
 
 #define ANNOUNCE_TEXT_MAX 400
 #define ANNOUNCE_RUNS_MAX 32
+#define ANNOUNCE_OPTIMIZERS_MAX 64
 
 enum announcement_type {
 	ANNOUNCE_PROCESS, /* text: the version of PyTorch */

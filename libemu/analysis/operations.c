@@ -6,27 +6,6 @@
 
 #include "libemu/analysis/stats.h"
 
-/* How much of the buffer has to cross one rank's link, whatever the algorithm. */
-static double bus_factor(const struct emu_op *op)
-{
-	double others = (op->ranks - 1.0) / op->ranks;
-
-	switch (op->kind) {
-	case EMU_OP_ALL_REDUCE:
-		return 2 * others;
-	case EMU_OP_ALL_GATHER:
-	case EMU_OP_ALL_GATHER_V:
-	case EMU_OP_ALL_TO_ALL:
-	case EMU_OP_GATHER:
-	case EMU_OP_SCATTER:
-		return others;
-	case EMU_OP_BARRIER:
-		return 0;
-	default:
-		return 1;
-	}
-}
-
 static int compare_keys(const void *a, const void *b)
 {
 	const struct emu_record_op *x = ((const struct emu_op_row *)a)->first;
@@ -57,7 +36,7 @@ static struct emu_op_row fold(const struct emu_op_row *rows, size_t n, double *t
 	}
 	row.median_ns = emu_stats_of(times, n).median;
 	if (row.median_ns > 0)
-		row.bus_bits_per_s = 8e9 * bus_factor(op) * op->bytes / row.median_ns;
+		row.bus_bits_per_s = 8e9 * emu_op_bus_factor(op) * op->bytes / row.median_ns;
 	return row;
 }
 

@@ -74,7 +74,8 @@ static int judge_exit(const struct emu_record *record, struct emu_notes *warning
 			"killed or is still going");
 	if (!strcmp(reason, "failed"))
 		return emu_notes_add(warnings, true, "trainemu itself failed during the run");
-	if (!record->exit_status)
+	/* A refusal has left a note with its reason. */
+	if (!record->exit_status || !strcmp(reason, "refused"))
 		return 0;
 	return emu_notes_add(warnings, false, "the job %s, with exit status %lld",
 			     strcmp(reason, "signal") ? "failed" : "was ended by a signal",

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+/* The run's folder, with its configuration and the first and last lines of its record. */
+#include <dirent.h>
+#include <errno.h>
+#include <json-c/json.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "cli/cli.h"
+#include "cli/run/launch.h"
+
+#define RECORD_FORMAT 1
+#define MAX_RUNS_A_SECOND 1000
+
+/* Like "mkdir -p". */
+static int make_folders(char *path)
+{
+	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0777);
+		*slash = '/';
+	}
+	return mkdir(path, 0777) && errno != EEXIST ? -1 : 0;
+}
+
+static int take_folder(char *path)
+{
+	DIR *folder = make_folders(path) ? NULL : opendir(path);
+	const struct dirent *entry;
+	bool empty = true;
+
+	if (!folder) {
+		say("--out: cannot use \"%s\" as a folder: %m", path);
+		return EXIT_USAGE;
+	}
+	while (empty && (entry = readdir(folder)))
+		empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
+	closedir(folder);
+	if (!empty)
+		say("--out: \"%s\" is not empty, and no run is ever overwritten; name another "
+		    "folder",
+		    path);
+	return empty ? 0 : EXIT_USAGE;
+}
+
+static int make_dated_folder(char *name, size_t size)
+{
+	time_t now = time(NULL);
+	size_t length = strftime(name, size, "trainemu-%Y%m%d-%H%M%S", localtime(&now));
+
+	for (int other = 2; mkdir(name, 0777); other++) {
+		if (errno != EEXIST || other > MAX_RUNS_A_SECOND) {
+			say("cannot make the folder \"%s\": %m; name another with --out", name);
+			return EXIT_TRAINEMU;
+		}
+		snprintf(name + length, size - length, "-%d", other);
+	}
+	return 0;
+}
+
+static FILE *open_in_folder(const struct launch *launch, const char *name, const char *mode)
+{
+	FILE *file;
+	char *path;
+
+	if (asprintf(&path, "%s/%s", launch->folder, name) < 0)
+		return NULL;
+	file = fopen(path, mode);
+	free(path);
+	return file;
+}
+
+static int finish_file(const struct launch *launch, const char *name, FILE *file)
+{
+	bool failed = !file || ferror(file);
+
+	if (file && fclose(file))
+		failed = true;
+	if (failed)
+		say("cannot write %s/%s: %m", launch->folder, name);
+	return failed ? EXIT_TRAINEMU : 0;
+}
+
+int folder_create(struct launch *launch, const char *wanted)
+{
+	char dated[64];
+	int status = wanted ? 0 : make_dated_folder(dated, sizeof(dated));
+	FILE *file;
+
+	if (status)
+		return status;
+	launch->folder = strdup(wanted ? wanted : dated);
+	if (!launch->folder) {
+		say("out of memory");
+		return EXIT_TRAINEMU;
+	}
+	status = take_folder(launch->folder);
+	if (status)
+		return status;
+
+	/* Of two runs that have found the same folder empty, only one creates this. */
+	file = open_in_folder(launch, CONFIG_FILE, "wxe");
+	if (file)
+		emu_config_print(&launch->config, file);
+	status = finish_file(launch, CONFIG_FILE, file);
+	return status ?
+		       status :
+		       finish_file(launch, RECORD_FILE, open_in_folder(launch, RECORD_FILE, "wxe"));
+}
+
+static struct json_object *new_line(const char *type)
+{
+	struct json_object *line = json_object_new_object();
+
+	json_object_object_add(line, "type", json_object_new_string(type));
+	return line;
+}
+
+static int append_line(const struct launch *launch, struct json_object *line)
+{
+	const char *text = json_object_to_json_string_ext(line, JSON_C_TO_STRING_NOSLASHESCAPE);
+	FILE *file = text ? open_in_folder(launch, RECORD_FILE, "ae") : NULL;
+
+	if (file)
+		fprintf(file, "%s\n", text);
+	json_object_put(line);
+	return finish_file(launch, RECORD_FILE, file);
+}
+
+int record_start(const struct launch *launch)
+{
+	struct json_object *line = new_line("run"), *command = json_object_new_array();
+
+	for (char **word = launch->command; *word; word++)
+		json_object_array_add(command, json_object_new_string(*word));
+	json_object_object_add(line, "format", json_object_new_int(RECORD_FORMAT));
+	json_object_object_add(line, "version", json_object_new_string(TRAINEMU_VERSION));
+	json_object_object_add(line, "engine", json_object_new_string("user"));
+	json_object_object_add(line, "command", command);
+	json_object_object_add(line, "rank", json_object_new_int64(launch->rank));
+	json_object_object_add(line, "config", emu_config_to_json(&launch->config));
+	json_object_object_add(line, "start", json_object_new_int64(launch->start));
+	return append_line(launch, line);
+}
+
+int record_exit(const struct launch *launch, struct ending ending)
+{
+	struct json_object *line = new_line("exit");
+
+	json_object_object_add(line, "time", json_object_new_int64(now_ns()));
+	json_object_object_add(line, "status", json_object_new_int(ending.status));
+	json_object_object_add(line, "reason", json_object_new_string(ending.reason));
+	return append_line(launch, line);
+}

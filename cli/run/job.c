@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* Runs the job in our own process group, so that it keeps the terminal and its signals. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/run/descendants.h"
+#include "cli/run/launch.h"
+#include "libemu/units.h"
+
+#define NS_PER_MS ((int64_t)1000000)
+#define GRACE_NS (3000 * NS_PER_MS)
+#define SWEEP_US 20000
+
+/* As a shell has them. */
+#define EXIT_CANNOT_EXECUTE 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_SIGNAL 128
+
+static const struct ending undecided, failure = { EXIT_TRAINEMU, "failed" };
+
+int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
+}
+
+__attribute__((noreturn)) static void become_job(const struct launch *launch)
+{
+	int error;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sigprocmask(SIG_SETMASK, &launch->original_signals, NULL);
+	execvp(launch->command[0], launch->command);
+	error = errno;
+	say("cannot run \"%s\": %s", launch->command[0], strerror(error));
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
+}
+
+/* Returns how the job ended, if it is among the dead. */
+static struct ending reap(struct launch *launch)
+{
+	struct ending ending = undecided;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid == launch->daemon) {
+			say("the daemon died (%s), and the job cannot go on without its peers",
+			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+			launch->daemon = 0;
+		} else if (pid == launch->job) {
+			ending = WIFSIGNALED(status) ?
+					 (struct ending){ EXIT_SIGNAL + WTERMSIG(status),
+							  "signal" } :
+					 (struct ending){ WEXITSTATUS(status), "exited" };
+			launch->job = 0;
+		}
+	}
+	return launch->daemon ? ending : failure;
+}
+
+static struct ending hear_signal(struct launch *launch, int signals)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGCHLD)
+		return reap(launch);
+	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2)
+		kill(launch->job, (int)info.ssi_signo);
+	/* A key sends its signal to the whole group. One sent to us alone is made to do the same.
+	 */
+	else if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP) {
+		signal_descendants((int)info.ssi_signo, launch->daemon, getpgrp());
+		if (getpgid(launch->job) != getpgrp())
+			kill(launch->job, (int)info.ssi_signo);
+	}
+	return undecided;
+}
+
+static struct ending hear_daemon(const struct launch *launch, struct pollfd *control)
+{
+	struct control_message message;
+
+	if (read(control->fd, &message, sizeof(message)) != sizeof(message)) {
+		/* It is dying, and SIGCHLD will say how. */
+		control->fd = -1;
+		return undecided;
+	}
+	if (message.type == CONTROL_REFUSED)
+		return (struct ending){ EXIT_USAGE, "refused" };
+	if (message.type != CONTROL_STEPS_DONE)
+		return failure;
+	say("ending the job after %" PRId64 " step%s", launch->steps, launch->steps > 1 ? "s" : "");
+	return (struct ending){ 0, "steps" };
+}
+
+/* In milliseconds, as poll() takes it. */
+static int time_left(const struct launch *launch)
+{
+	int64_t left = launch->duration_ns - (now_ns() - launch->start);
+
+	if (!launch->duration_ns)
+		return -1;
+	return left <= 0 ? 0 : left / NS_PER_MS < INT_MAX ? (int)(left / NS_PER_MS) + 1 : INT_MAX;
+}
+
+static struct ending supervise(struct launch *launch, int signals)
+{
+	struct pollfd watched[] = { { launch->control, POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct ending ending = undecided;
+	char duration[EMU_UNIT_MAX];
+
+	while (!ending.reason) {
+		if (!time_left(launch)) {
+			say("ending the job after %s",
+			    emu_format_time(launch->duration_ns, duration));
+			return (struct ending){ 0, "duration" };
+		}
+		if (poll(watched, 2, time_left(launch)) <= 0)
+			continue;
+		ending = watched[0].revents ? hear_daemon(launch, &watched[0]) :
+					      hear_signal(launch, signals);
+	}
+	return ending;
+}
+
+/* We are their subreaper, so none escapes by being orphaned. */
+static void end_all(struct launch *launch)
+{
+	int64_t start = now_ns();
+	int left = signal_descendants(SIGTERM, launch->daemon, 0);
+
+	signal_descendants(SIGCONT, launch->daemon, 0);
+	while (left && now_ns() - start < 3 * GRACE_NS) {
+		usleep(SWEEP_US);
+		reap(launch);
+		left = signal_descendants(now_ns() - start < GRACE_NS ? 0 : SIGKILL, launch->daemon,
+					  0);
+	}
+	if (left)
+		say("%d of the job's processes cannot be ended", left);
+}
+
+struct ending job_run(struct launch *launch)
+{
+	struct ending ending = failure;
+	sigset_t blocked;
+	int signals;
+
+	sigprocmask(SIG_BLOCK, NULL, &blocked);
+	sigdelset(&blocked, SIGPIPE);
+	signals = signalfd(-1, &blocked, SFD_CLOEXEC);
+	launch->job = signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) ? -1 : fork();
+	if (!launch->job)
+		become_job(launch);
+	if (launch->job < 0) {
+		say("cannot start the job: %m");
+		return ending;
+	}
+	ending = supervise(launch, signals);
+	end_all(launch);
+	close(signals);
+	return ending;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include "shim/client.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EXIT_TRAINEMU 125
+
+struct cluster cluster;
+
+static _Atomic int connection = -1;
+/* Held while connecting, and from a question to its answer. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+/* A child, such as a data loader's worker, is not the real rank. */
+static void disconnect_child(void)
+{
+	if (connection >= 0)
+		close(connection);
+	connection = -1;
+	lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+static unsigned int number_from(const char *variable)
+{
+	const char *text = getenv(variable);
+
+	return text ? (unsigned int)strtoul(text, NULL, 10) : 0;
+}
+
+void cluster_read(void)
+{
+	const char *name = getenv(ENV_ANNOUNCE);
+
+	if (!name)
+		return;
+	snprintf(cluster.announce, sizeof(cluster.announce), "%s", name);
+	cluster.store_port = number_from(ENV_STORE_PORT);
+	cluster.rank = number_from(ENV_RANK);
+	cluster.world = number_from(ENV_WORLD);
+	pthread_atfork(NULL, NULL, disconnect_child);
+}
+
+bool connected(void)
+{
+	return connection >= 0;
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * (int64_t)1000000000 + time.tv_nsec;
+}
+
+int64_t now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t cpu_ns(void)
+{
+	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+/* Without its peers the job could only hang. */
+__attribute__((noreturn)) static void lost(int error)
+{
+	dprintf(STDERR_FILENO, "trainemu: process %d cannot reach the daemon: %s\n", getpid(),
+		strerror(error));
+	_exit(EXIT_TRAINEMU);
+}
+
+static int dial(void)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	size_t length = strlen(cluster.announce);
+
+	if (fd < 0)
+		lost(errno);
+	memcpy(address.sun_path + 1, cluster.announce, length);
+	while (connect(fd, (struct sockaddr *)&address,
+		       offsetof(struct sockaddr_un, sun_path) + 1 + length))
+		if (errno != EINTR)
+			lost(errno);
+	return fd;
+}
+
+void announce(struct announcement *announcement)
+{
+	if (connection < 0) {
+		pthread_mutex_lock(&lock);
+		if (connection < 0)
+			connection = dial();
+		pthread_mutex_unlock(&lock);
+	}
+	if (!announcement->time)
+		announcement->time = now_ns();
+	while (send(connection, announcement, sizeof(*announcement), MSG_NOSIGNAL) < 0)
+		if (errno != EINTR)
+			lost(errno);
+}
+
+void announce_and_wait(struct announcement *announcement)
+{
+	ssize_t length;
+	char answer;
+
+	pthread_mutex_lock(&lock);
+	announce(announcement);
+	while ((length = read(connection, &answer, 1)) <= 0)
+		if (!length || errno != EINTR)
+			lost(length ? errno : ECONNRESET);
+	pthread_mutex_unlock(&lock);
+}
+
+/* The daemon gives the reason and has the job ended. It never answers. */
+__attribute__((noreturn, format(printf, 2, 0))) static void stop(enum announcement_type type,
+								 const char *format, va_list args)
+{
+	struct announcement announcement = { .type = type };
+
+	vsnprintf(announcement.text, sizeof(announcement.text), format, args);
+	if (emulated())
+		announce_and_wait(&announcement);
+	dprintf(STDERR_FILENO, "trainemu: %s\n", announcement.text);
+	_exit(EXIT_TRAINEMU);
+}
+
+void refuse(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	stop(ANNOUNCE_REFUSE, format, args);
+}
+
+void unsupported(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	stop(ANNOUNCE_UNSUPPORTED, format, args);
+}

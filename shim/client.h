@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* This process's connection to the daemon. If the daemon has gone, these end the process. */
+#ifndef SHIM_CLIENT_H
+#define SHIM_CLIENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "shim/announce.h"
+
+/* What "trainemu run" said when this process started. A script may change its environment later. */
+struct cluster {
+	char announce[32]; /* empty if there is no cluster, and the shim must do nothing */
+	unsigned int store_port, rank, world;
+};
+
+extern struct cluster cluster;
+
+void cluster_read(void);
+
+static inline bool emulated(void)
+{
+	return cluster.announce[0];
+}
+
+bool connected(void);
+int64_t now_ns(void);
+int64_t cpu_ns(void);
+
+/* Connects if need be. A time of 0 stands for now. */
+void announce(struct announcement *announcement);
+void announce_and_wait(struct announcement *announcement);
+
+/* These stop the run. The first blames the way the job was launched, the second its libraries. */
+__attribute__((noreturn, format(printf, 1, 2))) void refuse(const char *format, ...);
+__attribute__((noreturn, format(printf, 1, 2))) void unsupported(const char *format, ...);
+
+#endif

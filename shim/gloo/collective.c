@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* The collectives that only move data. */
+#include "shim/client.h"
+#include "shim/gloo/operation.h"
+#include "shim/torch.h"
+
+/* One collective, as each of the functions below describes it. */
+struct movement {
+	struct operation operation;
+	struct tiling result; /* its size is 0 if the real rank receives nothing */
+};
+
+static void leave(struct movement **movement)
+{
+	tiling_close(&(*movement)->result);
+}
+
+/* Without a group, Gloo is left to itself. */
+static void run(struct movement *described, void (*original)(void *options), void *options)
+{
+	__attribute__((cleanup(leave))) struct movement *movement = described;
+
+	if (!movement->operation.group) {
+		original(options);
+		return;
+	}
+	if (movement->result.landing.size)
+		landing_open(&movement->result.landing);
+	operation_start(&movement->operation);
+	original(options);
+	operation_end(&movement->operation);
+}
+
+static struct movement movement_of(struct group *group, enum emu_op_kind kind, uint32_t tag,
+				   int root, size_t bytes)
+{
+	struct emu_op op = { .kind = kind, .root = root, .bytes = bytes };
+
+	return (struct movement){ .operation = { .group = group, .op = op, .tag = tag } };
+}
+
+static struct tiling copies_of(const struct gloo_buffer *out, const void *block, size_t size)
+{
+	return tiling_of(out->memory, out->size, block, size);
+}
+
+INTERPOSE(void, broadcast, "_ZN4gloo9broadcastERNS_16BroadcastOptionsE", void *opaque)
+{
+	const struct gloo_broadcast *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group) {
+		const struct gloo_buffer *out = options->out;
+
+		verify_buffer(group, out, "BroadcastOptions");
+		torch_verify(out->size == options->count * options->width, "BroadcastOptions");
+		movement = movement_of(group, EMU_OP_BROADCAST, options->tag, options->root,
+				       out->size);
+		if (options->root != (int)group->rank) {
+			movement.result.landing =
+				(struct landing){ .start = out->memory, .size = out->size };
+			movement.operation.invented = INVENTED_KEPT;
+		}
+	}
+	run(&movement, ORIGINAL(broadcast), opaque);
+}
+
+INTERPOSE(void, gather, "_ZN4gloo6gatherERNS_13GatherOptionsE", void *opaque)
+{
+	const struct gloo_gather *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group) {
+		const struct gloo_buffer *in = options->in;
+
+		verify_buffer(group, in, "GatherOptions");
+		movement = movement_of(group, EMU_OP_GATHER, options->tag, options->root,
+				       in->size * group->ranks);
+		if (options->root == (int)group->rank) {
+			verify_buffer(group, options->out, "GatherOptions");
+			movement.result = copies_of(options->out, in->memory, in->size);
+		}
+	}
+	run(&movement, ORIGINAL(gather), opaque);
+}
+
+INTERPOSE(void, scatter, "_ZN4gloo7scatterERNS_14ScatterOptionsE", void *opaque)
+{
+	const struct gloo_scatter *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group) {
+		enum number_format format = group_find_issue(group, options->tag).format;
+		const struct gloo_buffer *out = options->out;
+
+		verify_buffer(group, out, "ScatterOptions");
+		movement = movement_of(group, EMU_OP_SCATTER, options->tag, options->root,
+				       out->size * group->ranks);
+		if (options->root != (int)group->rank) {
+			movement.result = noise_tiling(out->memory, out->size, format);
+			movement.operation.invented = format ? INVENTED_NOISE : INVENTED_ZEROS;
+		}
+	}
+	run(&movement, ORIGINAL(scatter), opaque);
+}
+
+/* Gloo puts the real rank's own block in place before it receives any other. */
+static struct movement gathered(struct group *group, enum emu_op_kind kind, uint32_t tag,
+				const struct gloo_buffer *out)
+{
+	size_t block = out->size / group->ranks;
+	struct movement movement = movement_of(group, kind, tag, 0, out->size);
+
+	movement.result = copies_of(out, out->memory + group->rank * block, block);
+	return movement;
+}
+
+INTERPOSE(void, all_gather, "_ZN4gloo9allgatherERNS_16AllgatherOptionsE", void *opaque)
+{
+	const struct gloo_exchange *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group)
+		verify_buffer(group, options->out, "AllgatherOptions");
+	/* Gloo throws if the sizes disagree, which is the job's to handle. */
+	if (group && options->out->size &&
+	    (!options->in || options->in->size * group->ranks == options->out->size))
+		movement = gathered(group, EMU_OP_ALL_GATHER, options->tag, options->out);
+	run(&movement, ORIGINAL(all_gather), opaque);
+}
+
+/* Only sparse reductions use this, and the peers' tensors are like the real rank's. */
+INTERPOSE(void, all_gather_v, "_ZN4gloo10allgathervERNS_17AllgathervOptionsE", void *opaque)
+{
+	const struct gloo_all_gather_v *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group) {
+		verify_buffer(group, options->out, "AllgathervOptions");
+		torch_verify(VECTOR_SIZE(options->counts) == group->ranks, "AllgathervOptions");
+		for (const size_t *count = options->counts.begin; count < options->counts.end;
+		     count++)
+			if (*count != *options->counts.begin)
+				unsupported("an all-gather of blocks that differ in size cannot be "
+					    "played");
+	}
+	if (group && options->out->size)
+		movement = gathered(group, EMU_OP_ALL_GATHER_V, options->tag, options->out);
+	run(&movement, ORIGINAL(all_gather_v), opaque);
+}
+
+INTERPOSE(void, all_to_all, "_ZN4gloo8alltoallERNS_15AlltoallOptionsE", void *opaque)
+{
+	const struct gloo_exchange *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group) {
+		verify_buffer(group, options->in, "AlltoallOptions");
+		verify_buffer(group, options->out, "AlltoallOptions");
+	}
+	if (group && options->in->size == options->out->size && !(options->in->size % group->ranks))
+		movement = gathered(group, EMU_OP_ALL_TO_ALL, options->tag, options->out);
+	run(&movement, ORIGINAL(all_to_all), opaque);
+}
+
+/* Each peer sends what the real rank sends itself, cut or repeated to the size that is expected. */
+static struct movement exchanged_unevenly(struct group *group,
+					  const struct gloo_all_to_all_v *options)
+{
+	const struct gloo_buffer *in = options->in, *out = options->out;
+	size_t own = options->in_lengths.begin[group->rank];
+	struct movement movement = movement_of(group, EMU_OP_ALL_TO_ALL, options->tag, 0,
+					       in->size > out->size ? in->size : out->size);
+
+	if (own)
+		movement.result =
+			copies_of(out, in->memory + options->in_offsets.begin[group->rank], own);
+	else
+		movement.result = copies_of(out, in->memory, in->size);
+	movement.result.starts = options->out_offsets.begin;
+	movement.result.nr_starts = group->ranks;
+	for (uint32_t rank = 0; rank < group->ranks; rank++)
+		if (options->out_lengths.begin[rank] != own)
+			movement.operation.invented = in->size ? INVENTED_ECHO : INVENTED_ZEROS;
+	return movement;
+}
+
+INTERPOSE(void, all_to_all_v, "_ZN4gloo9alltoallvERNS_16AlltoallvOptionsE", void *opaque)
+{
+	const struct gloo_all_to_all_v *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group) {
+		verify_buffer(group, options->in, "AlltoallvOptions");
+		verify_buffer(group, options->out, "AlltoallvOptions");
+		torch_verify(VECTOR_SIZE(options->in_offsets) == group->ranks &&
+				     VECTOR_SIZE(options->out_lengths) == group->ranks,
+			     "AlltoallvOptions");
+	}
+	if (group &&
+	    options->in_lengths.begin[group->rank] == options->out_lengths.begin[group->rank])
+		movement = exchanged_unevenly(group, options);
+	run(&movement, ORIGINAL(all_to_all_v), opaque);
+}
+
+INTERPOSE(void, barrier, "_ZN4gloo7barrierERNS_14BarrierOptionsE", void *opaque)
+{
+	const struct gloo_barrier *options = opaque;
+	struct group *group = group_with_peers(&options->context);
+	struct movement movement = {};
+
+	if (group) {
+		verify_buffer(group, options->buffer, "BarrierOptions");
+		movement = movement_of(group, EMU_OP_BARRIER, options->tag, 0, 0);
+	}
+	run(&movement, ORIGINAL(barrier), opaque);
+}

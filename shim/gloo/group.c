@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+#include "shim/gloo/group.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "shim/client.h"
+#include "shim/memory.h"
+#include "shim/torch.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct emu_list groups = { &groups, &groups };
+static uint32_t groups_made;
+
+static void forget_in_child(void)
+{
+	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	emu_list_init(&groups);
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_in_child);
+}
+
+struct group *group_of_transport(const struct gloo_transport *transport)
+{
+	struct group *found = NULL;
+
+	pthread_mutex_lock(&lock);
+	emu_list_for_each(struct group, group, &groups, node)
+		if (group->transport == transport)
+			found = group;
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+struct group *group_of(const struct gloo_context *context)
+{
+	struct group *group;
+
+	if (!connected())
+		return NULL;
+	group = group_of_transport(context->transport.get);
+	torch_verify(group && (int)group->ranks == context->size &&
+			     (int)group->rank == context->rank,
+		     "gloo::Context");
+	return group;
+}
+
+void group_keep_issue(struct group *group, struct issue issue)
+{
+	pthread_mutex_lock(&lock);
+	group->issues[issue.tag % ISSUES_KEPT] = issue;
+	pthread_mutex_unlock(&lock);
+}
+
+struct issue group_find_issue(struct group *group, uint32_t tag)
+{
+	struct issue issue;
+
+	pthread_mutex_lock(&lock);
+	issue = group->issues[tag % ISSUES_KEPT];
+	pthread_mutex_unlock(&lock);
+	return issue.tag == tag ? issue : (struct issue){ .tag = tag };
+}
+
+static void open_group(const struct gloo_transport *transport)
+{
+	struct group *group = scratch_alloc(sizeof(*group));
+
+	torch_join();
+	torch_verify(transport->rank >= 0 && transport->rank < transport->size, "tcp::Context");
+	memset(group, 0, sizeof(*group));
+	group->transport = transport;
+	group->ranks = transport->size;
+	group->rank = transport->rank;
+	pthread_mutex_lock(&lock);
+	group->number = groups_made++;
+	emu_list_append(&groups, &group->node);
+	pthread_mutex_unlock(&lock);
+	announce_and_wait(
+		&(struct announcement){ .type = ANNOUNCE_GROUP,
+					.group = group->number,
+					.op = { .ranks = group->ranks, .rank = group->rank } });
+}
+
+INTERPOSE(void, connect_pairs,
+	  "_ZN4gloo9transport3tcp7Context24createAndConnectAllPairsESt10shared_ptrINS_6IStoreEE",
+	  struct gloo_transport *transport, void *store)
+{
+	if (emulated())
+		open_group(transport);
+	ORIGINAL(connect_pairs)(transport, store);
+}
+
+static void close_group(const struct gloo_transport *transport)
+{
+	struct group *group = group_of_transport(transport);
+
+	if (!group)
+		return;
+	pthread_mutex_lock(&lock);
+	emu_list_remove(&group->node);
+	pthread_mutex_unlock(&lock);
+	announce_and_wait(&(struct announcement){ .type = ANNOUNCE_CLOSE, .group = group->number });
+	scratch_free(group, sizeof(*group));
+}
+
+INTERPOSE(void, destroy_transport, "_ZN4gloo9transport3tcp7ContextD1Ev",
+	  struct gloo_transport *transport)
+{
+	close_group(transport);
+	ORIGINAL(destroy_transport)(transport);
+}
+
+INTERPOSE(void, delete_transport, "_ZN4gloo9transport3tcp7ContextD0Ev",
+	  struct gloo_transport *transport)
+{
+	close_group(transport);
+	ORIGINAL(delete_transport)(transport);
+}

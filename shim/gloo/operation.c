@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+#include "shim/gloo/operation.h"
+
+#include "shim/client.h"
+#include "shim/gloo/backend.h"
+#include "shim/memory.h"
+#include "shim/torch.h"
+#include "shim/wait.h"
+
+struct group *group_with_peers(const gloo_context_ptr *context)
+{
+	struct group *group = group_of(context->get);
+
+	thread_works();
+	return group && group->ranks > 1 ? group : NULL;
+}
+
+void verify_buffer(const struct group *group, const struct gloo_buffer *buffer, const char *options)
+{
+	torch_verify((uintptr_t)buffer > UINT16_MAX && buffer->transport.get == group->transport,
+		     options);
+}
+
+void operation_start(struct operation *operation)
+{
+	static _Atomic uint64_t started;
+	struct group *group = operation->group;
+	struct announcement start = { .type = ANNOUNCE_START, .group = group->number };
+
+	operation->id = started++;
+	operation->op.ranks = group->ranks;
+	operation->op.rank = group->rank;
+	if (!operation->op.width)
+		operation->op.width = 1;
+
+	start.id = operation->id;
+	start.op = operation->op;
+	start.tag = operation->tag;
+	start.since = request.paired ? 0 : group_find_issue(group, (uint32_t)operation->tag).time;
+	start.time = now_ns();
+	if (!start.since)
+		start.since = start.time;
+	announce(&start);
+}
+
+void operation_end(const struct operation *operation)
+{
+	struct announcement end = {
+		.type = ANNOUNCE_END,
+		.group = operation->group->number,
+		.id = operation->id,
+		.time = now_ns(),
+		.cpu = cpu_ns(),
+		.invented = operation->invented,
+	};
+
+	memory_report(end.time);
+	announce(&end);
+	wait_operation_ended();
+}

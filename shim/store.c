@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+/* Makes every TCPStore a client of the daemon's, whatever address and role it was given. */
+#include <stdint.h>
+
+#include "shim/client.h"
+#include "shim/interpose.h"
+#include "shim/torch.h"
+
+/* The beginning of c10d::TCPStoreOptions. */
+struct store_options {
+	uint16_t port;
+	uint8_t is_server;
+};
+
+INTERPOSE(void, tcp_store,
+	  "_ZN4c10d8TCPStoreC1ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERKNS_"
+	  "15TCPStoreOptionsE",
+	  void *store, struct string *host, struct store_options *options)
+{
+	struct string loopback = SHORT_STRING(loopback, "127.0.0.1");
+
+	if (emulated()) {
+		torch_verify(options->is_server <= 1, "TCPStoreOptions");
+		*options = (struct store_options){ .port = cluster.store_port };
+		host = &loopback;
+	}
+	ORIGINAL(tcp_store)(store, host, options);
+}

@@ -102,11 +102,5 @@ static int report(int argc, char **argv)
 
 int report_main(int argc, char **argv)
 {
-	int status = report(argc, argv);
-
-	if (fflush(stdout) || ferror(stdout)) {
-		say("cannot write to standard output: %m");
-		return EXIT_TRAINEMU;
-	}
-	return status;
+	return finish_output(report(argc, argv));
 }

@@ -14,6 +14,9 @@ KSELFTEST := $(TOOLS)/kselftest
 LINTERS := $(TOOLS)/venv-lint
 SANITIZED := $(O)/sanitize
 
+# PyTorch is installed uncompiled, and would take seconds longer to import every time.
+unexport PYTHONDONTWRITEBYTECODE
+
 # A make that was given -j already shares its job slots.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 FIND_TORCH = scripts/install-torch '$(PYTHON)' $(TOOLS)/venv

@@ -6,10 +6,8 @@
 #include "shim/client.h"
 
 /* The linker marks the ends of the section that INTERPOSE() fills. */
-extern __attribute__((visibility("hidden"))) struct original
-	first_original[] __asm__("__start_originals");
-extern __attribute__((visibility("hidden"))) struct original
-	last_original[] __asm__("__stop_originals");
+extern struct original first_original[] __asm__("__start_originals");
+extern struct original last_original[] __asm__("__stop_originals");
 
 void *torch_symbol(const char *symbol)
 {

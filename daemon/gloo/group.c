@@ -203,7 +203,7 @@ static void publish(struct groups *groups, struct group *group, struct bytes pre
 		daemon_fail(daemon, "cannot keep a group's address: %s", strerror(ENOMEM));
 	else if (!gloo_address_is_loopback(&group->address))
 		daemon_fail(daemon, "the real rank listens on an address other than IPv4 loopback");
-	else if (bytes_contain(prefix, "default_pg/0//"))
+	else if (bytes_contain(prefix, "default_pg/0//cpu/"))
 		check_default_group(daemon, group->size, group->rank);
 }
 

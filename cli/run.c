@@ -136,17 +136,19 @@ static int check_command(char **command)
 
 static int check_cluster(struct request *request, struct launch *launch)
 {
-	const char *unsupported;
+	int status = cluster_resolve(&request->cluster, &launch->config);
+	const char *unsupported = emu_fabric_unsupported(&launch->config);
+	int64_t world = launch->config.world;
 
-	if (cluster_resolve(&request->cluster, &launch->config))
-		return EXIT_USAGE;
-	unsupported = emu_fabric_unsupported(&launch->config);
-	if (unsupported)
+	if (unsupported) {
 		say("%s", unsupported);
-	if (launch->rank >= launch->config.world)
-		say("--rank: %" PRId64 " is outside ranks 0 to %" PRId64, launch->rank,
-		    launch->config.world - 1);
-	return unsupported || launch->rank >= launch->config.world ? EXIT_USAGE : 0;
+		status = EXIT_USAGE;
+	}
+	if (world && launch->rank >= world) {
+		say("--rank: %" PRId64 " is outside ranks 0 to %" PRId64, launch->rank, world - 1);
+		status = EXIT_USAGE;
+	}
+	return status;
 }
 
 static int parse_arguments(int argc, char **argv, struct request *request, struct launch *launch)

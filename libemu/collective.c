@@ -5,6 +5,9 @@
 #include "libemu/gloo/plan.h"
 #include "libemu/gloo/rehearse.h"
 
+/* A rehearsal takes every packet through the link, and this many take about a minute. */
+#define MAX_PACKETS ((int64_t)1 << 27)
+
 static void read_times(const struct emu_situation *situation, const struct emu_plan *plan,
 		       const struct emu_rehearsal *rehearsal, struct emu_op_time *time)
 {
@@ -14,7 +17,8 @@ static void read_times(const struct emu_situation *situation, const struct emu_p
 	time->all_ns = emu_max(time->rank_ns, stats->end);
 	for (uint32_t rank = 0; plan->outcome.lags && rank < situation->op.ranks; rank++)
 		time->all_ns = emu_max(time->all_ns, time->rank_ns + plan->outcome.lags[rank]);
-	time->link_ns = emu_link_time(situation->link, emu_max(stats->sent, stats->received));
+	time->link_ns = emu_link_time(situation->link, emu_max(stats->sent, stats->received)) +
+			emu_link_ack_time(situation->link, emu_min(stats->sent, stats->received));
 }
 
 int emu_collective_time(const struct emu_config *config, const struct emu_op *op,
@@ -33,6 +37,8 @@ int emu_collective_time(const struct emu_config *config, const struct emu_op *op
 	int err;
 
 	err = emu_link_model_init(&link, &settings);
+	if (!err && op->bytes > (uint64_t)emu_min(MAX_PACKETS * link.quantum, EMU_MAX_LENGTH))
+		err = -E2BIG;
 	if (!err)
 		err = emu_gloo_plan(&situation, &plan);
 	if (err)

@@ -17,7 +17,8 @@ struct emu_op_time {
 
 /*
  * Times @op on an idle cluster whose ranks all start together, so [peer] delays are left out.
- * An automatic host delay counts as 0. Returns 0 or a negative errno.
+ * An automatic host delay counts as 0. Returns 0 or a negative errno; -E2BIG for a size that
+ * would take too long to model.
  */
 int emu_collective_time(const struct emu_config *config, const struct emu_op *op,
 			struct emu_op_time *time);

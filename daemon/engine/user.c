@@ -2,11 +2,13 @@
 #include "daemon/engine/user.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #define MAX_LEAD_NS 100000
 #define LEAD_STEP_NS 500
+#define SLICE_NS 100000
 
 static struct user_engine *user_of(struct engine *engine)
 {
@@ -160,6 +162,26 @@ static bool settle(void *owner)
 	return false;
 }
 
+/*
+ * The job's compute threads fill every core. Since Linux 6.12, a thread that asks for short slices
+ * preempts them when it wakes. That needs no privilege, and older kernels ignore it.
+ */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attributes;
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0))
+		return;
+	attributes.runtime = SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 		       struct engine **engine)
 {
@@ -198,6 +220,7 @@ int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 		user_destroy(&user->engine);
 		return err;
 	}
+	ask_for_short_slices();
 	loop->settle = settle;
 	loop->settle_owner = user;
 	*engine = &user->engine;

@@ -91,6 +91,8 @@ static ssize_t write_output(struct user_socket *socket, struct emu_output *outpu
 		{ zeros, inline_zeros ? output->zeros : 0 },
 	};
 	struct msghdr message = { .msg_iov = vectors, .msg_iovlen = 2 };
+	/* Read first: the thread that a write wakes may run before the write returns. */
+	int64_t now = now_ns();
 	ssize_t length;
 
 	if (output->header_bytes || inline_zeros)
@@ -100,7 +102,7 @@ static ssize_t write_output(struct user_socket *socket, struct emu_output *outpu
 				  emu_min(output->zeros, ZEROS_BYTES));
 	if (length < 0)
 		return -errno;
-	emu_socket_wrote(socket->socket, length, now_ns());
+	emu_socket_wrote(socket->socket, length, now);
 	return length;
 }
 

@@ -79,6 +79,14 @@ static int64_t ingress_credit(const struct emu_flow *flow, int64_t bytes)
 }
 
 /* One ACK for each offloaded packet, or for every two frames. */
+int64_t emu_link_ack_time(const struct emu_link_model *model, int64_t bytes)
+{
+	int64_t cost =
+		wire_time(model, emu_div_up(bytes, model->offload) * model->settings.overhead);
+
+	return model->offload == model->settings.mss ? cost / 2 : cost;
+}
+
 static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time)
 {
 	const struct emu_link_model *model = flow->model;
@@ -86,9 +94,7 @@ static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time
 
 	if (bytes < model->settings.mss)
 		return;
-	cost = wire_time(model, emu_div_up(bytes, model->offload) * model->settings.overhead);
-	if (model->offload == model->settings.mss)
-		cost /= 2;
+	cost = emu_link_ack_time(model, bytes);
 	if (flow->to)
 		serve(&flow->to->egress, time, model->burst_ns, cost);
 	if (flow->from)

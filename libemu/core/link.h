@@ -66,6 +66,9 @@ int emu_link_model_init(struct emu_link_model *model, const struct emu_link_sett
 /* How long @bytes of payload occupy a link, framing included. */
 int64_t emu_link_time(const struct emu_link_model *model, int64_t bytes);
 
+/* How long their ACKs occupy the other direction. */
+int64_t emu_link_ack_time(const struct emu_link_model *model, int64_t bytes);
+
 void emu_link_init(struct emu_link *link);
 
 void emu_flow_init(struct emu_flow *flow, struct emu_timeline *timeline,

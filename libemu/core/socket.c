@@ -252,6 +252,22 @@ bool emu_socket_output(const struct emu_socket *socket, struct emu_output *outpu
 	return allowed > 0;
 }
 
+/*
+ * Nothing waited for a frame before the operation began. While the link is still sending, an answer
+ * could not have left anyway; but after the last frame the real rank goes on to other work.
+ */
+static int64_t time_lost(const struct emu_frame *frame, int64_t now)
+{
+	const struct emu_run *run = frame->run;
+	struct emu_stepper *stepper = run->group->stepper;
+	int64_t since = emu_max(emu_max(frame->end, run->start.time), stepper->lost_until);
+
+	if (run->frames_left > 1 && !frame->stalled)
+		since = emu_max(since, stepper->link.egress);
+	stepper->lost_until = now;
+	return emu_max(now - since, 0);
+}
+
 void emu_socket_wrote(struct emu_socket *socket, int64_t bytes, int64_t now)
 {
 	struct emu_frame *frame = emu_container_of(socket->due.next, struct emu_frame, node);
@@ -264,8 +280,7 @@ void emu_socket_wrote(struct emu_socket *socket, int64_t bytes, int64_t now)
 	if (frame->moved < frame->bytes)
 		return;
 
-	/* Nothing was waiting for a frame that came before the operation began. */
-	overdue = emu_max(now - emu_max(frame->end, run->start.time), 0);
+	overdue = time_lost(frame, now);
 	if (frame->stalled)
 		run->stats.stall_ns += overdue;
 	else

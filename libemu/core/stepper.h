@@ -17,7 +17,7 @@ struct emu_script; /* a schedule that has been validated and copied */
 struct emu_run_stats {
 	int64_t sent, received; /* bytes from and to the real rank */
 	int64_t end;		/* of the last frame */
-	int64_t late_ns;	/* summed over frames: written after they were due */
+	int64_t late_ns;	/* in which a frame was overdue, and could have been acted on */
 	int64_t stall_ns;	/* summed over frames: the socket was slower than the link */
 	int64_t turn_ns, turns; /* the real rank's time from a frame to its next: sum and count */
 	bool complete;		/* false if the group closed first */
@@ -43,6 +43,7 @@ struct emu_stepper {
 	struct emu_timeline timeline;
 	struct emu_link_model model;
 	struct emu_link link;
+	int64_t lost_until; /* frames that are late together lose that time once */
 	int error; /* a negative errno, once an event has failed and schedules cannot be kept */
 };
 

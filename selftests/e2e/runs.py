@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+"""Runs jobs under trainemu, and reads what they leave behind."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+from harness import TRAINEMU, trainemu
+
+JOBS = Path(__file__).resolve().parent / "jobs"
+OUT = Path("out")
+PREAMBLE = "import os, sys, time, torch, torch.distributed as dist\n"
+
+
+def script(source, name="job.py"):
+    Path(name).write_text(PREAMBLE + textwrap.dedent(source))
+    return [sys.executable, name]
+
+
+def job(name, *arguments):
+    return [sys.executable, JOBS / f"{name}.py", *arguments]
+
+
+def run(command, *options, world=4, **expected):
+    shutil.rmtree(OUT, ignore_errors=True)
+    return trainemu("run", "--world", world, "--out", OUT, *options, "--", *command, **expected)
+
+
+@contextlib.contextmanager
+def started(command, *options, **popen):
+    """Yield a run that is going on, with both of its outputs in one pipe."""
+    words = [TRAINEMU, "run", "--world", 4, "--out", OUT, *options, "--", *command]
+    shutil.rmtree(OUT, ignore_errors=True)
+    with subprocess.Popen(
+        list(map(str, words)),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **popen,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def read_until(process, text):
+    lines = []
+    for line in process.stdout:
+        if text in line:
+            return line
+        lines.append(line)
+    raise AssertionError(f'"{text}" never came:\n{"".join(lines)}')
+
+
+def report():
+    return json.loads((OUT / "report.json").read_text())
+
+
+def record(kind):
+    lines = map(json.loads, (OUT / "record.jsonl").read_text().splitlines())
+    return [line for line in lines if line["type"] == kind]
+
+
+def processes():
+    """Those that work in this test's folder, by name. They can only be its own."""
+    found = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if int(entry.name) != os.getpid() and (entry / "cwd").readlink().is_relative_to(
+                Path.cwd()
+            ):
+                found[(entry / "comm").read_text().strip()] = int(entry.name)
+    return found
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)

@@ -17,6 +17,13 @@
 #define ENV_RANK "TRAINEMU_RANK"
 #define ENV_WORLD "TRAINEMU_WORLD"
 
+/*
+ * Thinning: of a payload this long, a peer at this address sends only the last byte. The rest would
+ * be zeros that the shim writes over, so the shim lets Gloo read it without the socket.
+ */
+#define THIN_MIN_BYTES 4096
+#define THIN_PEER_ADDRESS 0x7ffffffe
+
 #define ANNOUNCE_TEXT_MAX 400
 #define ANNOUNCE_RUNS_MAX 32
 #define ANNOUNCE_OPTIMIZERS_MAX 64

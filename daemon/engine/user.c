@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/engine/user.h"
 
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -104,8 +103,6 @@ static void user_destroy(struct engine *engine)
 		user_unload(engine, id);
 	user->loop->settle = NULL;
 	loop_close(user->loop, &user->timer);
-	if (user->zeros >= 0)
-		close(user->zeros);
 	free(user);
 }
 
@@ -208,9 +205,8 @@ int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 	/* Edge-triggered, so that an expiry need not be read. */
 	user->timer = (struct watch){ timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
 				      EPOLLIN | EPOLLET, timer_fired };
-	user->zeros = memfd_create("zeros", MFD_CLOEXEC);
 
-	if (user->timer.fd < 0 || user->zeros < 0 || ftruncate(user->zeros, ZEROS_BYTES))
+	if (user->timer.fd < 0)
 		err = -errno;
 	else
 		err = emu_stepper_init(&user->stepper, &stepper_ops, user, link);

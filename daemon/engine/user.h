@@ -5,8 +5,6 @@
 
 #include "daemon/engine/engine.h"
 
-#define ZEROS_BYTES (1 << 20)
-
 struct user_group {
 	struct emu_group *group;
 	struct emu_list sockets;
@@ -17,7 +15,6 @@ struct user_engine {
 	struct loop *loop;
 	struct emu_stepper stepper;
 	struct emu_list woken;
-	int zeros; /* a file of ZEROS_BYTES, whose pages are sent by reference */
 
 	struct watch timer;
 	int64_t armed;
@@ -33,6 +30,7 @@ struct user_socket {
 	struct emu_socket *socket;
 	struct emu_list node; /* in its group */
 	struct emu_list woken;
+	int low_water; /* SO_RCVLOWAT */
 	bool held, full;
 };
 

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Moves a socket's bytes without copying payload: MSG_TRUNC discards it, and sendfile() makes it.
- */
+/* Moves a socket's bytes. MSG_TRUNC discards payload without copying it. */
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,10 +10,15 @@
 #include "daemon/engine/user.h"
 
 /* Small, so that a sender who is held back soon blocks. */
-#define RECEIVE_BUFFER (256 * 1024)
+#define HELD_WINDOW (128 * 1024)
 /* No socket keeps the loop for longer than this many bytes take. */
-#define TURN_BYTES ZEROS_BYTES
+#define TURN_BYTES (1 << 20)
 #define SHORT_BYTES 4096
+
+static int set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value));
+}
 
 void user_socket_wake(void *owner)
 {
@@ -74,7 +77,7 @@ static ssize_t read_headers(struct user_socket *socket)
 
 static ssize_t sink_payload(struct user_socket *socket, int64_t allowed)
 {
-	ssize_t length = recv(socket->watch.fd, NULL, emu_min(allowed, TURN_BYTES), MSG_TRUNC);
+	ssize_t length = recv(socket->watch.fd, NULL, allowed, MSG_TRUNC);
 
 	if (length <= 0)
 		return length ? -errno : 0;
@@ -85,43 +88,59 @@ static ssize_t sink_payload(struct user_socket *socket, int64_t allowed)
 static ssize_t write_output(struct user_socket *socket, struct emu_output *output)
 {
 	static char zeros[SHORT_BYTES];
-	bool inline_zeros = output->zeros <= SHORT_BYTES;
 	struct iovec vectors[] = {
 		{ output->header, output->header_bytes },
-		{ zeros, inline_zeros ? output->zeros : 0 },
+		{ zeros, emu_min(output->zeros, SHORT_BYTES) },
 	};
 	struct msghdr message = { .msg_iov = vectors, .msg_iovlen = 2 };
+	bool more = output->more || output->zeros > SHORT_BYTES;
 	/* Read first: the thread that a write wakes may run before the write returns. */
 	int64_t now = now_ns();
-	ssize_t length;
+	ssize_t length = sendmsg(socket->watch.fd, &message, more ? MSG_MORE : 0);
 
-	if (output->header_bytes || inline_zeros)
-		length = sendmsg(socket->watch.fd, &message, inline_zeros ? 0 : MSG_MORE);
-	else
-		length = sendfile(socket->watch.fd, socket->engine->zeros, &(off_t){ 0 },
-				  emu_min(output->zeros, ZEROS_BYTES));
 	if (length < 0)
 		return -errno;
 	emu_socket_wrote(socket->socket, length, now);
 	return length;
 }
 
+/*
+ * Waking once for a whole payload is cheaper than waking for each packet. Linux also widens the
+ * window to fit, so the sender transmits on its own time and not within our reads.
+ */
+static void expect_bytes(struct user_socket *socket, int64_t sinkable)
+{
+	int low_water = sinkable > HELD_WINDOW ? (int)emu_min(sinkable, TURN_BYTES) : 1;
+
+	if (emu_socket_holds(socket->socket)) {
+		set_option(socket->watch.fd, IPPROTO_TCP, TCP_WINDOW_CLAMP, HELD_WINDOW);
+		low_water = 1;
+	}
+	if (low_water != socket->low_water)
+		set_option(socket->watch.fd, SOL_SOCKET, SO_RCVLOWAT, low_water);
+	socket->low_water = low_water;
+}
+
 static void receive(struct user_socket *socket)
 {
-	for (int64_t total = 0; total < TURN_BYTES;) {
-		int64_t sinkable = emu_socket_sinkable(socket->socket, now_ns());
-		ssize_t length;
+	int64_t sinkable = emu_socket_sinkable(socket->socket, now_ns());
 
-		socket->held = sinkable < 0;
-		if (socket->held)
-			return;
-		length = sinkable ? sink_payload(socket, sinkable) : read_headers(socket);
+	for (int64_t total = 0; sinkable >= 0 && total <= TURN_BYTES;) {
+		int64_t asked = sinkable ? emu_min(sinkable, TURN_BYTES) : SHORT_BYTES;
+		ssize_t length = sinkable ? sink_payload(socket, asked) : read_headers(socket);
+		bool begins = !sinkable;
+
 		if (length <= 0 && length != -EAGAIN)
 			hang_up(socket, (int)length);
-		if (length <= 0 || (!sinkable && length < SHORT_BYTES))
+		if (socket->watch.fd < 0)
 			return;
+		sinkable = emu_socket_sinkable(socket->socket, now_ns());
+		if (length < asked || (begins && sinkable > HELD_WINDOW))
+			break;
 		total += length;
 	}
+	socket->held = sinkable < 0;
+	expect_bytes(socket, sinkable);
 }
 
 static void transmit(struct user_socket *socket)
@@ -176,11 +195,6 @@ static void socket_ready(struct watch *watch, uint32_t events)
 	update_watch(socket);
 }
 
-static int set_option(int fd, int level, int name, int value)
-{
-	return setsockopt(fd, level, name, &value, sizeof(value));
-}
-
 static int configure(int fd)
 {
 	/* The model holds all time, so TCP must not pace. Reno is the one that anyone may choose.
@@ -189,7 +203,6 @@ static int configure(int fd)
 
 	setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion, sizeof(congestion) - 1);
 	if (set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
-	    set_option(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER / 2) ||
 	    set_option(fd, SOL_SOCKET, SO_TIMESTAMPNS, 1) || fcntl(fd, F_SETFL, O_NONBLOCK))
 		return -errno;
 	return 0;
@@ -206,6 +219,7 @@ int user_socket_attach(struct user_engine *engine, struct user_group *group, uin
 	}
 	socket->watch = (struct watch){ fd, EPOLLIN, socket_ready };
 	socket->engine = engine;
+	socket->low_water = 1;
 	emu_list_init(&socket->woken);
 	emu_list_append(&group->sockets, &socket->node);
 

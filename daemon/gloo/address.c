@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "shim/announce.h"
+
 #define ID_BYTES sizeof(int64_t)
 #define ADDRESS_BYTES (sizeof(struct sockaddr_storage) + ID_BYTES)
 #define DIAL_TIMEOUT_S 5
@@ -37,7 +39,7 @@ void gloo_address_forge(const struct gloo_address *real, uint32_t peer, struct b
 	struct sockaddr_in highest = {
 		.sin_family = AF_INET,
 		.sin_port = htons(1),
-		.sin_addr.s_addr = htonl(0x7ffffffe),
+		.sin_addr.s_addr = htonl(THIN_PEER_ADDRESS),
 	};
 	char host[32];
 
@@ -53,6 +55,7 @@ void gloo_address_forge(const struct gloo_address *real, uint32_t peer, struct b
 int gloo_address_dial(const struct gloo_address *real, uint32_t peer)
 {
 	const struct timeval timeout = { .tv_sec = DIAL_TIMEOUT_S };
+	const struct sockaddr_in own = { AF_INET, 0, { htonl(THIN_PEER_ADDRESS) }, {} };
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), err;
 	int64_t id = peer;
 
@@ -61,8 +64,11 @@ int gloo_address_dial(const struct gloo_address *real, uint32_t peer)
 	if (peer < real->pair_ids.length / ID_BYTES)
 		memcpy(&id, real->pair_ids.data + peer * ID_BYTES, ID_BYTES);
 
+	/* A port that is chosen only by connect() can serve once in every group. */
+	setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){ 1 }, sizeof(int));
 	/* On loopback this completes at once, whether or not the rank has called accept(). */
 	if (!setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) &&
+	    !bind(fd, (const struct sockaddr *)&own, sizeof(own)) &&
 	    !connect(fd, (const struct sockaddr *)&real->listener, sizeof(struct sockaddr_in)) &&
 	    send(fd, &id, ID_BYTES, 0) >= 0)
 		return fd;

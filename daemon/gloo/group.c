@@ -104,12 +104,14 @@ static int open_in_engine(struct groups *groups, struct group *group)
 {
 	struct engine *engine = groups->daemon->engine;
 	const bool *unused = memchr(groups->handle_used, false, sizeof(groups->handle_used));
+	struct emu_frame_format format = emu_gloo_format;
 	int err;
 
 	if (!unused)
 		return -ENOSPC;
 	group->handle = (uint32_t)(unused - groups->handle_used);
-	err = engine->ops->open(engine, group->handle, group->size, &emu_gloo_format);
+	format.thin_from = THIN_MIN_BYTES;
+	err = engine->ops->open(engine, group->handle, group->size, &format);
 	groups->handle_used[group->handle] = !err;
 	return err;
 }

@@ -184,6 +184,11 @@ int64_t emu_socket_sinkable(struct emu_socket *socket, int64_t now)
 	return -EAGAIN;
 }
 
+bool emu_socket_holds(const struct emu_socket *socket)
+{
+	return socket->reading && socket->reading->held;
+}
+
 /* To the real rank */
 
 /*
@@ -193,6 +198,17 @@ int64_t emu_socket_sinkable(struct emu_socket *socket, int64_t now)
 static int64_t early_bytes(const struct emu_frame *frame)
 {
 	return frame->bytes >= MIN_EARLY_BODY ? frame->bytes - 1 : 0;
+}
+
+/* They take their time on the link, but count as written with the header. */
+static int64_t thinned_bytes(const struct emu_frame *frame)
+{
+	const struct emu_frame_format *format = &frame->socket->group->format;
+	int64_t payload = frame->bytes - format->header_bytes;
+
+	if (!format->thin_from || payload < format->thin_from || frame->moved >= format->header_bytes)
+		return 0;
+	return payload - 1;
 }
 
 static void fall_due(struct emu_event *event)
@@ -234,6 +250,13 @@ int emu_socket_emit(struct emu_socket *socket, struct emu_run *run, const struct
 	return 0;
 }
 
+static bool next_is_ready(const struct emu_frame *frame)
+{
+	const struct emu_frame *next = emu_container_of(frame->node.next, struct emu_frame, node);
+
+	return frame->node.next != &frame->socket->due && (next->ended || early_bytes(next));
+}
+
 bool emu_socket_output(const struct emu_socket *socket, struct emu_output *output)
 {
 	const struct emu_frame *frame = emu_list_first(&socket->due, struct emu_frame, node);
@@ -244,7 +267,8 @@ bool emu_socket_output(const struct emu_socket *socket, struct emu_output *outpu
 		return false;
 	allowed = (frame->ended ? frame->bytes : early_bytes(frame)) - frame->moved;
 	output->header_bytes = (uint32_t)emu_max(format->header_bytes - frame->moved, 0);
-	output->zeros = allowed - output->header_bytes;
+	output->zeros = allowed - output->header_bytes - thinned_bytes(frame);
+	output->more = frame->ended && next_is_ready(frame);
 	if (allowed && output->header_bytes) {
 		emu_header_encode(format, &frame->header, output->header);
 		memmove(output->header, output->header + frame->moved, output->header_bytes);
@@ -274,6 +298,8 @@ void emu_socket_wrote(struct emu_socket *socket, int64_t bytes, int64_t now)
 	struct emu_run *run = frame->run;
 	int64_t overdue;
 
+	if (frame->moved + bytes >= socket->group->format.header_bytes)
+		bytes += thinned_bytes(frame);
 	frame->moved += bytes;
 	frame->moved_at = now;
 	run->stats.received += bytes;

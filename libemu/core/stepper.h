@@ -59,6 +59,7 @@ struct emu_output {
 	uint8_t header[EMU_MAX_HEADER];
 	uint32_t header_bytes;
 	int64_t zeros;
+	bool more; /* another frame may follow these at once */
 };
 
 /* Functions that return int return 0 or a negative errno. */
@@ -88,6 +89,8 @@ int emu_group_attach(struct emu_group *group, uint32_t peer, void *owner,
  * sender is being held back until the next wake().
  */
 int64_t emu_socket_sinkable(struct emu_socket *socket, int64_t now);
+/* Whether that payload is read at the pace of the link. */
+bool emu_socket_holds(const struct emu_socket *socket);
 void emu_socket_sunk(struct emu_socket *socket, int64_t bytes, int64_t now);
 
 /* Takes any part of the stream, which the real rank wrote at @time. */

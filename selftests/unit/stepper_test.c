@@ -122,6 +122,24 @@ TEST_F(engine, a_late_schedule_is_matched_against_earlier_frames)
 	EXPECT_EQ(FRAME, due_by(self, ANSWER_DUE));
 }
 
+TEST_F(engine, a_thinned_payload_is_one_byte_but_takes_its_whole_time)
+{
+	struct emu_frame_format format = emu_gloo_format;
+
+	format.thin_from = PAYLOAD;
+	emu_group_close(self->group);
+	ASSERT_EQ(0, emu_group_open(&self->stepper, 2, &format, &self->group));
+	ASSERT_EQ(0, emu_group_attach(self->group, 1, self, &self->socket));
+	ASSERT_EQ(0, start(self));
+	ASSERT_EQ(0, send_frame(self, KEY));
+	EXPECT_EQ(0, due_by(self, ANSWER_DUE - 1));
+	for (int left = EMU_GLOO_HEADER + 1; left; left--) {
+		ASSERT_EQ(left, due_by(self, ANSWER_DUE));
+		emu_socket_wrote(self->socket, 1, ANSWER_DUE);
+	}
+	EXPECT_EQ(FRAME, self->stats.received);
+}
+
 TEST_F(engine, a_frame_with_another_key_causes_nothing)
 {
 	struct emu_run_state state;

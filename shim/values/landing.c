@@ -2,13 +2,15 @@
 #include "shim/values/landing.h"
 
 #include <dlfcn.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/socket.h>
 
+#include "shim/client.h"
 #include "shim/interpose.h"
 
-#define SINK_BYTES (256 * 1024)
+#define SINK_BYTES ((size_t)64 * 1024)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct emu_list landings = { &landings, &landings };
@@ -75,19 +77,34 @@ static ssize_t libc_recv(int fd, void *memory, size_t length, int flags)
 	return next(fd, memory, length, flags);
 }
 
-static ssize_t land(struct landing *landing, int fd, char *memory, size_t length, int flags)
+static bool is_thinned(int fd, size_t length)
+{
+	struct sockaddr_in peer = {};
+
+	return length >= THIN_MIN_BYTES && connected() &&
+	       !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) }) &&
+	       peer.sin_family == AF_INET && peer.sin_addr.s_addr == htonl(THIN_PEER_ADDRESS);
+}
+
+/* Nothing is written to memory that is kept, but the time of a copy still has to pass. */
+static void copy_to_nowhere(const char *memory, size_t length)
+{
+	static char sink[SINK_BYTES];
+
+	for (size_t done = 0; done < length; done += SINK_BYTES) {
+		memcpy(sink, memory + done, length - done < SINK_BYTES ? length - done : SINK_BYTES);
+		__asm__ volatile("" : : "r"(sink) : "memory");
+	}
+}
+
+static void land(struct landing *landing, char *memory, size_t length)
 {
 	__typeof__(*landing->arrived) *arrived = landing->arrived;
-	static char sink[SINK_BYTES];
-	ssize_t received;
 
-	/* Memory that is kept has nothing written to it, so the kernel's copy is paid for here. */
-	if (!arrived)
-		return libc_recv(fd, sink, length < SINK_BYTES ? length : SINK_BYTES, flags);
-	received = libc_recv(fd, memory, length, flags | MSG_TRUNC);
-	if (received > 0)
-		arrived(landing, memory - landing->start, received);
-	return received;
+	if (arrived)
+		arrived(landing, memory - landing->start, length);
+	else
+		copy_to_nowhere(memory, length);
 }
 
 ssize_t diverted_recv(int fd, void *memory, size_t length, int flags) EXPORTED_AS("recv");
@@ -95,11 +112,16 @@ ssize_t diverted_recv(int fd, void *memory, size_t length, int flags) EXPORTED_A
 ssize_t diverted_recv(int fd, void *memory, size_t length, int flags)
 {
 	struct landing *landing = nr_landings ? landing_at((uintptr_t)memory, length) : NULL;
-	ssize_t received;
+	/* Gloo asks for a whole payload at first, and then for what is left of it. */
+	bool thinned = is_thinned(fd, length);
+	ssize_t received = thinned ? (ssize_t)length - 1 :
+				     libc_recv(fd, memory, length, landing ? flags | MSG_TRUNC : flags);
 
-	if (!landing)
-		return libc_recv(fd, memory, length, flags);
-	received = land(landing, fd, memory, length, flags);
-	landing->users--;
+	if (landing && received > 0)
+		land(landing, memory, received);
+	else if (thinned)
+		memset(memory, 0, received);
+	if (landing)
+		landing->users--;
 	return received;
 }

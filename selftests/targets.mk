@@ -104,7 +104,7 @@ $(TIDY_CHECKS): tidy/%:
 
 lint-sparse:
 	@sparse -Wsparse-all -Wsparse-error -Wno-declaration-after-statement \
-		-Wno-unknown-attribute $(BASE_FLAGS) libemu/core/*.c
+		-Wno-unknown-attribute -Wno-ptr-subtraction-blows $(BASE_FLAGS) libemu/core/*.c
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)

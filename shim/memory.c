@@ -16,7 +16,7 @@ static _Atomic int64_t scratch, scratch_peak, next_report;
 
 void *scratch_alloc(size_t size)
 {
-	int64_t total = scratch += (int64_t)size, peak = scratch_peak;
+	int64_t total = atomic_fetch_add(&scratch, size) + (int64_t)size, peak = scratch_peak;
 	void *memory = malloc(size);
 
 	if (!memory)

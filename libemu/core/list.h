@@ -39,10 +39,12 @@ static inline void emu_list_remove(struct emu_list *node)
 	(emu_list_empty(list) ? NULL : emu_container_of((list)->next, type, member))
 
 /* Declares @item. The body may remove it, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
 #define emu_list_for_each(type, item, list, member)                                   \
 	for (type *item = emu_container_of((list)->next, type, member), *item##_next; \
 	     &item->member != (list) &&                                               \
 	     (item##_next = emu_container_of(item->member.next, type, member), true); \
 	     item = item##_next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

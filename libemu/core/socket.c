@@ -206,7 +206,8 @@ static int64_t thinned_bytes(const struct emu_frame *frame)
 	const struct emu_frame_format *format = &frame->socket->group->format;
 	int64_t payload = frame->bytes - format->header_bytes;
 
-	if (!format->thin_from || payload < format->thin_from || frame->moved >= format->header_bytes)
+	if (!format->thin_from || payload < format->thin_from ||
+	    frame->moved >= format->header_bytes)
 		return 0;
 	return payload - 1;
 }

@@ -23,8 +23,8 @@ MEAN_DDP_TARGET = 0.005
 
 # Links slow down as ranks are added, so that the real ones need under one core together. Steps
 # are long, since a virtual machine's wake-ups drift by milliseconds per step.
-DDP_RATES = {2: "50mbit", 4: "50mbit", 8: "50mbit", 16: "25mbit"}
-DDP_LATENCIES = ["0ms", "2ms"]
+DDP_RATES = {2: "100mbit", 4: "50mbit", 8: "25mbit", 16: "10mbit"}
+DDP_LATENCIES = ["0ms", "5ms"]
 
 # A layer's gradient in bytes, and its forward pass in milliseconds when the link is 100mbit.
 DDP_MIXES = {
@@ -36,9 +36,9 @@ DDP_MIXES = {
 COLLECTIVE_SIZES = {
     "n4-200mbit-0ms": "4MiB",
     "n4-100mbit-5ms": "1MiB",
-    "n8-100mbit-0ms": "2MiB",
-    "n8-50mbit-2ms": "1MiB",
-    "n16-50mbit-0ms": "1MiB",
+    "n8-50mbit-0ms": "2MiB",
+    "n8-25mbit-5ms": "1MiB",
+    "n16-20mbit-0ms": "1MiB",
 }
 # A broadcast takes several times as long as the others.
 COLLECTIVE_STEPS = {"all_reduce": 7, "all_gather": 9, "broadcast": 3, "gather": 9}
@@ -89,7 +89,7 @@ def _ddp_layer(words: list[str], cluster: Cluster) -> str:
 
 def _ddp_steps(cluster: Cluster) -> int:
     """Steps are longer in larger worlds, so there are fewer."""
-    return 12 if cluster.world <= 4 else 9 if cluster.world <= 8 else 7
+    return 12 if cluster.world <= 4 else 7 if cluster.world <= 8 else 5
 
 
 def parse(name: str, steps: int | None) -> Case:

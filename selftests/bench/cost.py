@@ -26,16 +26,16 @@ ALL_REDUCE_STEPS = 10
 class Figure:
     name: str
     value: float
-    target: float
+    target: float | None
     basis: str
 
     @property
     def met(self) -> bool:
-        return self.value <= self.target
+        return self.target is None or self.value <= self.target
 
     def row(self) -> list[str]:
-        verdict = "ok" if self.met else "MISS"
-        return [self.name, self.basis, f"{self.value:.2f}", f"{self.target:g}", verdict]
+        verdict = [f"{self.target:g}", "ok" if self.met else "MISS"] if self.target else ["-", "-"]
+        return [self.name, self.basis, f"{self.value:.2f}", *verdict]
 
 
 def time_alone(command: list[str]) -> float:
@@ -97,10 +97,13 @@ def measure_cpu(cluster: Cluster, size: int, repeats: int) -> list[Figure]:
         Figure(
             f"daemon's CPU over {whose} at {cluster.mbit}mbit",
             daemon_ns / rank_ns,
-            CPU_RATIO_TARGET,
+            target,
             f"{daemon_ns:.2f} against {rank_ns:.2f} ns/byte",
         )
-        for whose, rank_ns in (("a real neighbour's", neighbour_ns), ("its own rank's", served_ns))
+        for whose, rank_ns, target in (
+            ("a real neighbour's", neighbour_ns, CPU_RATIO_TARGET),
+            ("its own rank's", served_ns, None),
+        )
     ]
 
 

@@ -58,7 +58,7 @@ def test_ddp_loses_what_real_ranks_do():
         )
         for rank in range(world)
     ]
-    real = [losses(rank.communicate(timeout=120)[0]) for rank in ranks][0]
+    real, *_ = [losses(rank.communicate(timeout=120)[0]) for rank in ranks]
     assert len(set(real)) == 8
     assert losses(run(command, world=world).stdout) == real
 

@@ -16,7 +16,6 @@ static const char *const spellings[] = {
 	"[link]\nmtu = 1500\n[cluster]\nworld = 8\n[link]\nrate = 10gbit\n; caf\xe9\n",
 };
 
-/* NOLINTBEGIN(bugprone-suspicious-semicolon): the harness's macros end in a loop */
 TEST_F(config, untidy_files_read_like_clean_ones)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
@@ -27,7 +26,6 @@ TEST_F(config, untidy_files_read_like_clean_ones)
 	}
 	EXPECT_STREQ("", messages(self));
 }
-/* NOLINTEND(bugprone-suspicious-semicolon) */
 
 TEST_F(config, utf16_in_either_byte_order)
 {

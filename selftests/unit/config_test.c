@@ -81,7 +81,6 @@ TEST_F(config, json_of_another_shape)
 	json_object_put(json);
 }
 
-/* NOLINTBEGIN(bugprone-suspicious-semicolon): the harness's macros end in a loop */
 TEST_F(config, ranges_include_their_ends)
 {
 	static const struct {
@@ -108,7 +107,6 @@ TEST_F(config, ranges_include_their_ends)
 	}
 	EXPECT_EQ(65535, self->config.mtu);
 }
-/* NOLINTEND(bugprone-suspicious-semicolon) */
 
 TEST_F(config, a_later_layer_wins)
 {
@@ -120,7 +118,6 @@ TEST_F(config, a_later_layer_wins)
 	EXPECT_EQ(EMU_AUTO, self->config.host_delay_ns);
 }
 
-/* NOLINTBEGIN(bugprone-suspicious-semicolon): the harness's macros end in a loop */
 TEST_F(config, peer_layers_agree_with_a_plain_array)
 {
 	int64_t delays[41] = { 0 };
@@ -141,7 +138,6 @@ TEST_F(config, peer_layers_agree_with_a_plain_array)
 			ASSERT_LT(self->config.peers[i - 1].last, self->config.peers[i].first);
 	}
 }
-/* NOLINTEND(bugprone-suspicious-semicolon) */
 
 TEST_F(config, wrong_peer_sections_set_nothing)
 {

@@ -141,7 +141,6 @@ TEST(canonical_spellings)
 	EXPECT_STREQ("1500", emu_format_count(1500, text));
 }
 
-/* NOLINTBEGIN(bugprone-suspicious-semicolon): the harness's macros end in a loop */
 TEST(canonical_spellings_read_back)
 {
 	static const int64_t steps[] = { 2, 3, 10 };
@@ -155,6 +154,5 @@ TEST(canonical_spellings_read_back)
 		}
 	}
 }
-/* NOLINTEND(bugprone-suspicious-semicolon) */
 
 TEST_HARNESS_MAIN

@@ -92,7 +92,8 @@ static void copy_to_nowhere(const char *memory, size_t length)
 	static char sink[SINK_BYTES];
 
 	for (size_t done = 0; done < length; done += SINK_BYTES) {
-		memcpy(sink, memory + done, length - done < SINK_BYTES ? length - done : SINK_BYTES);
+		memcpy(sink, memory + done,
+		       length - done < SINK_BYTES ? length - done : SINK_BYTES);
 		__asm__ volatile("" : : "r"(sink) : "memory");
 	}
 }
@@ -114,8 +115,9 @@ ssize_t diverted_recv(int fd, void *memory, size_t length, int flags)
 	struct landing *landing = nr_landings ? landing_at((uintptr_t)memory, length) : NULL;
 	/* Gloo asks for a whole payload at first, and then for what is left of it. */
 	bool thinned = is_thinned(fd, length);
-	ssize_t received = thinned ? (ssize_t)length - 1 :
-				     libc_recv(fd, memory, length, landing ? flags | MSG_TRUNC : flags);
+	ssize_t received =
+		thinned ? (ssize_t)length - 1 :
+			  libc_recv(fd, memory, length, landing ? flags | MSG_TRUNC : flags);
 
 	if (landing && received > 0)
 		land(landing, memory, received);

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Usage: demo.sh BUILD PYTHON
-# Trains the same model as one rank of 4 and as one rank of 64, and compares the two.
+# Trains the same model as one rank of 2 and as one rank of 16, and compares the two.
 set -euo pipefail
 
 trainemu=$1/bin/trainemu
@@ -15,8 +15,8 @@ show() {
 
 # One compute thread and a slow link, so that a machine with two cores keeps up.
 export OMP_NUM_THREADS=1
-for world in 4 64; do
-	show "$trainemu" run --world "$world" --rate 200mbit --latency 500us \
+for world in 2 16; do
+	show "$trainemu" run --world "$world" --rate 100mbit --latency 1ms \
 		--out "$out/world-$world" -- "$python" "$(dirname "$0")/train.py"
 done
-show "$trainemu" report "$out/world-4" "$out/world-64"
+show "$trainemu" report "$out/world-2" "$out/world-16"

@@ -4,6 +4,7 @@
 import argparse
 import functools
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cases
@@ -40,7 +41,15 @@ def measure_real(group: list[Result], reference: Reference, repeat: int) -> None
 
 
 def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:
-    run = emulated.run(emulated.options(group[0].case.cluster), command(group), keep)
+    case = group[0].case
+
+    def run_rank(rank: int) -> emulated.EmulatedRun:
+        return emulated.run(emulated.options(case.cluster), command(group), keep, rank)
+
+    # Ranks that really compute slow each other down, so each of them runs in an emulation.
+    ranks = range(1 if case.target else case.cluster.world)
+    with ThreadPoolExecutor(len(ranks)) as pool:
+        run, *_ = pool.map(run_rank, ranks)
     for result, loop in zip(group, run.loops, strict=True):
         result.emulated_ms.append(loop.step_ms)
         result.trusted.append(run.report["trusted"])

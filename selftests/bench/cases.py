@@ -23,7 +23,7 @@ MEAN_DDP_TARGET = 0.005
 
 # Links slow down as ranks are added, so that the real ones need under one core together. Steps
 # are long, since a virtual machine's wake-ups drift by milliseconds per step.
-DDP_RATES = {2: "100mbit", 4: "50mbit", 8: "25mbit", 16: "10mbit"}
+DDP_RATES = {2: "50mbit", 4: "50mbit", 8: "25mbit", 16: "10mbit"}
 DDP_LATENCIES = ["0ms", "5ms"]
 
 # A layer's gradient in bytes, and its forward pass in milliseconds when the link is 100mbit.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Run rank 0 of a workload under trainemu."""
+"""Run one rank of a workload under trainemu."""
 
 import contextlib
 import json
@@ -62,12 +62,14 @@ def _out_folder(keep: Path | None) -> contextlib.AbstractContextManager[str]:
     return contextlib.nullcontext(tempfile.mkdtemp(prefix="run-", dir=keep))
 
 
-def run(cluster_options: list[str], job: list[str], keep: Path | None = None) -> EmulatedRun:
+def run(
+    cluster_options: list[str], job: list[str], keep: Path | None = None, rank: int = 0
+) -> EmulatedRun:
     with _out_folder(keep) as out:
         trainemu = [str(BUILD / "bin/trainemu"), "run", *cluster_options, "--out", out]
-        command = [*trainemu, "--", sys.executable, *job]
+        command = [*trainemu, "--rank", f"{rank}", "--", sys.executable, *job]
         if keep:
             progress(f"$ {shlex.join(command)}")
         output, wall_s = timed(command)
         report = json.loads(Path(out, "report.json").read_text())
-    return EmulatedRun(parse_loops(output, 0), report, wall_s)
+    return EmulatedRun(parse_loops(output, rank), report, wall_s)

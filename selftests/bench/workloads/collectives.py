@@ -16,15 +16,12 @@ def operation(name: str, size: int) -> Callable[[], object]:
     whole, part = torch.zeros(elements), torch.zeros(elements // world)
     parts = [torch.zeros_like(part) for _ in range(world)]
     gathered = parts if dist.get_rank() == ROOT else None
-    # TCP remembers what a connection has carried, so no loop inherits those of another.
-    group = dist.new_group()
-    assert isinstance(group, dist.ProcessGroup)
     # Without a barrier, some ranks would start the next round while others are still in this one.
     operations: dict[str, Callable[[], object]] = {
-        "all_reduce": lambda: dist.all_reduce(whole, group=group),
-        "all_gather": lambda: dist.all_gather(parts, part, group),
-        "broadcast": lambda: (dist.broadcast(whole, ROOT, group), dist.barrier(group)),
-        "gather": lambda: (dist.gather(part, gathered, ROOT, group), dist.barrier(group)),
+        "all_reduce": lambda: dist.all_reduce(whole),
+        "all_gather": lambda: dist.all_gather(parts, part),
+        "broadcast": lambda: (dist.broadcast(whole, ROOT), dist.barrier()),
+        "gather": lambda: (dist.gather(part, gathered, ROOT), dist.barrier()),
     }
     return operations[name]
 

@@ -135,8 +135,8 @@ static void print_time(const char *name, const struct emu_op *op, int64_t time, 
 
 	if (json)
 		printf("{\"library\": \"gloo\", \"op\": \"%s\", \"world\": %u, \"bytes\": %" PRIu64
-		       ", \"time_s\": %.9f, \"algorithm_bits_per_s\": %.0f, \"bus_bits_per_s\": "
-		       "%.0f}\n",
+		       ", \"time_s\": %.9f, \"algorithm_bits_per_s\": "
+		       "%.0f, \"bus_bits_per_s\": %.0f}\n",
 		       name, op->ranks, op->bytes, time / 1e9, algorithm, bus);
 	else
 		printf("%s of %s on %u ranks: %.6g ms; bus bandwidth %.4g gbit\n", name,

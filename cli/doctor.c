@@ -12,6 +12,7 @@
 
 #define OPTION_PYTHON 0x200
 #define EXIT_PROBLEM 1
+#define TRIAL_PASSED 42 /* which a program that ignores the trial would not give */
 /* Enough for a few groups of 1,024 ranks, connected eagerly. */
 #define WANTED_FILES 4096
 
@@ -50,9 +51,9 @@ static const char trial[] =
 	"    dist.all_reduce(x)\n"
 	"    times.append(time.perf_counter() - start)\n"
 	"rate = 1.5 * 8 * x.nbytes / sorted(times)[2] / 1e9\n"
-	"print(f'ok       this host moves up to {rate:.1f}gbit; a link near that is too fast for "
-	"it')\n"
-	"dist.destroy_process_group()\n";
+	"print(f'ok       this host moves up to {rate:.1f}gbit; emulate links well below that')\n"
+	"dist.destroy_process_group()\n"
+	"raise SystemExit(42)\n";
 
 static bool check_file(const char *relative, int mode)
 {
@@ -74,9 +75,8 @@ static void check_limits(void)
 	if (getrlimit(RLIMIT_NOFILE, &files) || files.rlim_max >= WANTED_FILES)
 		puts("ok       enough files may be open");
 	else
-		printf("note     only %lu files may be open, and each peer of each group needs "
-		       "one; "
-		       "raise \"ulimit -Hn\"\n",
+		printf("note     only %lu files may be open, and each peer "
+		       "of each group needs one; raise \"ulimit -Hn\"\n",
 		       (unsigned long)files.rlim_max);
 }
 
@@ -94,7 +94,8 @@ static bool run_trial(char *python, char *folder, FILE *log)
 		optind = 0;
 		_exit(run_main(sizeof(arguments) / sizeof(arguments[0]) - 1, arguments));
 	}
-	return child > 0 && waitpid(child, &status, 0) == child && !status;
+	return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
+	       WEXITSTATUS(status) == TRIAL_PASSED;
 }
 
 /* The trial's summary says only that it had no steps. */

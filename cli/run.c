@@ -125,8 +125,8 @@ static int parse_option(int option, char **argv, struct request *request, struct
 static int check_command(char **command)
 {
 	if (!*command)
-		say("no command to run; put it after --, as in: trainemu run --world 64 -- python "
-		    "train.py");
+		say("no command to run; put it after --, as in: "
+		    "trainemu run --world 64 -- python train.py");
 	else if (reaches_other_hosts(*command, command))
 		say(REMOTE_REFUSAL, program_name(*command));
 	else
@@ -199,14 +199,13 @@ static void introduce(const struct launch *launch)
 	say("rank %" PRId64 " of %" PRId64 " is real; %s, %s one way; user engine", launch->rank,
 	    launch->config.world, emu_format_rate(launch->config.rate_bits_per_s, rate),
 	    emu_format_time(launch->config.latency_ns, latency));
-	say("warning: this job's checkpoints and metrics will not be real, and may replace real "
-	    "ones");
+	say("warning: this job's checkpoints and metrics "
+	    "will not be real, and may replace real ones");
 }
 
 static int run(struct launch *launch, const char *out)
 {
-	const struct ending failure = { EXIT_TRAINEMU, "failed" };
-	struct ending ending = failure;
+	struct ending ending = OWN_FAILURE;
 	int status;
 
 	prepare_process(launch);
@@ -220,7 +219,7 @@ static int run(struct launch *launch, const char *out)
 		ending = job_run(launch);
 	}
 	if (daemon_finish(launch))
-		ending = failure;
+		ending = OWN_FAILURE;
 	if (record_exit(launch, ending))
 		return EXIT_TRAINEMU;
 	return report_finish_run(launch->folder) ? EXIT_TRAINEMU : ending.status;

@@ -18,8 +18,7 @@ struct buffer {
 	bool failed;
 };
 
-/* Takes fields off the front. Past the end, it sets @exhausted and gives zeros and empty strings.
- */
+/* Takes fields off the front. Past the end, it sets @exhausted and gives zeros or nothing. */
 struct reader {
 	struct bytes rest;
 	bool exhausted;

@@ -57,7 +57,8 @@ static int create_parts(struct daemon *daemon, const struct arguments *arguments
 	return 0;
 }
 
-static void destroy_parts(struct daemon *daemon)
+/* Returns whether the record is complete. */
+static bool destroy_parts(struct daemon *daemon)
 {
 	watchdog_destroy(daemon->watchdog);
 	processes_destroy(daemon->processes);
@@ -65,9 +66,9 @@ static void destroy_parts(struct daemon *daemon)
 	groups_destroy(daemon->groups);
 	operations_destroy(daemon->operations);
 	step_limit_destroy(daemon->step_limit);
-	recorder_close(daemon->recorder);
 	if (daemon->engine)
 		daemon->engine->ops->destroy(daemon->engine);
+	return recorder_close(daemon->recorder);
 }
 
 static int serve(struct daemon *daemon, const struct arguments *arguments)
@@ -81,8 +82,7 @@ static int serve(struct daemon *daemon, const struct arguments *arguments)
 	}
 	if (err)
 		say("the daemon cannot run: %s", explain_error(err));
-	destroy_parts(daemon);
-	return err;
+	return destroy_parts(daemon) ? err : -EIO;
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/process.h"
 
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ struct processes {
 	struct watch listener;
 	struct emu_list list;
 	int64_t last_heard;
+	int trainer; /* the process that made the latest update */
 };
 
 static void drop(struct process *process)
@@ -66,6 +68,7 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 		operations_start(daemon->operations, group, announcement);
 		return true;
 	case ANNOUNCE_END:
+	case ANNOUNCE_ABANDON:
 		operations_end(daemon->operations, group, announcement);
 		return true;
 	case ANNOUNCE_CLOSE:
@@ -76,6 +79,23 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 	default:
 		return false;
 	}
+}
+
+static void hear_of_update(struct process *process, const struct announcement *update)
+{
+	struct processes *processes = process->processes;
+	struct daemon *daemon = processes->daemon;
+
+	if (daemon->stopping)
+		return;
+	if (processes->trainer && processes->trainer != process->pid)
+		record_note(daemon->recorder,
+			    "several processes trained one after another, and their steps are "
+			    "mixed; give each a run of its own",
+			    true);
+	processes->trainer = process->pid;
+	record_update(daemon->recorder, update->id, update->time, update->cpu);
+	step_limit_saw_update(daemon->step_limit, update->id);
 }
 
 static bool is_time(int64_t time)
@@ -106,10 +126,7 @@ static bool hear(struct process *process, struct announcement *announcement)
 		step_limit_saw_optimizer(daemon->step_limit);
 		return true;
 	case ANNOUNCE_UPDATE:
-		if (!daemon->stopping)
-			record_update(daemon->recorder, announcement->id, announcement->time,
-				      announcement->cpu);
-		step_limit_saw_update(daemon->step_limit, announcement->id);
+		hear_of_update(process, announcement);
 		return true;
 	case ANNOUNCE_USAGE:
 		record_usage(daemon->recorder, announcement->peak_bytes,
@@ -137,11 +154,10 @@ static bool listen_to(struct process *process)
 		if (length <= 0)
 			return length < 0 && errno == EAGAIN;
 		if (length != sizeof(announcement) || !hear(process, &announcement)) {
-			daemon_fail(
-				process->processes->daemon,
-				"process %d made an announcement that makes no sense; is its shim "
-				"from another build of trainemu?",
-				process->pid);
+			daemon_fail(process->processes->daemon,
+				    "process %d made an announcement that makes no "
+				    "sense; is its shim from another build of trainemu?",
+				    process->pid);
 			return false;
 		}
 	}
@@ -226,7 +242,9 @@ void processes_destroy(struct processes *processes)
 	if (!processes)
 		return;
 	emu_list_for_each(struct process, process, &processes->list, node) {
-		listen_to(process);
+		/* One that is still there has outlived a command that was killed. */
+		if (listen_to(process) && process->pid > 0)
+			kill(process->pid, SIGKILL);
 		drop(process);
 	}
 	loop_close(&processes->daemon->loop, &processes->listener);

@@ -10,10 +10,11 @@
 #define BUFFER_BYTES 65536
 #define LINE_MAX_BYTES 8192
 
-/* Only whole lines are written, so the record stays readable whenever the daemon is killed. */
+/* Lines are written whole, so the record stays readable whenever the daemon is killed. */
 struct recorder {
 	struct daemon *daemon;
 	int fd;
+	bool failed;
 	int64_t peak_bytes, scratch_bytes;
 	size_t length;
 	char buffer[BUFFER_BYTES];
@@ -39,26 +40,31 @@ void recorder_flush(struct recorder *recorder)
 	size_t length = recorder->length;
 
 	recorder->length = 0;
-	for (size_t done = 0; done < length;) {
+	for (size_t done = 0; done < length && !recorder->failed;) {
 		ssize_t written = write(recorder->fd, recorder->buffer + done, length - done);
 
 		if (written < 0) {
-			daemon_fail(recorder->daemon, "cannot write the record: %s",
-				    strerror(errno));
+			say("cannot write the record: %s", strerror(errno));
+			recorder->failed = true;
+			daemon_stop(recorder->daemon, CONTROL_FAILED);
 			return;
 		}
 		done += written;
 	}
 }
 
-void recorder_close(struct recorder *recorder)
+bool recorder_close(struct recorder *recorder)
 {
+	bool complete;
+
 	if (!recorder)
-		return;
+		return false;
 	record_usage(recorder, 0, 0);
 	recorder_flush(recorder);
+	complete = !recorder->failed;
 	close(recorder->fd);
 	free(recorder);
+	return complete;
 }
 
 __attribute__((format(printf, 2, 3))) static void put(struct recorder *recorder, const char *format,

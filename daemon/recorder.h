@@ -21,7 +21,8 @@ struct op_record {
 /* NULL with errno set on failure. */
 struct recorder *recorder_open(struct daemon *daemon, const char *path);
 void recorder_flush(struct recorder *recorder);
-void recorder_close(struct recorder *recorder);
+/* Returns whether all has been written. */
+bool recorder_close(struct recorder *recorder);
 
 void record_process(struct recorder *recorder, int pid, const char *torch);
 void record_op(struct recorder *recorder, const struct op_record *op);

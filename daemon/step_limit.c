@@ -4,6 +4,8 @@
 #include "libemu/analysis/pattern.h"
 #include "shim/announce.h"
 
+#define MAX_SET_UP 1000
+
 struct step_limit {
 	struct daemon *daemon;
 	int64_t steps;
@@ -12,7 +14,7 @@ struct step_limit {
 
 	/* For a job without an optimiser. */
 	uint64_t *signatures;
-	size_t length, room, next_count;
+	size_t length, room, next_count, set_up;
 };
 
 struct step_limit *step_limit_create(struct daemon *daemon, int64_t steps)
@@ -60,17 +62,19 @@ static bool remember(struct step_limit *limit, uint64_t signature)
 
 void step_limit_saw_op(struct step_limit *limit, const struct emu_op *op, uint32_t group)
 {
-	/* A job makes its optimiser after its model, whose set-up repeats too, but with these. */
-	bool sets_up = op->kind == EMU_OP_BROADCAST || op->kind == EMU_OP_SCATTER;
-	int64_t needed = sets_up ? emu_max(limit->steps, 1000) : limit->steps;
+	bool sets_up = op->kind == EMU_OP_BROADCAST || op->kind == EMU_OP_SCATTER ||
+		       op->kind == EMU_OP_BARRIER;
 
 	if (!limit->steps || limit->has_optimizer)
+		return;
+	/* Before it makes its optimiser, a job may hand out its model layer by layer. */
+	if (sets_up && ++limit->set_up <= MAX_SET_UP)
 		return;
 	if (!remember(limit, emu_op_signature(op, group))) {
 		daemon_fail(limit->daemon, "cannot count steps: %s", strerror(ENOMEM));
 		return;
 	}
-	if (limit->length < limit->next_count || (int64_t)limit->length < needed)
+	if (limit->length < limit->next_count || (int64_t)limit->length < limit->steps)
 		return;
 	/* Counting takes time that grows with the run, so it is done ever less often. */
 	limit->next_count = limit->length + limit->length / 16;

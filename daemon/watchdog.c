@@ -12,6 +12,7 @@
 #define TICK_NS (NS_PER_S / 2)
 /* A job that says nothing is most likely loading, compiling or computing. */
 #define SILENCE_FACTOR 6
+#define START_FACTOR 2
 
 struct watchdog {
 	struct daemon *daemon;
@@ -26,19 +27,21 @@ static void check_silence(struct watchdog *watchdog, int64_t now, const char *ke
 	int64_t heard = processes_last_heard(watchdog->daemon->processes);
 	int64_t age = now - (heard ? heard : watchdog->started);
 
-	if (age / SILENCE_FACTOR < watchdog->patience || age / 2 < watchdog->tolerated)
+	if (age / (heard ? SILENCE_FACTOR : START_FACTOR) < watchdog->patience ||
+	    age / 2 < watchdog->tolerated)
 		return;
 	watchdog->tolerated = age;
 	if (key)
-		say("after %.0f s without an operation, the job keeps asking its store about "
-		    "\"%s\". "
-		    "If it counts on other ranks there, they will not come",
+		say("after %.0f s without an operation, the job keeps asking its store "
+		    "about \"%s\". If it counts on other ranks there, they will not come",
 		    age / 1e9, key);
 	else if (heard)
 		say("the job has issued no operation for %.0f s; it does not wait for a peer",
 		    age / 1e9);
 	else
-		say("after %.0f s, the job has not made a Gloo process group yet", age / 1e9);
+		say("after %.0f s, the job has not made a Gloo process group yet. If it has "
+		    "cleared its environment, it waits for peers that will not come",
+		    age / 1e9);
 }
 
 static void tick(struct watch *timer, uint32_t events)

@@ -5,8 +5,7 @@
 
 #include "daemon/daemon.h"
 
-/* It speaks after @patience, and again whenever the wait has doubled. NULL with errno on failure.
- */
+/* It speaks after @patience, and whenever the wait has doubled. NULL with errno on failure. */
 struct watchdog *watchdog_create(struct daemon *daemon, int64_t patience);
 void watchdog_destroy(struct watchdog *watchdog);
 

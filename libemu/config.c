@@ -208,8 +208,8 @@ int emu_config_check(const struct emu_config *config, FILE *errors)
 		return 0;
 	if (!config->world)
 		return emu_complain(errors, NULL,
-				    "the number of ranks is missing; give --world N, or world = N "
-				    "in [cluster]");
+				    "the number of ranks is missing; give "
+				    "--world N, or world = N in [cluster]");
 	describe_world(config, origins, world);
 	count = check_groups(config, origins, world, errors);
 	return count + check_peers(config, origins, world, errors);

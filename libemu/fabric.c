@@ -25,7 +25,7 @@ struct emu_link_settings emu_fabric_link(const struct emu_config *config)
 const char *emu_fabric_unsupported(const struct emu_config *config)
 {
 	if (config->ranks_per_node > 1)
-		return "cluster.ranks_per_node above 1 is not modelled: each rank has a link of "
-		       "its own";
+		return "cluster.ranks_per_node above 1 is not "
+		       "modelled: each rank has a link of its own";
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #ifndef LIBEMU_OP_H
 #define LIBEMU_OP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum emu_op_kind {
@@ -28,6 +29,11 @@ struct emu_op {
 	uint64_t bytes; /* of the largest buffer at any rank, as nccl-tests counts */
 	uint64_t width; /* of an element, for reductions; otherwise 1 */
 };
+
+static inline bool emu_op_paired(const struct emu_op *op)
+{
+	return op->kind == EMU_OP_SEND || op->kind == EMU_OP_RECV;
+}
 
 const char *emu_op_name(enum emu_op_kind kind);
 /* Returns EMU_OP_KINDS for an unknown name. */

@@ -150,8 +150,8 @@ static int scan_number(const char *text, const char *example, struct number *num
 		return emu_refuse(why, "\"%.40s\" is negative", text);
 	if (strchr(text, ','))
 		return emu_refuse(why,
-				  "\"%.40s\" has a comma; write fractions with a point, and "
-				  "thousands with no separator",
+				  "\"%.40s\" has a comma; write fractions with "
+				  "a point, and thousands with no separator",
 				  text);
 	p = scan_digits(text + (*text == '+'), number, &whole);
 	count = whole;

@@ -35,6 +35,7 @@ enum announcement_type {
 	ANNOUNCE_CLOSE, /* answered with one byte, once the peers have closed their sockets */
 	ANNOUNCE_START,
 	ANNOUNCE_END,
+	ANNOUNCE_ABANDON,   /* in place of the end, after an exception */
 	ANNOUNCE_WAIT,	    /* from @since to @time */
 	ANNOUNCE_OPTIMIZER, /* one exists */
 	ANNOUNCE_UPDATE,    /* @id names the optimiser */

@@ -38,6 +38,8 @@ static inline bool reaches_other_hosts(const char *path, char *const *argv)
 	};
 	const char *name = program_name(path);
 
+	if (argv[1] && !argv[2] && !strcmp(argv[1], "--version"))
+		return false;
 	/* Debian's alternatives have names such as mpirun.openmpi. */
 	for (size_t i = 0; i < sizeof(launchers) / sizeof(launchers[0]); i++) {
 		size_t length = strlen(launchers[i]);

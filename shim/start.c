@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "shim/client.h"
 #include "shim/python.h"
@@ -23,8 +24,8 @@ static void restore_identity(void)
 	const char *workers = getenv("LOCAL_WORLD_SIZE");
 
 	if (workers && strtol(workers, NULL, 10) > 1)
-		refuse("the launcher starts %s workers, but only one rank can be real. Use "
-		       "--nproc-per-node 1, or accelerate's --num_processes 1",
+		refuse("the launcher starts %s workers, but only one rank can be real. "
+		       "Use --nproc-per-node 1, or accelerate's --num_processes 1",
 		       workers);
 	set_number("RANK", cluster.rank);
 	set_number("GROUP_RANK", cluster.rank);
@@ -32,6 +33,13 @@ static void restore_identity(void)
 	set_number("WORLD_SIZE", cluster.world);
 	set_number("GROUP_WORLD_SIZE", cluster.world);
 	set_number("ROLE_WORLD_SIZE", cluster.world);
+}
+
+/* Without an accelerator, Accelerate joins the cluster only if it is told to use the CPU. */
+static void let_accelerate_join(void)
+{
+	if (access("/dev/nvidiactl", F_OK) && access("/dev/kfd", F_OK))
+		setenv("ACCELERATE_USE_CPU", "true", true);
 }
 
 __attribute__((constructor)) static void start(int argc, char **argv)
@@ -48,6 +56,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 	if (!python_present())
 		return;
 	torchrun_keep_local(argv);
+	let_accelerate_join();
 	if (getenv("TORCHELASTIC_RUN_ID"))
 		restore_identity();
 }

@@ -101,8 +101,8 @@ static void write_chart(FILE *out, const struct emu_analysis *analysis)
 	fprintf(out,
 		"</svg>\n<figcaption><span class=compute>&#9632;</span> compute "
 		"<span class=overlapped>&#9632;</span> overlapped "
-		"<span class=exposed>&#9632;</span> exposed. Warm-up is pale. The chart ends at "
-		"%s.",
+		"<span class=exposed>&#9632;</span> exposed. Warm-up is pale. "
+		"The chart ends at %s.",
 		as_time(ceiling).text);
 	if (per_bar > 1)
 		fprintf(out, " A bar is the mean of %zu steps.", per_bar);

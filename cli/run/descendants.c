@@ -11,10 +11,14 @@
 #include <unistd.h>
 
 #define MAX_GENERATIONS 1000
+#define MAX_SPARED 256
 
 struct kin {
 	pid_t parent, process_group;
 };
+
+static pid_t spared[MAX_SPARED];
+static size_t nr_spared;
 
 /* False if the process has gone. */
 static bool read_kin(pid_t pid, struct kin *kin)
@@ -36,35 +40,58 @@ static bool read_kin(pid_t pid, struct kin *kin)
 	return true;
 }
 
-static bool descends_from_us(struct kin kin)
+static bool is_spared(pid_t pid)
+{
+	for (size_t i = 0; i < nr_spared; i++)
+		if (spared[i] == pid)
+			return true;
+	return false;
+}
+
+static bool is_the_jobs(pid_t pid, struct kin kin)
 {
 	for (int generation = 0; generation < MAX_GENERATIONS; generation++) {
 		if (kin.parent == getpid())
-			return true;
-		if (!read_kin(kin.parent, &kin))
+			return !is_spared(pid);
+		pid = kin.parent;
+		if (!read_kin(pid, &kin))
 			break;
 	}
 	return false;
 }
 
-int signal_descendants(int signal, pid_t spared, pid_t process_group)
+/* 0 after the last. */
+static pid_t next_process(DIR *processes, struct kin *kin)
+{
+	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && read_kin(pid, kin))
+			return pid;
+	}
+	if (processes)
+		closedir(processes);
+	return 0;
+}
+
+void spare_children(void)
 {
 	DIR *processes = opendir("/proc");
-	const struct dirent *entry;
+	struct kin kin;
+
+	for (pid_t pid; (pid = next_process(processes, &kin));)
+		if (kin.parent == getpid() && nr_spared < MAX_SPARED)
+			spared[nr_spared++] = pid;
+}
+
+int signal_descendants(int signal, pid_t process_group)
+{
+	DIR *processes = opendir("/proc");
+	struct kin kin;
 	int count = 0;
 
-	if (!processes)
-		return 0;
-	while ((entry = readdir(processes))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-		struct kin kin;
-
-		if (pid <= 0 || pid == spared || !read_kin(pid, &kin) ||
-		    (process_group && kin.process_group != process_group))
-			continue;
-		if (descends_from_us(kin) && !kill(pid, signal))
-			count++;
-	}
-	closedir(processes);
+	for (pid_t pid; (pid = next_process(processes, &kin));)
+		if ((!process_group || kin.process_group == process_group) && is_the_jobs(pid, kin))
+			count += !kill(pid, signal);
 	return count;
 }

@@ -4,10 +4,13 @@
 
 #include <sys/types.h>
 
+/* Those that exist now are not the job's: the daemon, or the shell's "2> >(tee log)". */
+void spare_children(void);
+
 /*
- * Sends @signal to the descendants of this process, but for @spared, and returns how many
- * there are. Unless @process_group is 0, only those in it count.
+ * Sends @signal to the other descendants of this process, and returns how many there are. Unless
+ * @process_group is 0, only those in it count.
  */
-int signal_descendants(int signal, pid_t spared, pid_t process_group);
+int signal_descendants(int signal, pid_t process_group);
 
 #endif

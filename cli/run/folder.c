@@ -39,8 +39,8 @@ static int take_folder(char *path)
 		empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
 	closedir(folder);
 	if (!empty)
-		say("--out: \"%s\" is not empty, and no run is ever overwritten; name another "
-		    "folder",
+		say("--out: \"%s\" is not empty, and no run "
+		    "is ever overwritten; name another folder",
 		    path);
 	return empty ? 0 : EXIT_USAGE;
 }

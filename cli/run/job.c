@@ -25,7 +25,7 @@
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNAL 128
 
-static const struct ending undecided, failure = { EXIT_TRAINEMU, "failed" };
+static const struct ending undecided;
 
 int64_t now_ns(void)
 {
@@ -66,7 +66,7 @@ static struct ending reap(struct launch *launch)
 			launch->job = 0;
 		}
 	}
-	return launch->daemon ? ending : failure;
+	return launch->daemon ? ending : OWN_FAILURE;
 }
 
 static struct ending hear_signal(struct launch *launch, int signals)
@@ -75,12 +75,11 @@ static struct ending hear_signal(struct launch *launch, int signals)
 
 	if (read(signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGCHLD)
 		return reap(launch);
-	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2)
+	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2) {
 		kill(launch->job, (int)info.ssi_signo);
-	/* A key sends its signal to the whole group. One sent to us alone is made to do the same.
-	 */
-	else if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP) {
-		signal_descendants((int)info.ssi_signo, launch->daemon, getpgrp());
+	} else if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP) {
+		/* A key's signal has reached the whole group, and kill()'s is made to as well. */
+		signal_descendants((int)info.ssi_signo, getpgrp());
 		if (getpgid(launch->job) != getpgrp())
 			kill(launch->job, (int)info.ssi_signo);
 	}
@@ -99,7 +98,7 @@ static struct ending hear_daemon(const struct launch *launch, struct pollfd *con
 	if (message.type == CONTROL_REFUSED)
 		return (struct ending){ EXIT_USAGE, "refused" };
 	if (message.type != CONTROL_STEPS_DONE)
-		return failure;
+		return OWN_FAILURE;
 	say("ending the job after %" PRId64 " step%s", launch->steps, launch->steps > 1 ? "s" : "");
 	return (struct ending){ 0, "steps" };
 }
@@ -138,14 +137,13 @@ static struct ending supervise(struct launch *launch, int signals)
 static void end_all(struct launch *launch)
 {
 	int64_t start = now_ns();
-	int left = signal_descendants(SIGTERM, launch->daemon, 0);
+	int left = signal_descendants(SIGTERM, 0);
 
-	signal_descendants(SIGCONT, launch->daemon, 0);
+	signal_descendants(SIGCONT, 0);
 	while (left && now_ns() - start < 3 * GRACE_NS) {
 		usleep(SWEEP_US);
 		reap(launch);
-		left = signal_descendants(now_ns() - start < GRACE_NS ? 0 : SIGKILL, launch->daemon,
-					  0);
+		left = signal_descendants(now_ns() - start < GRACE_NS ? 0 : SIGKILL, 0);
 	}
 	if (left)
 		say("%d of the job's processes cannot be ended", left);
@@ -153,10 +151,11 @@ static void end_all(struct launch *launch)
 
 struct ending job_run(struct launch *launch)
 {
-	struct ending ending = failure;
+	struct ending ending = OWN_FAILURE;
 	sigset_t blocked;
 	int signals;
 
+	spare_children();
 	sigprocmask(SIG_BLOCK, NULL, &blocked);
 	sigdelset(&blocked, SIGPIPE);
 	signals = signalfd(-1, &blocked, SFD_CLOEXEC);

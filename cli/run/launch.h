@@ -30,6 +30,8 @@ struct ending {
 	const char *reason; /* as in the record */
 };
 
+#define OWN_FAILURE ((struct ending){ EXIT_TRAINEMU, "failed" })
+
 int64_t now_ns(void);
 
 /* Those that return int return 0, or an exit status after saying why. */

@@ -31,7 +31,7 @@ struct user_socket {
 	struct emu_list node; /* in its group */
 	struct emu_list woken;
 	int low_water; /* SO_RCVLOWAT */
-	bool held, full;
+	bool held, full, clamped;
 };
 
 int user_socket_attach(struct user_engine *engine, struct user_group *group, uint32_t peer, int fd);

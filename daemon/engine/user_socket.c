@@ -110,12 +110,14 @@ static ssize_t write_output(struct user_socket *socket, struct emu_output *outpu
  */
 static void expect_bytes(struct user_socket *socket, int64_t sinkable)
 {
-	int low_water = sinkable > HELD_WINDOW ? (int)emu_min(sinkable, TURN_BYTES) : 1;
+	bool holds = emu_socket_holds(socket->socket);
+	int low_water = !holds && sinkable > HELD_WINDOW ? (int)emu_min(sinkable, TURN_BYTES) : 1;
 
-	if (emu_socket_holds(socket->socket)) {
-		set_option(socket->watch.fd, IPPROTO_TCP, TCP_WINDOW_CLAMP, HELD_WINDOW);
-		low_water = 1;
-	}
+	/* Linux widens the window as we read, so the clamp is set again and again. */
+	if (holds || socket->clamped)
+		set_option(socket->watch.fd, IPPROTO_TCP, TCP_WINDOW_CLAMP,
+			   holds ? HELD_WINDOW : 2 * TURN_BYTES);
+	socket->clamped = holds;
 	if (low_water != socket->low_water)
 		set_option(socket->watch.fd, SOL_SOCKET, SO_RCVLOWAT, low_water);
 	socket->low_water = low_water;
@@ -197,8 +199,7 @@ static void socket_ready(struct watch *watch, uint32_t events)
 
 static int configure(int fd)
 {
-	/* The model holds all time, so TCP must not pace. Reno is the one that anyone may choose.
-	 */
+	/* The model holds all time, so TCP must not pace. Anyone may choose Reno. */
 	static const char congestion[] = "reno";
 
 	setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion, sizeof(congestion) - 1);

@@ -64,21 +64,18 @@ void groups_destroy(struct groups *groups)
 static bool check_default_group(struct daemon *daemon, uint32_t size, uint32_t rank)
 {
 	if (size != daemon->config.world)
-		daemon_refuse(
-			daemon,
-			"the job made a default group of %u ranks, but the emulated world has "
-			"%" PRId64
-			". Its size comes from somewhere other than WORLD_SIZE: a world_size "
-			"argument, mp.spawn's nprocs, a framework's num_nodes and devices, or a "
-			"script that sets WORLD_SIZE again",
-			size, daemon->config.world);
+		daemon_refuse(daemon,
+			      "the job's default group has size %u, but the world has %" PRId64 ". "
+			      "That size comes from somewhere other than WORLD_SIZE: a world_size "
+			      "argument, mp.spawn's nprocs, a framework's num_nodes and devices, "
+			      "or a script that sets WORLD_SIZE again",
+			      size, daemon->config.world);
 	else if (rank != daemon->rank)
-		daemon_refuse(
-			daemon,
-			"a process of the job joined as rank %u, but the one real rank is %u. "
-			"Start one process, and let it take its rank from RANK; mp.spawn needs "
-			"nprocs=1",
-			rank, daemon->rank);
+		daemon_refuse(daemon,
+			      "a process of the job joined as rank %u, but the "
+			      "one real rank is %u. Start one process, and let it "
+			      "take its rank from RANK; mp.spawn needs nprocs=1",
+			      rank, daemon->rank);
 	return size == daemon->config.world && rank == daemon->rank;
 }
 
@@ -223,9 +220,9 @@ bool groups_saw_value(struct groups *groups, struct bytes key, struct bytes valu
 		}
 	}
 	daemon_fail(groups->daemon,
-		    "the job made a Gloo group that the shim did not see. Something cleared "
-		    "LD_PRELOAD or " ENV_ANNOUNCE ", or this PyTorch hides Gloo's symbols; "
-		    "\"trainemu doctor\" tells which");
+		    "the job made a Gloo group that the shim did "
+		    "not see. Something cleared LD_PRELOAD or " ENV_ANNOUNCE
+		    ", or this PyTorch hides Gloo's symbols; \"trainemu doctor\" tells which");
 	return true;
 }
 
@@ -266,9 +263,8 @@ void groups_check(struct groups *groups, int64_t now)
 {
 	emu_list_for_each(const struct group, group, &groups->list, node)
 		if (!group->record.length && now > group->announced + PUBLISH_TIMEOUT)
-			daemon_refuse(
-				groups->daemon,
-				"the job looks for its peers in a file or a store of its own, "
-				"where they cannot be played. Use init_method \"env://\" or "
-				"\"tcp://\", not \"file://\"");
+			daemon_refuse(groups->daemon,
+				      "the job looks for its peers in a file or a store of "
+				      "its own, where they cannot be played. Use init_method "
+				      "\"env://\" or \"tcp://\", not \"file://\"");
 }

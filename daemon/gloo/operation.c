@@ -17,36 +17,32 @@ struct operation {
 	struct emu_list node;
 	struct op_record record;
 	struct loaded_plan *plan;
-	uint64_t cookie;
 	uint64_t id; /* the shim's */
 	int pid;
 	uint32_t alias; /* of its group */
 	bool in_engine;
-	bool recorded; /* it began before the run was over */
+	bool abandoned; /* Gloo threw an exception */
+	bool recorded;	/* it began before the run was over */
 	int warnings;
 };
 
 struct operations {
 	struct daemon *daemon;
 	struct emu_list list; /* oldest first */
-	uint64_t started;
 	struct plans *plans;
 	struct emu_pace *pace;
 	struct emu_link_model link;
 	struct peer_host host;
+	uint64_t receives; /* in the engine */
+	int64_t host_ns;   /* what plans are made with */
 };
-
-static bool is_paired(const struct emu_op *op)
-{
-	return op->kind == EMU_OP_SEND || op->kind == EMU_OP_RECV;
-}
 
 static void retire(struct operations *operations, struct operation *operation)
 {
 	struct op_record *record = &operation->record;
 
 	/* The job may wait for a send or receive long after it was done, or never. */
-	if (is_paired(&record->call.op) && record->stats.complete)
+	if (emu_op_paired(&record->call.op) && record->stats.complete)
 		record->end = emu_min(record->end ? record->end : EMU_NEVER, record->stats.end);
 	if (operation->recorded)
 		record_op(operations->daemon->recorder, record);
@@ -58,17 +54,14 @@ static void retire(struct operations *operations, struct operation *operation)
 static void engine_finished(void *owner, uint64_t cookie, const struct emu_run_stats *stats)
 {
 	struct operations *operations = owner;
+	struct operation *operation = (void *)(uintptr_t)cookie;
 
 	peer_host_learn(&operations->host, stats);
-	emu_list_for_each(struct operation, operation, &operations->list, node) {
-		if (operation->cookie != cookie)
-			continue;
-		operation->record.stats = *stats;
-		operation->in_engine = false;
-		if (operation->record.end)
-			retire(operations, operation);
-		return;
-	}
+	operations->receives -= operation->record.call.op.kind == EMU_OP_RECV;
+	operation->record.stats = *stats;
+	operation->in_engine = false;
+	if (operation->record.end)
+		retire(operations, operation);
 }
 
 static void engine_failed(void *owner, int err)
@@ -124,7 +117,10 @@ static int plan(struct operations *operations, struct operation *operation)
 
 	emu_pace_start(operations->pace, &record->call, &situation);
 	situation.link = &operations->link;
-	situation.host_ns = operations->host.delay_ns;
+	/* A receive that was answered more quickly could overtake an earlier one. */
+	if (!operations->receives)
+		operations->host_ns = operations->host.delay_ns;
+	situation.host_ns = operations->host_ns;
 	situation.send_buffer = operations->host.send_buffer;
 	err = plans_get(operations->plans, &situation, &operation->plan);
 	if (err)
@@ -143,7 +139,7 @@ static int start(struct operations *operations, const struct group *group,
 	struct engine *engine = operations->daemon->engine;
 	struct operation *operation = calloc(1, sizeof(*operation));
 	struct emu_start run = {
-		.cookie = operations->started++,
+		.cookie = (uintptr_t)operation,
 		.key = emu_gloo_slot(announcement->op.kind, announcement->tag),
 		.time = announcement->time,
 	};
@@ -154,7 +150,6 @@ static int start(struct operations *operations, const struct group *group,
 	*operation = (struct operation){
 		.record.call = { announcement->op, group->number, group->members,
 				 announcement->since, announcement->time },
-		.cookie = run.cookie,
 		.id = announcement->id,
 		.pid = group->pid,
 		.alias = group->alias,
@@ -167,6 +162,7 @@ static int start(struct operations *operations, const struct group *group,
 		return err;
 	}
 	emu_list_append(&operations->list, &operation->node);
+	operations->receives += announcement->op.kind == EMU_OP_RECV;
 	run.origin = operation->record.call.origin;
 	return engine->ops->start(engine, group->handle, operation->plan->id, &run);
 }
@@ -196,6 +192,9 @@ void operations_end(struct operations *operations, const struct group *group,
 
 		if (operation->id != announcement->id || record->call.group != group->number)
 			continue;
+		operation->abandoned = announcement->type == ANNOUNCE_ABANDON;
+		if (operation->abandoned)
+			return;
 		record->end = announcement->time;
 		record->cpu = announcement->cpu;
 		record->invented = announcement->invented < INVENTIONS ? announcement->invented : 0;
@@ -241,7 +240,7 @@ static void say_what_it_waits_for(struct operations *operations, const struct op
 	char size[EMU_UNIT_MAX], cause[160];
 	struct emu_run_state state;
 
-	if (engine->ops->query(engine, group->handle, operation->cookie, &state))
+	if (engine->ops->query(engine, group->handle, (uintptr_t)operation, &state))
 		snprintf(cause, sizeof(cause), "the real rank to return; its peers are done");
 	else if (state.awaits_real_rank)
 		snprintf(cause, sizeof(cause),
@@ -262,7 +261,8 @@ bool operations_check(struct operations *operations, int64_t now, int64_t patien
 	emu_list_for_each(struct operation, operation, &operations->list, node) {
 		int64_t age = now - operation->record.call.start;
 
-		if (!operation->in_engine && is_paired(&operation->record.call.op))
+		if (operation->abandoned || operation->record.end ||
+		    (!operation->in_engine && emu_op_paired(&operation->record.call.op)))
 			continue;
 		if (age >> operation->warnings >= patience) {
 			operation->warnings++;

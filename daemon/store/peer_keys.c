@@ -66,7 +66,6 @@ bool peer_key(struct store *store, struct bytes key, struct buffer *value)
 void peer_key_check_library(struct store *store, struct bytes key)
 {
 	if (bytes_contain(key, "default_pg/") && bytes_contain(key, "/cuda//"))
-		daemon_refuse(store->daemon,
-			      "the job uses NCCL, whose peers this release cannot play. Only the "
-			      "\"gloo\" backend is emulated");
+		daemon_refuse(store->daemon, "the job uses NCCL, whose peers this release cannot "
+					     "play. Only the \"gloo\" backend is emulated");
 }

@@ -7,6 +7,9 @@
 #include "daemon/store/store.h"
 #include "libemu/core/list.h"
 
+/* For a client, each way. PyTorch's own server takes values of up to 8 MiB. */
+#define MAX_BUFFERED ((size_t)64 << 20)
+
 struct store_entry {
 	struct bytes key;
 	struct emu_list node;

@@ -126,7 +126,7 @@ static void serve_get(struct client *client, struct reader *request)
 	if (!entry)
 		peer_key(client->store, key, &invented);
 	buffer_put_string(&client->out, buffer_bytes(entry ? &entry->value : &invented));
-	client->out.failed |= invented.failed;
+	client->out.failed |= invented.failed || client->out.length > MAX_BUFFERED;
 	buffer_free(&invented);
 }
 
@@ -161,8 +161,7 @@ static void serve_barrier(struct client *client, struct reader *request)
 	buffer_put_number(&client->out, WAIT_OVER, 1);
 }
 
-/* Peers' keys are left out: a job that only looks, as for a lock, must see what it alone has set.
- */
+/* Peers' keys are left out: a job that only looks, as for a lock, sees what it alone has set. */
 static void serve_check(struct client *client, struct reader *request)
 {
 	bool ready = true;
@@ -339,6 +338,7 @@ int request_serve(struct client *client)
 			break;
 		request.rest.length -= stream.rest.length;
 		types[opcode].serve(client, &request);
+		client->out.failed |= client->out.length > MAX_BUFFERED;
 		served = client->in.length - stream.rest.length;
 	}
 	buffer_drop(&client->in, served);

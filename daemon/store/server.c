@@ -7,9 +7,6 @@
 
 #include "daemon/store/private.h"
 
-/* PyTorch's own server takes values of up to 8 MiB. */
-#define MAX_BUFFERED ((size_t)64 << 20)
-
 static void drop(struct client *client)
 {
 	struct store *store = client->store;
@@ -59,10 +56,10 @@ static void client_ready(struct watch *watch, uint32_t events)
 	int err = events & EPOLLOUT ? 0 : receive(client);
 	struct bytes missing;
 
-	/* Anyone on this host can connect, so a stranger's nonsense must not end the run. */
+	/* Anyone on this host can connect, so a malformed request must not end the run. */
 	if (err == -EPROTO)
-		say("dropped a client of the store: it does not speak the protocol of PyTorch 2.8 "
-		    "or later");
+		say("dropped a client of the store: it does not "
+		    "speak the protocol of PyTorch 2.8 or later");
 	else if (err == -ENOMEM)
 		say("dropped a client of the store: its request is too large");
 	if (err)
@@ -157,8 +154,7 @@ bool store_check(struct store *store, int64_t now, int64_t patience)
 			continue;
 		client->warnings++;
 		say("after %.0f s, the job waits for the key \"%.*s\" in its store. If another "
-		    "rank "
-		    "should set it, none will: only the real rank runs the script",
+		    "rank should set it, none will: only the real rank runs the script",
 		    age / 1e9, BYTES_ARGS(key));
 	}
 	return waits;

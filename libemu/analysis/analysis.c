@@ -58,8 +58,8 @@ int emu_analyse(const struct emu_record *record, emu_op_timer *timer, struct emu
 	if (!unmodelled)
 		return 0;
 	return emu_notes_add(&analysis->verdict.warnings, false,
-			     "the model cannot time %zu of the operations; the modelled step takes "
-			     "their measured time, less the host's delays",
+			     "the model cannot time %zu of the operations; the modelled "
+			     "step takes their measured time, less the host's delays",
 			     unmodelled);
 }
 

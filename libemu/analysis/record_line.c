@@ -281,13 +281,13 @@ int emu_record_begin(struct emu_record *record, struct json_object *json, char w
 	int64_t format = get_within(&line, "format", REQUIRED, 1, LIMIT);
 
 	if (strcmp(get_text(&line, "type", ""), "run") != 0)
-		return emu_refuse(why, "it is not a record of trainemu's: that has one JSON "
-				       "object a line, the first of type \"run\", in UTF-8 with "
-				       "LF or CRLF line ends");
+		return emu_refuse(why, "it is not a record of trainemu's: that has "
+				       "one JSON object a line, the first of type "
+				       "\"run\", in UTF-8 with LF or CRLF line ends");
 	if (format > EMU_RECORD_FORMAT)
 		return emu_refuse(why,
-				  "it is in format %lld, from trainemu %.32s; this trainemu reads "
-				  "format %d, so use a newer one",
+				  "it is in format %lld, from trainemu %.32s; this "
+				  "trainemu reads format %d, so use a newer one",
 				  (long long)format, get_text(&line, "version", "of a later date"),
 				  EMU_RECORD_FORMAT);
 

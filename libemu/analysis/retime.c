@@ -122,7 +122,7 @@ static void line_up(struct group *group, struct task **tasks, size_t n)
 		const struct emu_record_op *op = tasks[i]->op;
 		int64_t *worker = &free_at[free_at[1] < free_at[0]];
 
-		if (op->op.kind == EMU_OP_SEND || op->op.kind == EMU_OP_RECV) {
+		if (emu_op_paired(&op->op)) {
 			tasks[i]->flow.delay += op->start - op->issue;
 			continue;
 		}

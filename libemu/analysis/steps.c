@@ -36,8 +36,7 @@ static int compare_updates(const void *a, const void *b)
 	return (x->time > y->time) - (x->time < y->time);
 }
 
-/* Returns where the busiest optimiser's updates start in @sorted, and leaves their number in *@n.
- */
+/* Returns where the busiest optimiser's updates start in @sorted, with their number in *@n. */
 static size_t find_busiest(const struct emu_record_update *sorted, size_t *n, size_t *nr_optimizers)
 {
 	size_t busiest = 0, most = 0;

@@ -32,13 +32,25 @@ static int judge_host(const struct emu_steps *steps, struct emu_verdict *verdict
 	if (!verdict->host_bound)
 		return 0;
 	return emu_notes_add(&verdict->warnings, true,
-			     "up to %.1f%% of the step is this host's doing, mostly because %s; "
-			     "emulate a slower "
-			     "link, or use a quieter or faster host",
+			     "up to %.1f%% of the step is this host's doing, mostly because "
+			     "%s; emulate a slower link, or use a quieter or faster host",
 			     100 * effect.median / length.median,
 			     excess.median > 0 ?
 				     "the real rank's sockets were slower than the link" :
 				     "the peers' messages were delivered late");
+}
+
+static bool ended_by(const struct emu_record *record, const char *reason)
+{
+	return record->exit_reason && !strcmp(record->exit_reason, reason);
+}
+
+static bool communicates_during(const struct emu_record *record, int64_t start, int64_t end)
+{
+	for (size_t i = 0; i < record->nr_ops; i++)
+		if (record->ops[i].end > start && record->ops[i].start < end)
+			return true;
+	return false;
 }
 
 static int judge_steps(const struct emu_record *record, const struct emu_steps *steps,
@@ -46,21 +58,43 @@ static int judge_steps(const struct emu_record *record, const struct emu_steps *
 {
 	size_t steady = emu_steps_steady(steps);
 
+	/* A job that failed or was refused has a better reason than the one suggested here. */
 	if (!record->nr_ops)
-		return emu_notes_add(warnings, true,
-				     "the job ran no operation with the peers; does it call "
-				     "torch.distributed.init_process_group() and communicate?");
+		return emu_notes_add(
+			warnings, true, "the job ran no operation with the peers%s",
+			record->exit_status ?
+				"" :
+				"; does it call torch.distributed.init_process_group()?");
 	if (steps->method == EMU_STEPS_NONE)
 		return emu_notes_add(
 			warnings, true,
 			"no steps were found: no optimiser made an update, and the "
 			"operations do not repeat; did the job reach its training loop?");
-	if (steady >= EMU_MIN_STEADY_STEPS)
+	if (steady < EMU_MIN_STEADY_STEPS && ended_by(record, "steps"))
+		return emu_notes_add(
+			warnings, true,
+			"too few steady steps: %zu, where %d are needed; raise --steps", steady,
+			EMU_MIN_STEADY_STEPS);
+	if (steady < EMU_MIN_STEADY_STEPS)
+		return emu_notes_add(
+			warnings, true,
+			"too few steady steps: %zu, where %d are needed; the run may be too "
+			"short, or its data set too small once it is split over %lld ranks",
+			steady, EMU_MIN_STEADY_STEPS, (long long)record->config.world);
+	if (communicates_during(record, steps->step[steps->first_steady].span.start,
+				steps->step[steps->count - 1].span.end))
 		return 0;
 	return emu_notes_add(warnings, true,
-			     "too few steady steps: %zu, where %d are needed; the run may be too "
-			     "short, or its data set too small once it is split over %lld ranks",
-			     steady, EMU_MIN_STEADY_STEPS, (long long)record->config.world);
+			     "the steady steps ran no operation with the peers; is the model "
+			     "wrapped in DistributedDataParallel, or sharded?");
+}
+
+static bool has_inventions(const struct emu_record *record)
+{
+	for (size_t i = 0; i < record->nr_ops; i++)
+		if (record->ops[i].invented)
+			return true;
+	return false;
 }
 
 static int judge_exit(const struct emu_record *record, struct emu_notes *warnings)
@@ -68,18 +102,21 @@ static int judge_exit(const struct emu_record *record, struct emu_notes *warning
 	const char *reason = record->exit_reason;
 
 	if (!reason)
-		return emu_notes_add(
-			warnings, false,
-			"this report is partial: the record ends early, so the run was "
-			"killed or is still going");
+		return emu_notes_add(warnings, false,
+				     "this report is partial: the record ends early, "
+				     "so the run was killed or is still going");
 	if (!strcmp(reason, "failed"))
 		return emu_notes_add(warnings, true, "trainemu itself failed during the run");
 	/* A refusal has left a note with its reason. */
 	if (!record->exit_status || !strcmp(reason, "refused"))
 		return 0;
-	return emu_notes_add(warnings, false, "the job %s, with exit status %lld",
-			     strcmp(reason, "signal") ? "failed" : "was ended by a signal",
-			     (long long)record->exit_status);
+	return emu_notes_add(
+		warnings, false, "the job %s, with exit status %lld%s",
+		strcmp(reason, "signal") ? "failed" : "was ended by a signal",
+		(long long)record->exit_status,
+		has_inventions(record) && ended_by(record, "exited") ?
+			"; an invented result may be the cause, as for a peer's object" :
+			"");
 }
 
 static int judge_record(const struct emu_record *record, struct emu_notes *warnings)

@@ -26,8 +26,7 @@ struct emu_link_model {
 	int64_t byte_ns, byte_fraction;
 	int64_t burst_ns;
 	int64_t offload; /* the payload of a packet */
-	int64_t quantum; /* served at a time: a packet, unless a simulation trades detail for speed
-			  */
+	int64_t quantum; /* served at a time: a packet, or more in a large simulation */
 };
 
 /* When each direction will have served all that it has accepted. */

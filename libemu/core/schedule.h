@@ -60,8 +60,7 @@ struct emu_step {
 	uint32_t after; /* 1 + the index of an earlier step, or 0 */
 	int64_t length;
 	int64_t at_ns;
-	int64_t transit_ns; /* the least time from leaving to arriving: the peer's link is busy too
-			     */
+	int64_t transit_ns; /* the least time under way: the peer's link is busy too */
 	struct emu_wait waits[EMU_STEP_WAITS];
 };
 

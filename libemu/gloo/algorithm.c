@@ -167,11 +167,9 @@ static struct emu_gloo_action point_to_point(const struct emu_op *op, int64_t ra
 
 bool emu_gloo_op_valid(const struct emu_op *op)
 {
-	bool paired = op->kind == EMU_OP_SEND || op->kind == EMU_OP_RECV;
-
 	return op->kind < EMU_OP_KINDS && op->ranks <= EMU_MAX_PEERS && op->rank < op->ranks &&
 	       op->root < op->ranks && op->bytes <= EMU_MAX_LENGTH && op->width >= 1 &&
-	       op->width <= EMU_MAX_LENGTH && !(paired && op->root == op->rank);
+	       op->width <= EMU_MAX_LENGTH && !(emu_op_paired(op) && op->root == op->rank);
 }
 
 bool emu_gloo_op_silent(const struct emu_op *op)

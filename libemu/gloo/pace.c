@@ -11,6 +11,7 @@ struct emu_pace {
 	int64_t shift;	    /* to add to them all */
 	int64_t end;	    /* of the operation that left them */
 	int64_t caught_up;  /* a wait that ends after this has let the peers catch up */
+	int64_t *posted;    /* when each peer last posted a send or receive */
 	int64_t *situation; /* the lags of one group */
 
 	uint32_t leftover_group;
@@ -36,7 +37,8 @@ struct emu_pace *emu_pace_create(const struct emu_config *config)
 	pace->config = config;
 	pace->lags = calloc(config->world, sizeof(*pace->lags));
 	pace->situation = calloc(config->world, sizeof(*pace->situation));
-	if (!pace->lags || !pace->situation) {
+	pace->posted = calloc(config->world, sizeof(*pace->posted));
+	if (!pace->lags || !pace->situation || !pace->posted) {
 		emu_pace_destroy(pace);
 		return NULL;
 	}
@@ -49,6 +51,7 @@ void emu_pace_destroy(struct emu_pace *pace)
 	if (!pace)
 		return;
 	free(pace->lags);
+	free(pace->posted);
 	free(pace->situation);
 	free(pace->leftovers);
 	free(pace);
@@ -56,9 +59,7 @@ void emu_pace_destroy(struct emu_pace *pace)
 
 static bool takes_part(const struct emu_op *op, uint32_t rank)
 {
-	bool paired = op->kind == EMU_OP_SEND || op->kind == EMU_OP_RECV;
-
-	return rank != op->rank && (!paired || rank == op->root);
+	return rank != op->rank && (!emu_op_paired(op) || rank == op->root);
 }
 
 static int64_t lag_of(const struct emu_pace *pace, uint32_t global_rank)
@@ -82,6 +83,15 @@ static void add_leftovers(const struct emu_pace *pace, const struct emu_call *ca
 	situation->gap_ns = (gap + grain / 2) / grain * grain;
 }
 
+/* Gloo matches messages by their order, so a peer that has caught up must not overtake itself. */
+static void keep_in_order(struct emu_pace *pace, struct emu_call *call)
+{
+	int64_t *posted = &pace->posted[call->members[call->op.root]];
+
+	call->origin = emu_max(call->origin, *posted + 1);
+	*posted = call->origin;
+}
+
 void emu_pace_start(struct emu_pace *pace, struct emu_call *call, struct emu_situation *situation)
 {
 	enum emu_plan_kind kind = emu_gloo_plan_kind(&call->op);
@@ -102,6 +112,8 @@ void emu_pace_start(struct emu_pace *pace, struct emu_call *call, struct emu_sit
 		/* Time spent queued behind other operations has made up for as much of the lag. */
 		call->origin = emu_max(call->issue, pace->end) + latest + pace->shift;
 		call->origin = emu_max(call->origin, call->start);
+		if (emu_op_paired(&call->op))
+			keep_in_order(pace, call);
 		call->lag = call->origin - call->start;
 		pace->caught_up = emu_min(pace->caught_up, call->origin);
 		return;
@@ -135,8 +147,7 @@ int emu_pace_end(struct emu_pace *pace, const struct emu_call *call, const struc
 {
 	const struct emu_outcome *outcome = &plan->outcome;
 
-	/* The job may be computing meanwhile, and the peers' jobs are then as far behind as before.
-	 */
+	/* The job may compute meanwhile, and the peers' jobs then stay as far behind. */
 	if (plan->kind == EMU_PLAN_IN_STEP && !outcome->lags)
 		return 0;
 

@@ -89,6 +89,12 @@ def test_duration_ends_even_a_stubborn_job_and_its_orphans():
     assert not processes()
 
 
+def test_the_shells_own_children_are_left_alone():
+    command = f"'{TRAINEMU}' run --world 2 true 2> >(cat)"
+    done = subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=True)
+    assert "summary of" in done.stdout
+
+
 def test_signals_reach_the_job():
     source = "trap 'echo got it' USR1; trap 'exit 9' TERM; echo on; while :; do sleep 0.05; done"
     with started(["sh", "-c", source]) as process:

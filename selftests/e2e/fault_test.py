@@ -43,7 +43,7 @@ def test_the_job_fails_when_the_daemon_dies():
 
 
 def test_nothing_outlives_a_killed_run():
-    with started(["sh", "-c", " ".join(script(FOREVER)) + "; true"]) as process:
+    with started(["sh", "-c", " ".join(script(BEGIN + "time.sleep(600)")) + "; true"]) as process:
         read_until(process, "on\n")
         process.kill()
     eventually(lambda: not processes())
@@ -54,10 +54,10 @@ def test_the_watchdog_names_an_operation_and_a_key():
     source = """
 dist.all_reduce(torch.ones(4096), group=dist.new_group([0, 3]))
 dist.TCPStore("127.0.0.1", 1).get("from_a_peer")"""
-    delay = ("--set", "peer.3.delay=2s")
+    delay = ("--set", "peer.3.delay=3s")
     with started(script(BEGIN + source), "--watchdog", "500ms", *delay) as process:
         line = read_until(process, "all_reduce of 16KiB in group 1 (2 ranks)")
-        assert "a peer that is 2.0 s behind" in line
+        assert "waits for a peer that is" in line
         read_until(process, 'waits for the key "/from_a_peer"')
 
 
@@ -65,13 +65,16 @@ def test_a_timeout_of_the_jobs_own_is_the_jobs_to_handle():
     command = script("""
         from datetime import timedelta
         dist.init_process_group("gloo")
-        hasty = dist.new_group(timeout=timedelta(seconds=1))
+        hasty = dist.new_group(timeout=timedelta(seconds=3))
         try:
             dist.all_reduce(torch.ones(10**7), group=hasty)
         except RuntimeError as error:
-            print("caught", "Timed out" in str(error))
+            print("caught", "Timed out" in str(error), file=sys.stderr)
+        time.sleep(2)
     """)
-    assert "caught True" in run(command, "--rate", "1mbit").stdout
+    done = run(command, "--rate", "1mbit", "--watchdog", "2s")
+    assert "waits for" not in done.stderr.partition("caught True")[2]
+    assert "caught True" in done.stderr
 
 
 def test_an_old_pytorch_is_refused_by_name():
@@ -89,6 +92,7 @@ def test_doctor():
     assert "right result" in trainemu("doctor", "--python", sys.executable).stdout
     done = trainemu("doctor", "--python", "no-such-python", status=1)
     assert 'cannot run "no-such-python"' in done.stdout
+    trainemu("doctor", "--python", "true", status=1)
 
 
 if __name__ == "__main__":

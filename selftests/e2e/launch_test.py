@@ -56,7 +56,7 @@ def test_torchrun_in_a_shell_script():
 def test_accelerate():
     if not shutil.which("accelerate"):
         raise SkipError("accelerate is not installed")
-    script("from accelerate import Accelerator\nAccelerator(cpu=True)" + COUNT)
+    script("from accelerate import Accelerator\nAccelerator()" + COUNT)
     joins(["accelerate", "launch", "job.py"])
 
 
@@ -94,7 +94,7 @@ def test_spawning_several_is_refused():
 
 
 def test_another_world_is_refused():
-    refused(spawning(1, 1), "a default group of 1 ranks, but the emulated world has 16")
+    refused(spawning(1, 1), "default group has size 1, but the world has 16")
 
 
 def test_several_workers_are_refused():

@@ -5,9 +5,11 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from pathlib import Path
 
@@ -33,7 +35,7 @@ def run(command, *options, world=4, **expected):
 
 
 @contextlib.contextmanager
-def started(command, *options, **popen):
+def started(command, *options):
     """Yield a run that is going on, with both of its outputs in one pipe."""
     words = [TRAINEMU, "run", "--world", 4, "--out", OUT, *options, "--", *command]
     shutil.rmtree(OUT, ignore_errors=True)
@@ -43,17 +45,22 @@ def started(command, *options, **popen):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        **popen,
+        # A shell starts background commands with this ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
     ) as process:
+        deadline = threading.Timer(120, process.kill)
+        deadline.start()
         try:
             yield process
         finally:
+            deadline.cancel()
             process.kill()
 
 
 def read_until(process, text):
     lines = []
     for line in process.stdout:
+        assert "Sanitizer" not in line and "runtime error:" not in line, line
         if text in line:
             return line
         lines.append(line)

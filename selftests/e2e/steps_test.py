@@ -3,6 +3,7 @@
 """Steps are found, and counted, in jobs that know nothing of trainemu."""
 
 import math
+import shlex
 
 from harness import main, trainemu
 from runs import OUT, job, processes, report, run, script
@@ -37,9 +38,12 @@ def test_the_step_limit_counts_updates_and_not_layers():
     assert not processes()
 
 
-def test_a_loop_without_an_optimiser():
+def test_a_loop_without_an_optimiser_after_a_set_up_that_repeats():
     command = script("""
         dist.init_process_group("gloo")
+        for _ in range(12):
+            dist.broadcast(torch.zeros(100), 0)
+        dist.barrier()
         while True:
             for size in (10_000, 20_000, 30_000):
                 dist.all_reduce(torch.zeros(size))
@@ -65,6 +69,12 @@ def test_an_optimiser_that_calls_its_parent_and_predates_the_group():
     """)
     run(command, "--steps", 6)
     assert (report()["steps"]["total"], report()["exit"]["reason"]) == (4, "exited")
+
+
+def test_two_jobs_in_one_run_are_not_trusted():
+    command = shlex.join(map(str, job("train", "--steps", "2")))
+    run(["sh", "-c", f"{command} && {command}"])
+    assert any("several processes trained" in warning for warning in report()["warnings"])
 
 
 def test_a_link_beyond_any_host_is_not_trusted():

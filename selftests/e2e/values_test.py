@@ -78,6 +78,22 @@ def test_no_operation_beats_its_link():
         assert operation["end"] - operation["start"] > megabytes * 80e6 * 1538 / 1448
 
 
+def test_a_peer_that_catches_up_keeps_its_messages_in_order():
+    command = script("""
+        dist.init_process_group("gloo")
+        pair = dist.new_group([0, 1])
+        dist.broadcast(torch.ones(10**6), 0)
+        first = dist.irecv(torch.zeros(1000), 3)
+        dist.barrier(pair)
+        second = dist.irecv(torch.zeros(10), 3)
+        first.wait(), second.wait()
+    """)
+    run(command, "--rate", "100mbit")
+    first, second = (operation for operation in record("op") if operation["op"] == "recv")
+    assert first["received"] > 4000 > second["received"]
+    assert first["end"] < second["end"]
+
+
 def test_a_straggler_delays_only_its_groups():
     command = script("""
         dist.init_process_group("gloo")

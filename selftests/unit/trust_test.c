@@ -70,6 +70,15 @@ TEST_F(run, steps_without_an_operation_say_nothing_of_the_cluster)
 	EXPECT_TRUE(warns(self, "no operation"));
 }
 
+TEST_F(run, nor_do_steps_after_the_last_operation)
+{
+	add_op(self, (struct op_line){ .start = 10, .end = 20 });
+	for (int i = 1; i <= 10; i++)
+		add_update(self, 100 * i, 0);
+	EXPECT_FALSE(trusted(self));
+	EXPECT_TRUE(warns(self, "DistributedDataParallel"));
+}
+
 TEST_F(run, lateness_just_over_one_percent)
 {
 	add_steps(self, 0, 10, (struct op_line){ .ms = 38, .late = 0.7, .stall = 0.4 }, true);

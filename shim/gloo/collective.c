@@ -10,9 +10,11 @@ struct movement {
 	struct tiling result; /* its size is 0 if the real rank receives nothing */
 };
 
+/* Also runs when Gloo throws. */
 static void leave(struct movement **movement)
 {
 	tiling_close(&(*movement)->result);
+	operation_abandon(&(*movement)->operation);
 }
 
 /* Without a group, Gloo is left to itself. */
@@ -146,8 +148,8 @@ INTERPOSE(void, all_gather_v, "_ZN4gloo10allgathervERNS_17AllgathervOptionsE", v
 		for (const size_t *count = options->counts.begin; count < options->counts.end;
 		     count++)
 			if (*count != *options->counts.begin)
-				unsupported("an all-gather of blocks that differ in size cannot be "
-					    "played");
+				unsupported("an all-gather of blocks that "
+					    "differ in size cannot be played");
 	}
 	if (group && options->out->size)
 		movement = gathered(group, EMU_OP_ALL_GATHER_V, options->tag, options->out);

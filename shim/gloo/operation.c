@@ -28,6 +28,7 @@ void operation_start(struct operation *operation)
 	struct announcement start = { .type = ANNOUNCE_START, .group = group->number };
 
 	operation->id = started++;
+	operation->running = true;
 	operation->op.ranks = group->ranks;
 	operation->op.rank = group->rank;
 	if (!operation->op.width)
@@ -43,7 +44,7 @@ void operation_start(struct operation *operation)
 	announce(&start);
 }
 
-void operation_end(const struct operation *operation)
+void operation_end(struct operation *operation)
 {
 	struct announcement end = {
 		.type = ANNOUNCE_END,
@@ -54,7 +55,16 @@ void operation_end(const struct operation *operation)
 		.invented = operation->invented,
 	};
 
+	operation->running = false;
 	memory_report(end.time);
 	announce(&end);
 	wait_operation_ended();
+}
+
+void operation_abandon(const struct operation *operation)
+{
+	if (operation->running)
+		announce(&(struct announcement){ .type = ANNOUNCE_ABANDON,
+						 .group = operation->group->number,
+						 .id = operation->id });
 }

@@ -12,6 +12,7 @@ struct operation {
 	uint64_t tag;
 	enum invention invented;
 	uint64_t id;
+	bool running;
 };
 
 /* NULL if a collective on this context has no peers to play, and must be left alone. */
@@ -22,6 +23,8 @@ void verify_buffer(const struct group *group, const struct gloo_buffer *buffer,
 		   const char *options);
 
 void operation_start(struct operation *operation);
-void operation_end(const struct operation *operation);
+void operation_end(struct operation *operation);
+/* Does nothing unless it is running. */
+void operation_abandon(const struct operation *operation);
 
 #endif

@@ -97,6 +97,7 @@ static void start_reduction(struct reduction *reduction, struct gloo_operator *o
 static void leave_reduction(struct reduction *reduction)
 {
 	landing_close(&reduction->landing);
+	operation_abandon(&reduction->operation);
 	if (reduction->in_options)
 		*reduction->in_options = reduction->original;
 }

@@ -202,8 +202,7 @@ INTERPOSE(bool, wait_recv, BUFFER "8waitRecv" RANK_AND_TIMEOUT, struct gloo_buff
 	return wait_for(ORIGINAL(wait_recv), buffer, rank, timeout);
 }
 
-/* A job may drop a transfer without waiting for it, and its memory is then used for other things.
- */
+/* A job may drop a transfer without waiting for it, and then use its memory for other things. */
 INTERPOSE(void, delete_buffer, BUFFER "D0Ev", struct gloo_buffer *buffer)
 {
 	struct transfer *transfer = take_transfer(buffer);

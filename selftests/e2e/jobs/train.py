@@ -31,7 +31,8 @@ if args.shard:
 else:
     model = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.5, momentum=0.5)
-loader = torch.utils.data.DataLoader(torch.randn(16, 384), batch_size=16, num_workers=args.workers)
+workers = {"num_workers": args.workers, "multiprocessing_context": "fork"} if args.workers else {}
+loader = torch.utils.data.DataLoader(torch.randn(16, 384), batch_size=16, **workers)
 
 for step in range(1, args.steps + 1):
     for micro_batch in range(1, args.micro_batches + 1):

@@ -21,6 +21,18 @@ static void read_times(const struct emu_situation *situation, const struct emu_p
 			emu_link_ack_time(situation->link, emu_min(stats->sent, stats->received));
 }
 
+static int find_paths(const struct emu_config *config, const struct emu_op *op,
+		      struct emu_path **paths)
+{
+	*paths = calloc(op->ranks, sizeof(**paths));
+	if (!*paths)
+		return -ENOMEM;
+	for (uint32_t rank = 0; rank < op->ranks; rank++)
+		(*paths)[rank] = emu_fabric_path(
+			config, emu_op_meets(op, rank) ? emu_config_peer(config, rank) : NULL);
+	return 0;
+}
+
 int emu_collective_time(const struct emu_config *config, const struct emu_op *op,
 			struct emu_op_time *time)
 {
@@ -33,14 +45,20 @@ int emu_collective_time(const struct emu_config *config, const struct emu_op *op
 		.send_buffer = EMU_STOCK_SEND_BUFFER,
 	};
 	struct emu_rehearsal rehearsal;
+	struct emu_path *paths = NULL;
 	struct emu_plan plan;
 	int err;
 
 	err = emu_link_model_init(&link, &settings);
+	if (!err && config->nr_peers && op->ranks == config->world)
+		err = find_paths(config, op, &paths);
+	situation.paths = paths;
 	if (!err && op->bytes > (uint64_t)emu_min(MAX_PACKETS * link.quantum, EMU_MAX_LENGTH))
 		err = -E2BIG;
 	if (!err)
 		err = emu_gloo_plan(&situation, &plan);
+	situation.paths = NULL;
+	free(paths);
 	if (err)
 		return err;
 	err = emu_gloo_rehearse(&situation, &plan.schedule, &rehearsal);

@@ -44,6 +44,18 @@ void emu_config_free(struct emu_config *config)
 	config->nr_peers = 0;
 }
 
+int emu_config_copy(struct emu_config *copy, const struct emu_config *config)
+{
+	*copy = *config;
+	copy->origins = NULL;
+	copy->peers = calloc(config->nr_peers + 1, sizeof(*copy->peers));
+	if (!copy->peers)
+		copy->nr_peers = 0;
+	for (size_t i = 0; i < copy->nr_peers; i++)
+		copy->peers[i] = config->peers[i];
+	return copy->peers ? 0 : -1;
+}
+
 static struct emu_origins *origins_of(struct emu_config *config)
 {
 	if (!config->origins)
@@ -70,13 +82,12 @@ static int store_global(struct emu_config *config, int id, const int64_t *value,
 	return origin && !origins->where[id] ? -1 : 0;
 }
 
-static int store_peers(struct emu_config *config, const struct emu_section *section,
-		       const int64_t *delay)
+static int store_peers(struct emu_config *config, const struct emu_section *section, int id,
+		       const int64_t *value)
 {
-	if (!delay || section->first > section->last)
+	if (!value || section->first > section->last)
 		return 0;
-	return emu_config_lay_peers(
-		config, &(struct emu_peer_config){ section->first, section->last, *delay });
+	return emu_config_lay_peers(config, section->first, section->last, id, *value);
 }
 
 /* Whether the ranks exist is known only after the last layer. */
@@ -121,7 +132,7 @@ int emu_config_apply(struct emu_config *config, const struct emu_section *sectio
 	else if (id < EMU_NR_GLOBAL_OPTIONS)
 		err = store_global(config, id, value, origin);
 	else
-		err = store_peers(config, section, value);
+		err = store_peers(config, section, id, value);
 	if (!value)
 		return emu_complain(errors, origin, "%s %s", emu_option_key(id), why);
 	return err ? emu_complain(errors, origin, "out of memory") : 0;

@@ -22,10 +22,17 @@ enum emu_pipeline_schedule {
 	EMU_PIPELINE_INTERLEAVED,
 };
 
+enum emu_link_mode {
+	EMU_LINK_MODE_AUTO,
+	EMU_LINK_MODE_PACKET,
+	EMU_LINK_MODE_MESSAGE,
+};
+
 /* A [peer A-B] section. */
 struct emu_peer_config {
 	int64_t first, last;
 	int64_t delay_ns;
+	int64_t rate_bits_per_s, latency_ns, jitter_ns, loss_ppb; /* or EMU_AUTO, for the link's */
 };
 
 struct emu_config {
@@ -38,6 +45,11 @@ struct emu_config {
 	int64_t mtu;
 	int64_t framing; /* enum emu_framing */
 	int64_t burst_bytes;
+	int64_t queue_bytes;
+	int64_t jitter_ns;
+	int64_t loss_ppb;
+	int64_t seed;
+	int64_t mode; /* enum emu_link_mode */
 
 	int64_t tp, pp, micro_batches;
 	int64_t schedule; /* enum emu_pipeline_schedule */
@@ -53,6 +65,8 @@ struct json_object;
 /* Fills in the defaults. */
 void emu_config_init(struct emu_config *config);
 void emu_config_free(struct emu_config *config);
+/* Initialises @copy, without the origins. Returns 0, or -1 without memory. */
+int emu_config_copy(struct emu_config *copy, const struct emu_config *config);
 
 /*
  * Each of these lays settings over those already there, so the last call wins. They apply what is
@@ -71,6 +85,8 @@ int emu_config_check(const struct emu_config *config, FILE *errors);
 void emu_config_print(const struct emu_config *config, FILE *out);
 struct json_object *emu_config_to_json(const struct emu_config *config);
 
+/* NULL for a rank that no [peer] section covers. */
+const struct emu_peer_config *emu_config_peer(const struct emu_config *config, uint32_t rank);
 /* In nanoseconds; 0 for a rank that no [peer] section covers. */
 int64_t emu_config_peer_delay(const struct emu_config *config, uint32_t rank);
 

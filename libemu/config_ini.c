@@ -23,7 +23,7 @@ struct reader {
 
 	/* The line of this file that set each, or 0. */
 	unsigned int option_line[EMU_NR_GLOBAL_OPTIONS];
-	unsigned int rank_line[EMU_MAX_WORLD];
+	unsigned int rank_line[EMU_NR_PEER_OPTIONS][EMU_MAX_WORLD];
 };
 
 static int read_section(struct reader *reader, const struct emu_ini_line *line)
@@ -43,19 +43,20 @@ static int claim_option(struct reader *reader, int id, unsigned int number)
 	return 0;
 }
 
-static int claim_ranks(struct reader *reader, unsigned int number)
+static int claim_ranks(struct reader *reader, int id, unsigned int number)
 {
+	unsigned int *rank_line = reader->rank_line[id - EMU_NR_GLOBAL_OPTIONS];
 	int count = 0;
 
 	for (int64_t rank = reader->section.first; rank <= reader->section.last; rank++) {
-		if (!reader->rank_line[rank])
-			reader->rank_line[rank] = number;
+		if (!rank_line[rank])
+			rank_line[rank] = number;
 		else if (!count)
 			count = emu_complain(
 				reader->errors, reader->origin,
-				"the delay of peer %" PRId64
+				"the %s of peer %" PRId64
 				" is already set on line %u; ranges in one file may not overlap",
-				rank, reader->rank_line[rank]);
+				emu_option_key(id), rank, rank_line[rank]);
 	}
 	return count;
 }
@@ -73,7 +74,7 @@ static int read_setting(struct reader *reader, const struct emu_ini_line *line)
 	if (id < EMU_NR_GLOBAL_OPTIONS)
 		count = claim_option(reader, id, line->number);
 	else
-		count = claim_ranks(reader, line->number);
+		count = claim_ranks(reader, id, line->number);
 	return count + emu_config_apply(reader->config, &reader->section, id, line->value,
 					reader->origin, reader->errors);
 }

@@ -11,6 +11,8 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define FIELD(name) offsetof(struct emu_config, name)
+#define PEER_FIELD(name) offsetof(struct emu_peer_config, name)
+#define WHOLE INT64_C(1000000000)
 #define SECOND INT64_C(1000000000)
 #define GBIT INT64_C(1000000000)
 #define HINT_MAX 128
@@ -37,6 +39,12 @@ static const char *const framing_words[] = {
 	[EMU_FRAMING_NONE] = "none",
 };
 
+static const char *const mode_words[] = {
+	[EMU_LINK_MODE_AUTO] = "auto",
+	[EMU_LINK_MODE_PACKET] = "packet",
+	[EMU_LINK_MODE_MESSAGE] = "message",
+};
+
 static const char *const schedule_words[] = {
 	[EMU_PIPELINE_1F1B] = "1f1b",
 	[EMU_PIPELINE_GPIPE] = "gpipe",
@@ -47,11 +55,11 @@ static const struct type counts = { .parse = emu_parse_count, .format = emu_form
 static const struct type rates = { .parse = emu_parse_rate, .format = emu_format_rate };
 static const struct type sizes = { .parse = emu_parse_size, .format = emu_format_size };
 static const struct type times = { .parse = emu_parse_time, .format = emu_format_time };
-static const struct type auto_times = {
-	.parse = emu_parse_time,
-	.format = emu_format_time,
-	.may_be_auto = true,
-};
+static const struct type shares = { .parse = emu_parse_share, .format = emu_format_share };
+static const struct type auto_rates = { emu_parse_rate, emu_format_rate, .may_be_auto = true };
+static const struct type auto_shares = { emu_parse_share, emu_format_share, .may_be_auto = true };
+static const struct type auto_times = { emu_parse_time, emu_format_time, .may_be_auto = true };
+static const struct type modes = { .words = mode_words };
 static const struct type framings = { .words = framing_words };
 static const struct type schedules = { .words = schedule_words };
 
@@ -74,6 +82,16 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	  0, LENGTH(framing_words) - 1 },
 	[EMU_OPTION_BURST] =
 	{ "link", "burst", FIELD(burst_bytes), &sizes, 0, 0, 1 << 30 },
+	[EMU_OPTION_QUEUE] =
+	{ "link", "queue", FIELD(queue_bytes), &sizes, 32 << 20, 1 << 10, 1 << 28 },
+	[EMU_OPTION_JITTER] =
+	{ "link", "jitter", FIELD(jitter_ns), &times, 0, 0, SECOND },
+	[EMU_OPTION_LOSS] =
+	{ "link", "loss", FIELD(loss_ppb), &shares, 0, 0, WHOLE },
+	[EMU_OPTION_SEED] =
+	{ "link", "seed", FIELD(seed), &counts, 1, 0, UINT32_MAX },
+	[EMU_OPTION_MODE] =
+	{ "link", "mode", FIELD(mode), &modes, EMU_LINK_MODE_AUTO, 0, LENGTH(mode_words) - 1 },
 	[EMU_OPTION_TP] =
 	{ "parallel", "tp", FIELD(tp), &counts, 1, 1, EMU_MAX_WORLD },
 	[EMU_OPTION_PP] =
@@ -84,8 +102,15 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	[EMU_OPTION_MICRO_BATCHES] =
 	{ "parallel", "micro_batches", FIELD(micro_batches), &counts, 1, 1, 1 << 20 },
 	[EMU_OPTION_PEER_DELAY] =
-	{ "peer", "delay", offsetof(struct emu_peer_config, delay_ns), &times,
-	  0, 0, 3600 * SECOND },
+	{ "peer", "delay", PEER_FIELD(delay_ns), &times, 0, 0, 3600 * SECOND },
+	[EMU_OPTION_PEER_RATE] =
+	{ "peer", "rate", PEER_FIELD(rate_bits_per_s), &auto_rates, EMU_AUTO, 1000, 100000 * GBIT },
+	[EMU_OPTION_PEER_LATENCY] =
+	{ "peer", "latency", PEER_FIELD(latency_ns), &auto_times, EMU_AUTO, 0, 60 * SECOND },
+	[EMU_OPTION_PEER_JITTER] =
+	{ "peer", "jitter", PEER_FIELD(jitter_ns), &auto_times, EMU_AUTO, 0, SECOND },
+	[EMU_OPTION_PEER_LOSS] =
+	{ "peer", "loss", PEER_FIELD(loss_ppb), &auto_shares, EMU_AUTO, 0, WHOLE },
 };
 /* clang-format on */
 
@@ -94,9 +119,16 @@ const char *emu_option_key(int id)
 	return options[id].key;
 }
 
-int64_t *emu_option_field(struct emu_config *config, int id)
+int64_t *emu_option_field(void *owner, int id)
 {
-	return (int64_t *)((char *)config + options[id].offset);
+	return (int64_t *)((char *)owner + options[id].offset);
+}
+
+void emu_peer_config_init(struct emu_peer_config *peer, int64_t first, int64_t last)
+{
+	*peer = (struct emu_peer_config){ .first = first, .last = last };
+	for (int id = EMU_NR_GLOBAL_OPTIONS; id < EMU_NR_OPTIONS; id++)
+		*emu_option_field(peer, id) = options[id].initial;
 }
 
 void emu_config_init(struct emu_config *config)
@@ -161,14 +193,19 @@ int emu_section_parse(const char *text, struct emu_section *section, char why[EM
 			  emu_suggest(word, sections, LENGTH(sections), hint, sizeof(hint)));
 }
 
-/* No two sections have a key in common. */
-static int find_key(const char *key)
+/* In @section if it is there, or else in the first that has it. */
+static int find_key(const char *section, const char *key)
 {
-	for (int id = 0; id < EMU_NR_OPTIONS; id++) {
-		if (!strcasecmp(options[id].key, key))
+	int elsewhere = -1;
+
+	for (int id = EMU_NR_OPTIONS - 1; id >= 0; id--) {
+		if (strcasecmp(options[id].key, key) != 0)
+			continue;
+		if (section && !strcmp(options[id].section, section))
 			return id;
+		elsewhere = id;
 	}
-	return -1;
+	return elsewhere;
 }
 
 static const char *suggest_key(const char *section, const char *key, char hint[HINT_MAX])
@@ -186,7 +223,7 @@ static const char *suggest_key(const char *section, const char *key, char hint[H
 int emu_option_find(const char *section, const char *key, char why[EMU_WHY_MAX])
 {
 	char home[HINT_MAX] = "", hint[HINT_MAX];
-	int id = find_key(key);
+	int id = find_key(section, key);
 
 	if (id >= 0 && section && !strcmp(options[id].section, section))
 		return id;
@@ -252,9 +289,9 @@ static int visit_option(const struct option *option, const char *section, const 
 	const struct type *type = option->type;
 	char text[EMU_UNIT_MAX];
 
-	if (type->may_be_auto && value == EMU_AUTO)
+	if (value == EMU_AUTO && option < &options[EMU_NR_GLOBAL_OPTIONS])
 		return visit(section, option->key, "auto", context);
-	if (value < option->min) /* it has no default, and was not given */
+	if (value < option->min) /* it was not given */
 		return 0;
 	return visit(section, option->key,
 		     type->words ? type->words[value] : type->format(value, text), context);
@@ -275,7 +312,8 @@ int emu_config_visit(const struct emu_config *config, emu_setting_visitor *visit
 		else
 			snprintf(name, sizeof(name), "peer %" PRId64 "-%" PRId64, peer->first,
 				 peer->last);
-		err = visit_option(&options[EMU_OPTION_PEER_DELAY], name, peer, visit, context);
+		for (int id = EMU_NR_GLOBAL_OPTIONS; id < EMU_NR_OPTIONS && !err; id++)
+			err = visit_option(&options[id], name, peer, visit, context);
 	}
 	return err;
 }

@@ -21,38 +21,91 @@ static size_t search(const struct emu_config *config, int64_t rank)
 	return low;
 }
 
-int64_t emu_config_peer_delay(const struct emu_config *config, uint32_t rank)
+const struct emu_peer_config *emu_config_peer(const struct emu_config *config, uint32_t rank)
 {
 	size_t i = search(config, rank);
 
-	return i < config->nr_peers && config->peers[i].first <= rank ? config->peers[i].delay_ns :
-									0;
+	return i < config->nr_peers && config->peers[i].first <= rank ? &config->peers[i] : NULL;
 }
 
-int emu_config_lay_peers(struct emu_config *config, const struct emu_peer_config *range)
+int64_t emu_config_peer_delay(const struct emu_config *config, uint32_t rank)
 {
-	size_t from = search(config, range->first), to = from, n = 0;
-	struct emu_peer_config pieces[3], *peers;
+	const struct emu_peer_config *peer = emu_config_peer(config, rank);
 
-	peers = reallocarray(config->peers, config->nr_peers + 2, sizeof(*peers));
+	return peer ? peer->delay_ns : 0;
+}
+
+/* Returns the new range at @index, which is a copy of the one after it if there is one. */
+static struct emu_peer_config *insert(struct emu_config *config, size_t index)
+{
+	struct emu_peer_config *peers =
+		reallocarray(config->peers, config->nr_peers + 1, sizeof(*peers));
+
 	if (!peers)
-		return -1;
+		return NULL;
 	config->peers = peers;
-	while (to < config->nr_peers && peers[to].first <= range->last)
-		to++;
+	memmove(peers + index + 1, peers + index, (config->nr_peers++ - index) * sizeof(*peers));
+	return peers + index;
+}
 
-	/* Of the ranges it touches, only what sticks out at either end survives. */
-	if (from < to && peers[from].first < range->first) {
-		pieces[n] = peers[from];
-		pieces[n++].last = range->first - 1;
+/* Afterwards no range has both @rank and the rank before it. */
+static int split(struct emu_config *config, int64_t rank)
+{
+	size_t index = search(config, rank);
+	struct emu_peer_config *peer;
+
+	if (index == config->nr_peers || config->peers[index].first >= rank)
+		return 0;
+	peer = insert(config, index);
+	if (!peer)
+		return -1;
+	peer[0].last = rank - 1;
+	peer[1].first = rank;
+	return 0;
+}
+
+static bool alike(const struct emu_peer_config *a, struct emu_peer_config b)
+{
+	b.first = a->first;
+	b.last = a->last;
+	return !memcmp(a, &b, sizeof(b));
+}
+
+/* Joins the alike neighbours among the ranges from @from up to @to. */
+static void join(struct emu_config *config, size_t from, size_t to)
+{
+	struct emu_peer_config *peers = config->peers;
+	size_t kept = from;
+
+	for (size_t i = from + 1; i < to; i++) {
+		if (alike(&peers[kept], peers[i]))
+			peers[kept].last = peers[i].last;
+		else
+			peers[++kept] = peers[i];
 	}
-	pieces[n++] = *range;
-	if (from < to && peers[to - 1].last > range->last) {
-		pieces[n] = peers[to - 1];
-		pieces[n++].first = range->last + 1;
+	memmove(peers + kept + 1, peers + to, (config->nr_peers - to) * sizeof(*peers));
+	config->nr_peers -= to - kept - 1;
+}
+
+int emu_config_lay_peers(struct emu_config *config, int64_t first, int64_t last, int id,
+			 int64_t value)
+{
+	size_t from, index;
+
+	if (split(config, first) || split(config, last + 1))
+		return -1;
+	from = search(config, first);
+	for (index = from; first <= last; first = config->peers[index++].last + 1) {
+		int64_t next = index < config->nr_peers ? config->peers[index].first : last + 1;
+
+		if (next > first) {
+			if (!insert(config, index))
+				return -1;
+			emu_peer_config_init(&config->peers[index], first,
+					     next <= last ? next - 1 : last);
+		}
+		*emu_option_field(&config->peers[index], id) = value;
 	}
-	memmove(peers + from + n, peers + to, (config->nr_peers - to) * sizeof(*peers));
-	memcpy(peers + from, pieces, n * sizeof(*peers));
-	config->nr_peers = config->nr_peers - (to - from) + n;
+	join(config, from, index);
 	return 0;
 }

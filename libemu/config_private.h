@@ -20,13 +20,23 @@ enum emu_option_id {
 	EMU_OPTION_MTU,
 	EMU_OPTION_FRAMING,
 	EMU_OPTION_BURST,
+	EMU_OPTION_QUEUE,
+	EMU_OPTION_JITTER,
+	EMU_OPTION_LOSS,
+	EMU_OPTION_SEED,
+	EMU_OPTION_MODE,
 	EMU_OPTION_TP,
 	EMU_OPTION_PP,
 	EMU_OPTION_SCHEDULE,
 	EMU_OPTION_MICRO_BATCHES,
 	EMU_OPTION_PEER_DELAY,
+	EMU_OPTION_PEER_RATE,
+	EMU_OPTION_PEER_LATENCY,
+	EMU_OPTION_PEER_JITTER,
+	EMU_OPTION_PEER_LOSS,
 	EMU_NR_OPTIONS,
 	EMU_NR_GLOBAL_OPTIONS = EMU_OPTION_PEER_DELAY,
+	EMU_NR_PEER_OPTIONS = EMU_NR_OPTIONS - EMU_NR_GLOBAL_OPTIONS,
 };
 
 struct emu_section {
@@ -55,7 +65,9 @@ int emu_section_parse(const char *text, struct emu_section *section, char why[EM
 int emu_option_find(const char *section, const char *key, char why[EMU_WHY_MAX]);
 int emu_option_parse(int id, const char *text, int64_t *value, char why[EMU_WHY_MAX]);
 const char *emu_option_key(int id);
-int64_t *emu_option_field(struct emu_config *config, int id);
+/* @owner is a struct emu_config, or for a peer's option a struct emu_peer_config. */
+int64_t *emu_option_field(void *owner, int id);
+void emu_peer_config_init(struct emu_peer_config *peer, int64_t first, int64_t last);
 
 /* Calls @visit with every setting in canonical spelling. Stops at, and returns, a failure. */
 typedef int emu_setting_visitor(const char *section, const char *key, const char *value,
@@ -64,8 +76,9 @@ int emu_config_visit(const struct emu_config *config, emu_setting_visitor *visit
 
 /* config_peers.c */
 
-/* Replaces whatever covered these ranks. Returns 0, or -1 without memory. */
-int emu_config_lay_peers(struct emu_config *config, const struct emu_peer_config *range);
+/* Sets one option of these ranks, and leaves their others. Returns 0, or -1 without memory. */
+int emu_config_lay_peers(struct emu_config *config, int64_t first, int64_t last, int id,
+			 int64_t value);
 
 /* config.c. These return the number of errors. */
 

@@ -22,6 +22,29 @@ struct emu_link_settings emu_fabric_link(const struct emu_config *config)
 	};
 }
 
+struct emu_path emu_fabric_path(const struct emu_config *config, const struct emu_peer_config *peer)
+{
+	struct emu_path path = { config->rate_bits_per_s, config->latency_ns, config->jitter_ns,
+				 config->loss_ppb };
+
+	if (!peer)
+		return path;
+	if (peer->rate_bits_per_s > 0)
+		path.rate_bits_per_s = emu_min(path.rate_bits_per_s, peer->rate_bits_per_s);
+	path.latency_ns = emu_max(path.latency_ns, peer->latency_ns);
+	path.jitter_ns = emu_max(path.jitter_ns, peer->jitter_ns);
+	path.loss_ppb = emu_max(path.loss_ppb, peer->loss_ppb);
+	return path;
+}
+
+bool emu_fabric_needs_packets(const struct emu_config *config)
+{
+	for (size_t i = 0; i < config->nr_peers; i++)
+		if (config->peers[i].jitter_ns > 0 || config->peers[i].loss_ppb > 0)
+			return true;
+	return config->jitter_ns || config->loss_ppb;
+}
+
 const char *emu_fabric_unsupported(const struct emu_config *config)
 {
 	if (config->ranks_per_node > 1)

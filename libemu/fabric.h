@@ -6,7 +6,19 @@
 #include "libemu/config.h"
 #include "libemu/core/link.h"
 
+/* Between one peer and any other rank: in each respect, the worse of [link] and its [peer]. */
+struct emu_path {
+	int64_t rate_bits_per_s, latency_ns, jitter_ns, loss_ppb;
+};
+
 struct emu_link_settings emu_fabric_link(const struct emu_config *config);
+/* @peer may be NULL. */
+struct emu_path emu_fabric_path(const struct emu_config *config,
+				const struct emu_peer_config *peer);
+
+/* Whether there is jitter or loss anywhere, which only a NIC can apply. */
+bool emu_fabric_needs_packets(const struct emu_config *config);
+#define EMU_NEEDS_PACKETS "jitter and loss need the kernel engine, with link.mode = packet or auto"
 
 /* NULL, or why the model cannot time this cluster although the configuration is valid. */
 const char *emu_fabric_unsupported(const struct emu_config *config);

@@ -42,4 +42,10 @@ enum emu_op_kind emu_op_from_name(const char *name);
 /* How much of the buffer has to cross one rank's link, whatever the algorithm. */
 double emu_op_bus_factor(const struct emu_op *op);
 
+/* Whether @rank is a peer that takes part. */
+static inline bool emu_op_meets(const struct emu_op *op, uint32_t rank)
+{
+	return rank != op->rank && (!emu_op_paired(op) || rank == op->root);
+}
+
 #endif

@@ -15,6 +15,7 @@
 #define MAX_DIGITS 24 /* so that the digits times any unit fit in 128 bits */
 #define MAX_EXPONENT 30
 #define GIGA INT64_C(1000000000)
+#define PERCENT (GIGA / 100)
 
 struct unit {
 	const char *name;
@@ -90,6 +91,13 @@ static const struct quantity sizes = {
 		{ "mbit", 1 << 17, false },
 		{ "gbit", 1 << 27, false },
 	},
+};
+
+static const struct quantity shares = {
+	.example = "0.1%",
+	.usual = "%",
+	.summary = "%",
+	.units = { { "%", PERCENT, true } },
 };
 
 /* digits * 10^exponent. Not a double, which would lose bits and follow the locale. */
@@ -279,6 +287,11 @@ int emu_parse_size(const char *text, int64_t *value, char why[EMU_WHY_MAX])
 	return parse(&sizes, text, value, why);
 }
 
+int emu_parse_share(const char *text, int64_t *value, char why[EMU_WHY_MAX])
+{
+	return parse(&shares, text, value, why);
+}
+
 int emu_parse_count(const char *text, int64_t *value, char why[EMU_WHY_MAX])
 {
 	const char *digits = text + (*text == '+' || *text == '-');
@@ -324,6 +337,18 @@ const char *emu_format_time(int64_t value, char text[EMU_UNIT_MAX])
 const char *emu_format_size(int64_t value, char text[EMU_UNIT_MAX])
 {
 	return format(&sizes, value, text);
+}
+
+const char *emu_format_share(int64_t value, char text[EMU_UNIT_MAX])
+{
+	int length = snprintf(text, EMU_UNIT_MAX, "%" PRId64 ".%07" PRId64, value / PERCENT,
+			      value % PERCENT);
+
+	while (text[length - 1] == '0')
+		length--;
+	length -= text[length - 1] == '.';
+	snprintf(text + length, EMU_UNIT_MAX - length, "%s", value ? "%" : "");
+	return text;
 }
 
 const char *emu_format_count(int64_t value, char text[EMU_UNIT_MAX])

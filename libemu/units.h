@@ -16,12 +16,14 @@ int emu_parse_rate(const char *text, int64_t *value, char why[EMU_WHY_MAX]); /* 
 int emu_parse_time(const char *text, int64_t *value, char why[EMU_WHY_MAX]); /* ns */
 int emu_parse_size(const char *text, int64_t *value, char why[EMU_WHY_MAX]); /* bytes */
 int emu_parse_count(const char *text, int64_t *value, char why[EMU_WHY_MAX]);
+int emu_parse_share(const char *text, int64_t *value, char why[EMU_WHY_MAX]); /* per billion */
 
 /* The one canonical spelling, which parses back to exactly @value. Each returns @text. */
 const char *emu_format_rate(int64_t value, char text[EMU_UNIT_MAX]);
 const char *emu_format_time(int64_t value, char text[EMU_UNIT_MAX]);
 const char *emu_format_size(int64_t value, char text[EMU_UNIT_MAX]);
 const char *emu_format_count(int64_t value, char text[EMU_UNIT_MAX]);
+const char *emu_format_share(int64_t value, char text[EMU_UNIT_MAX]);
 
 /* Fills in @why and returns -1, for parsers built on these. */
 __attribute__((format(printf, 2, 3))) int emu_refuse(char why[EMU_WHY_MAX], const char *format,

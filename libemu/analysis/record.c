@@ -136,7 +136,11 @@ void emu_record_free(struct emu_record *record)
 		free(record->command[i]);
 	free(record->command);
 	free(record->version);
+	for (size_t i = 0; i < record->nr_changes; i++)
+		free(record->changes[i].text);
+	free(record->changes);
 	free(record->engine);
+	free(record->mode);
 	free(record->torch);
 	free(record->ops);
 	free(record->waits);

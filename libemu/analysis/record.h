@@ -37,14 +37,20 @@ struct emu_record_update {
 	int64_t time, cpu, optimizer;
 };
 
+/* A "trainemu link set" after the first operation. */
+struct emu_record_change {
+	int64_t time;
+	char *text;
+};
+
 struct emu_record {
-	char *version, *engine, *torch; /* each may be NULL */
+	char *version, *engine, *mode, *torch; /* each may be NULL */
 	char **command;
 	size_t nr_arguments;
 	int64_t rank;
-	struct emu_config config;
-	int64_t start, end; /* the end is the latest time on any line */
-	int64_t cpu;	    /* the most on any line */
+	struct emu_config config; /* at the first operation */
+	int64_t start, end;	  /* the end is the latest time on any line */
+	int64_t cpu;		  /* the most on any line */
 
 	struct emu_record_op *ops; /* in the order of issue */
 	size_t nr_ops;
@@ -52,6 +58,8 @@ struct emu_record {
 	size_t nr_waits;
 	struct emu_record_update *updates;
 	size_t nr_updates;
+	struct emu_record_change *changes;
+	size_t nr_changes;
 	struct emu_notes notes;
 
 	int64_t peak_bytes, scratch_bytes, daemon_cpu, daemon_peak_bytes;

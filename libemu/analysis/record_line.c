@@ -212,6 +212,49 @@ static int add_exit(struct emu_record *record, struct line *line)
 	return copy_text(&record->exit_reason, reason);
 }
 
+/* A later version may have more settings, which are no reason to refuse its record. */
+static int read_config(struct emu_record *record, struct json_object *config)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *errors = open_memstream(&text, &size);
+	int count, err;
+
+	if (!errors)
+		return -ENOMEM;
+	count = emu_config_from_json(&record->config, config, errors);
+	err = fclose(errors) ? -ENOMEM : 0;
+	if (!err && count)
+		err = emu_notes_add(&record->notes, false,
+				    "this report ignores a recorded setting (%.*s)",
+				    (int)strcspn(text, "\n"), text);
+	free(text);
+	return err;
+}
+
+static int add_link(struct emu_record *record, struct line *line)
+{
+	struct json_object *config = json_object_object_get(line->json, "config");
+	struct emu_record_change change = { get_number(line, "time", REQUIRED), NULL }, *changes;
+	const char *text = get_text(line, "change", NULL);
+
+	if (line->damaged || !text || !json_object_is_type(config, json_type_object))
+		return -EINVAL;
+	/* Until then, it is just another way to describe the cluster. */
+	if (!record->nr_ops) {
+		emu_config_free(&record->config);
+		return read_config(record, config);
+	}
+	changes = grow(record->changes, record->nr_changes, sizeof(change));
+	if (!changes)
+		return -ENOMEM;
+	record->changes = changes;
+	if (copy_text(&change.text, text))
+		return -ENOMEM;
+	changes[record->nr_changes++] = change;
+	return 0;
+}
+
 int emu_record_add(struct emu_record *record, struct json_object *json)
 {
 	static const struct {
@@ -220,7 +263,7 @@ int emu_record_add(struct emu_record *record, struct json_object *json)
 	} types[] = {
 		{ "op", add_op },     { "wait", add_wait },   { "update", add_update },
 		{ "note", add_note }, { "usage", add_usage }, { "process", add_process },
-		{ "exit", add_exit },
+		{ "link", add_link }, { "exit", add_exit },
 	};
 	struct line line = { .json = json };
 	const char *type = get_text(&line, "type", NULL);
@@ -255,26 +298,6 @@ static int read_command(struct emu_record *record, struct json_object *command)
 	return 0;
 }
 
-/* A later version may have more settings, which are no reason to refuse its record. */
-static int read_config(struct emu_record *record, struct json_object *config)
-{
-	char *text = NULL;
-	size_t size;
-	FILE *errors = open_memstream(&text, &size);
-	int count, err;
-
-	if (!errors)
-		return -ENOMEM;
-	count = emu_config_from_json(&record->config, config, errors);
-	err = fclose(errors) ? -ENOMEM : 0;
-	if (!err && count)
-		err = emu_notes_add(&record->notes, false,
-				    "this report ignores a recorded setting (%.*s)",
-				    (int)strcspn(text, "\n"), text);
-	free(text);
-	return err;
-}
-
 int emu_record_begin(struct emu_record *record, struct json_object *json, char why[EMU_WHY_MAX])
 {
 	struct line line = { .json = json };
@@ -295,6 +318,7 @@ int emu_record_begin(struct emu_record *record, struct json_object *json, char w
 	record->start = record->end = get_number(&line, "start", REQUIRED);
 	if (copy_text(&record->version, get_text(&line, "version", NULL)) ||
 	    copy_text(&record->engine, get_text(&line, "engine", NULL)) ||
+	    copy_text(&record->mode, get_text(&line, "mode", NULL)) ||
 	    read_command(record, json_object_object_get(json, "command")) ||
 	    read_config(record, json_object_object_get(json, "config")))
 		return emu_refuse(why, "out of memory");

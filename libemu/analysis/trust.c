@@ -119,6 +119,22 @@ static int judge_exit(const struct emu_record *record, struct emu_notes *warning
 			"");
 }
 
+/* One that came after the last step has changed none. */
+static int judge_changes(const struct emu_record *record, const struct emu_steps *steps,
+			 struct emu_notes *warnings)
+{
+	int64_t end = steps->count ? steps->step[steps->count - 1].span.end : record->end;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < record->nr_changes && record->changes[i].time < end; i++)
+		err = emu_notes_add(warnings, true,
+				    "the links were changed %.1f s into the run (%s), so its steps "
+				    "are not those of one cluster",
+				    (record->changes[i].time - record->start) / 1e9,
+				    record->changes[i].text);
+	return err;
+}
+
 static int judge_record(const struct emu_record *record, struct emu_notes *warnings)
 {
 	const struct emu_notes *notes = &record->notes;
@@ -142,7 +158,8 @@ int emu_trust_judge(const struct emu_record *record, const struct emu_steps *ste
 
 	*verdict = (struct emu_verdict){ 0 };
 	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
-	    judge_host(steps, verdict) || judge_record(record, warnings))
+	    judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
+	    judge_record(record, warnings))
 		return -ENOMEM;
 	return 0;
 }

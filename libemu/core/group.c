@@ -8,35 +8,44 @@
 int emu_stepper_init(struct emu_stepper *stepper, const struct emu_stepper_ops *ops, void *owner,
 		     const struct emu_link_settings *settings)
 {
-	*stepper = (struct emu_stepper){ .ops = ops, .owner = owner };
+	*stepper = (struct emu_stepper){ .ops = ops, .owner = owner, .budget.limit = SIZE_MAX };
 	emu_link_init(&stepper->link);
 	return emu_link_model_init(&stepper->model, settings);
 }
 
-static void *duplicate(const void *array, size_t count, size_t size)
+int emu_stepper_tune(struct emu_stepper *stepper, const struct emu_link_settings *settings,
+		     int64_t now)
 {
-	void *copy = emu_alloc(count, size);
+	emu_timeline_run(&stepper->timeline, now);
+	return emu_link_model_init(&stepper->model, settings);
+}
+
+static void *duplicate(struct emu_budget *budget, const void *array, size_t count, size_t size)
+{
+	void *copy = emu_alloc(budget, count, size);
 
 	if (copy && count)
 		memcpy(copy, array, count * size);
 	return copy;
 }
 
-int emu_script_load(const struct emu_schedule *schedule, struct emu_script **script)
+int emu_script_load(struct emu_stepper *stepper, const struct emu_schedule *schedule,
+		    struct emu_script **script)
 {
+	struct emu_budget *budget = &stepper->budget;
 	struct emu_script *new;
 
 	if (emu_schedule_fault(schedule))
 		return -EINVAL;
-	new = emu_alloc(1, sizeof(*new));
+	new = emu_alloc(budget, 1, sizeof(*new));
 	if (!new)
 		return -ENOMEM;
 	new->users = 1;
 	new->schedule = *schedule;
 	new->schedule.inputs =
-		duplicate(schedule->inputs, schedule->nr_inputs, sizeof(struct emu_input));
+		duplicate(budget, schedule->inputs, schedule->nr_inputs, sizeof(struct emu_input));
 	new->schedule.steps =
-		duplicate(schedule->steps, schedule->nr_steps, sizeof(struct emu_step));
+		duplicate(budget, schedule->steps, schedule->nr_steps, sizeof(struct emu_step));
 	if (!new->schedule.inputs || !new->schedule.steps) {
 		emu_script_put(new);
 		return -ENOMEM;
@@ -65,10 +74,10 @@ int emu_group_open(struct emu_stepper *stepper, uint32_t nr_peers,
 
 	if (!nr_peers || nr_peers > EMU_MAX_PEERS || !emu_frame_format_valid(format))
 		return -EINVAL;
-	new = emu_alloc(1, sizeof(*new));
+	new = emu_alloc(&stepper->budget, 1, sizeof(*new));
 	if (!new)
 		return -ENOMEM;
-	new->sockets = emu_alloc(nr_peers, sizeof(struct emu_socket *));
+	new->sockets = emu_alloc(&stepper->budget, nr_peers, sizeof(struct emu_socket *));
 	if (!new->sockets) {
 		emu_free(new);
 		return -ENOMEM;
@@ -141,12 +150,11 @@ int emu_group_start(struct emu_group *group, struct emu_script *script,
 	/* One frame more than there is, so that the run outlives this loop. */
 	run->frames_left++;
 	emu_list_for_each(struct emu_frame, frame, &group->log, log) {
+		emu_platform_yield();
 		if (!emu_run_claim(run, frame))
 			continue;
 		group->log_length--;
 		emu_list_remove(&frame->log);
-		if (frame->ended)
-			emu_run_stamp_end(run, frame->stamp, frame->end);
 		emu_frame_settle(frame);
 	}
 	emu_run_frame_done(run, start->time);

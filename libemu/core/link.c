@@ -4,6 +4,7 @@
 #define BIT_NS_PER_BYTE_S ((int64_t)8000000000LL)
 #define FRACTION_BITS 30
 #define MAX_OFFLOAD 65536
+#define MAX_REMINDER_NS 10000000    /* the rate may rise meanwhile */
 #define MAX_SPAN ((int64_t)1 << 50) /* 13 days, in nanoseconds */
 
 static int64_t wire_time(const struct emu_link_model *model, int64_t bytes)
@@ -171,7 +172,8 @@ static void remind(struct emu_flow *flow)
 
 	if (!message || has_both_ends(flow) || emu_event_pending(&flow->reminder))
 		return;
-	earliest = *first_hop(flow) + emu_link_time(flow->model, message->left);
+	earliest = *first_hop(flow) +
+		   emu_min(emu_link_time(flow->model, message->left), MAX_REMINDER_NS);
 	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
 		earliest = emu_max(earliest, flow->window[i].event.time);
 	emu_timeline_alarm(flow->timeline, &flow->reminder,

@@ -3,6 +3,21 @@
 #ifndef LIBEMU_CORE_PLATFORM_H
 #define LIBEMU_CORE_PLATFORM_H
 
+#ifdef __KERNEL__
+#include <linux/errno.h>
+#include <linux/limits.h>
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/types.h>
+
+#define emu_platform_size(bytes) kmalloc_size_roundup(bytes)
+#define emu_platform_alloc(bytes) kvzalloc(bytes, GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+#define emu_platform_free(memory) kvfree(memory)
+/* In loops whose length is up to a schedule or a stream. */
+#define emu_platform_yield() cond_resched()
+#else
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,22 +25,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define emu_platform_size(bytes) (bytes)
+#define emu_platform_alloc(bytes) calloc(1, bytes)
+#define emu_platform_free(memory) free(memory)
+#define emu_platform_yield() ((void)0)
+#endif
+
 #define EMU_NEVER ((int64_t)1 << 62)
 #define EMU_LONG_AGO (-EMU_NEVER)
 
 #define emu_container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
-
-/* Zeroed; NULL only on failure. */
-static inline void *emu_alloc(size_t count, size_t size)
-{
-	return calloc(count ? count : 1, size);
-}
-
-static inline void emu_free(void *memory)
-{
-	free(memory);
-}
 
 static inline int64_t emu_min(int64_t a, int64_t b)
 {

@@ -75,6 +75,29 @@ static void release(struct emu_run *run, uint32_t *waiters)
 	}
 }
 
+/* The earliest time at which the stepper may let a frame that leaves at @time end. */
+static int64_t earliest_end(struct emu_run *run, const struct emu_header *header, int64_t time,
+			    int64_t transit)
+{
+	const struct emu_schedule *schedule = &run->script->schedule;
+	int64_t bytes = emu_header_payload(&run->group->format, header);
+	struct emu_stepper *stepper = run->group->stepper;
+	int64_t end = time;
+
+	if (!(run->group->format.payload_types >> header->type & 1) ||
+	    (!schedule->detour_bits_per_s && !schedule->detour_ns))
+		return time + transit;
+	if (schedule->detour_bits_per_s) {
+		end = emu_max(stepper->detour_until, time) + emu_link_time(&run->detour, bytes);
+		end = emu_min(end, EMU_NEVER / 2);
+		stepper->detour_until = end;
+	}
+	if (stepper->mode == EMU_MODE_MESSAGE)
+		end = emu_max(end, time + emu_link_time(&stepper->model, bytes)) +
+		      stepper->model.settings.latency_ns;
+	return emu_max(end + schedule->detour_ns, time + transit);
+}
+
 static void leave(struct emu_event *event)
 {
 	struct emu_cursor *cursor = emu_container_of(event, struct emu_cursor, event);
@@ -84,11 +107,14 @@ static void leave(struct emu_event *event)
 	struct emu_header header = { step->type, run->start.key, step->length };
 	int64_t peer = step->peer + (int64_t)cursor->done * step->peer_stride;
 	struct emu_socket *socket = emu_group_socket(group, emu_wrap(peer, group->nr_peers));
+	void *none = NULL, **payload = &none;
 
 	if (step->flags & EMU_STEP_ECHO_LENGTH)
 		header.length = awaited(cursor, &step->waits[0])->length;
-	if (!socket ||
-	    emu_socket_emit(socket, run, &header, event->time, event->time + step->transit_ns)) {
+	if (step->flags & EMU_STEP_REFLECT)
+		payload = &awaited(cursor, &step->waits[0])->payload;
+	if (!socket || emu_socket_emit(socket, run, &header, payload, event->time,
+				       earliest_end(run, &header, event->time, step->transit_ns))) {
 		group->stepper->error = -ENOMEM;
 		return;
 	}
@@ -110,13 +136,15 @@ struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *scrip
 			       const struct emu_start *start)
 {
 	const struct emu_schedule *schedule = &script->schedule;
-	struct emu_run *run = emu_alloc(1, sizeof(*run));
+	struct emu_link_settings detour = group->stepper->model.settings;
+	struct emu_budget *budget = &group->stepper->budget;
+	struct emu_run *run = emu_alloc(budget, 1, sizeof(*run));
 
 	if (!run)
 		return NULL;
-	run->stamps = emu_alloc(script->nr_stamps, sizeof(*run->stamps));
-	run->cursors = emu_alloc(schedule->nr_steps, sizeof(*run->cursors));
-	run->claimed = emu_alloc(schedule->nr_inputs, sizeof(*run->claimed));
+	run->stamps = emu_alloc(budget, script->nr_stamps, sizeof(*run->stamps));
+	run->cursors = emu_alloc(budget, schedule->nr_steps, sizeof(*run->cursors));
+	run->claimed = emu_alloc(budget, schedule->nr_inputs, sizeof(*run->claimed));
 	if (!run->stamps || !run->cursors || !run->claimed) {
 		run_free(run);
 		return NULL;
@@ -128,6 +156,9 @@ struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *scrip
 	run->frames_left = script->nr_stamps;
 	run->last_written = EMU_LONG_AGO;
 	emu_list_append(&group->runs, &run->node);
+	detour.rate_bits_per_s = schedule->detour_bits_per_s;
+	if (detour.rate_bits_per_s)
+		emu_link_model_init(&run->detour, &detour);
 
 	for (uint32_t i = 0; i < schedule->nr_steps; i++) {
 		struct emu_cursor *cursor = &run->cursors[i];
@@ -147,6 +178,9 @@ void emu_run_finish(struct emu_run *run)
 
 	for (uint32_t i = 0; i < run->script->schedule.nr_steps; i++)
 		emu_event_cancel(&run->cursors[i].event);
+	for (uint32_t i = 0; run->group->format.kept_types && i < run->script->nr_stamps; i++)
+		if (run->stamps[i].payload)
+			stepper->ops->discard(run->stamps[i].payload);
 	emu_list_remove(&run->node);
 	run->stats.complete = !run->frames_left;
 	stepper->ops->finished(stepper->owner, run->start.cookie, &run->stats);
@@ -180,7 +214,8 @@ static struct emu_stamp *vacancy(const struct emu_run *run, uint32_t index, uint
 
 static void measure_turn(struct emu_run *run, int64_t answered)
 {
-	if (answered <= run->last_written)
+	/* Behind a NIC, the time until the answer is mostly the link's. */
+	if (answered <= run->last_written || run->group->stepper->mode == EMU_MODE_PACKET)
 		return;
 	if (answered < run->last_written + MAX_TURN_NS) {
 		run->stats.turn_ns += answered - run->last_written;
@@ -205,7 +240,9 @@ bool emu_run_claim(struct emu_run *run, struct emu_frame *frame)
 			continue;
 		frame->run = run;
 		frame->stamp = stamp;
-		frame->held = schedule->inputs[i].flags & EMU_INPUT_HOLD;
+		frame->held = schedule->inputs[i].flags & EMU_INPUT_HOLD &&
+			      run->group->stepper->mode == EMU_MODE_MESSAGE;
+		frame->kept &= !!(schedule->inputs[i].flags & EMU_INPUT_KEEP);
 		run->claimed[i]++;
 		run->stats.sent += frame->bytes;
 		measure_turn(run, frame->start);

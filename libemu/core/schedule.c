@@ -12,7 +12,7 @@ static const char *input_fault(const struct emu_schedule *schedule, const struct
 		return "an input names a peer outside the group";
 	if (!within(input->count, 1, input->peer_stride ? schedule->nr_peers : EMU_MAX_FRAMES))
 		return "an input's count is out of range";
-	if (input->type >= EMU_FRAME_TYPES || input->flags & ~EMU_INPUT_HOLD)
+	if (input->type >= EMU_FRAME_TYPES || input->flags & ~(EMU_INPUT_HOLD | EMU_INPUT_KEEP))
 		return "an input has an unknown type or flag";
 	return NULL;
 }
@@ -44,10 +44,14 @@ static const char *step_fault(const struct emu_schedule *schedule, uint32_t inde
 		return "a step names a peer outside the group";
 	if (!within(step->count, 1, EMU_MAX_FRAMES) || !within(step->length, 0, EMU_MAX_LENGTH))
 		return "a step's count or length is out of range";
-	if (step->type >= EMU_FRAME_TYPES || step->flags & ~EMU_STEP_ECHO_LENGTH)
+	if (step->type >= EMU_FRAME_TYPES ||
+	    step->flags & ~(EMU_STEP_ECHO_LENGTH | EMU_STEP_REFLECT))
 		return "a step has an unknown type or flag";
 	if (step->flags & EMU_STEP_ECHO_LENGTH && step->waits[0].edge == EMU_EDGE_NONE)
 		return "a step echoes the length of no frame";
+	if (step->flags & EMU_STEP_REFLECT &&
+	    (!(step->flags & EMU_STEP_ECHO_LENGTH) || step->waits[0].edge != EMU_EDGE_END))
+		return "a step reflects a frame without waiting for its end and echoing its length";
 	if (step->after > index)
 		return "a step comes after one that is not earlier";
 	if (!within(step->at_ns, -EMU_MAX_DELAY, EMU_MAX_DELAY) ||
@@ -66,6 +70,8 @@ const char *emu_schedule_fault(const struct emu_schedule *schedule)
 	if (!within(schedule->nr_peers, 1, EMU_MAX_PEERS) || schedule->nr_inputs > EMU_MAX_INPUTS ||
 	    schedule->nr_steps > EMU_MAX_STEPS)
 		return "too many peers, inputs or steps";
+	if (schedule->detour_bits_per_s < 0 || !within(schedule->detour_ns, 0, EMU_MAX_DELAY))
+		return "the detour is out of range";
 	for (uint32_t i = 0; i < schedule->nr_inputs && !fault; i++) {
 		fault = input_fault(schedule, &schedule->inputs[i]);
 		frames_in += schedule->inputs[i].count;

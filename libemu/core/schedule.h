@@ -19,6 +19,8 @@
 
 /* Read the payload no faster than the link takes it, so that the sender really blocks. */
 #define EMU_INPUT_HOLD 1u
+/* A step will reflect the payload. */
+#define EMU_INPUT_KEEP 2u
 
 /* Frames that the real rank will send. Frame k goes to peer + k * peer_stride, round the group. */
 struct emu_input {
@@ -46,9 +48,11 @@ struct emu_wait {
 
 /* Take the length from the frame that waits[0] names. */
 #define EMU_STEP_ECHO_LENGTH 1u
+/* And its payload too, if it has been kept and no other frame has taken it. */
+#define EMU_STEP_REFLECT 2u
 
 /*
- * Frames that the peers send, with zeros for payload. Frame k comes from peer + k * peer_stride. It
+ * Frames that the peers send, by default with zeros. Frame k comes from peer + k * peer_stride. It
  * leaves at the latest of origin + at_ns, its waits, frame k - 1 and the step that it comes after.
  */
 struct emu_step {
@@ -69,6 +73,10 @@ struct emu_schedule {
 	uint32_t nr_inputs, nr_steps;
 	struct emu_input *inputs;
 	struct emu_step *steps;
+
+	/* A worse link elsewhere in the cluster, which the peers' payloads wait for. */
+	int64_t detour_bits_per_s; /* its rate, or 0 */
+	int64_t detour_ns;	   /* the latency that it adds */
 };
 
 /* NULL if an engine can safely run @schedule, or else what is wrong with it. */

@@ -7,12 +7,24 @@
 #ifndef LIBEMU_CORE_STEPPER_H
 #define LIBEMU_CORE_STEPPER_H
 
+#include "libemu/core/budget.h"
 #include "libemu/core/link.h"
 #include "libemu/core/schedule.h"
 
 struct emu_group;  /* the sockets between the real rank and the peers of one group */
 struct emu_socket; /* one of them */
 struct emu_script; /* a schedule that has been validated and copied */
+
+/* The window of a socket that is held back: small, so that the sender soon blocks. */
+#define EMU_HELD_WINDOW (128 * 1024)
+/* No socket keeps an engine for longer than this many bytes take. */
+#define EMU_TURN_BYTES (1 << 20)
+
+/* Where link time is charged. */
+enum emu_mode {
+	EMU_MODE_MESSAGE, /* here, on the modelled link */
+	EMU_MODE_PACKET,  /* by a NIC between the sockets; frames are written when they leave */
+};
 
 struct emu_run_stats {
 	int64_t sent, received; /* bytes from and to the real rank */
@@ -35,15 +47,22 @@ struct emu_stepper_ops {
 	/* The socket has more to write, or may be read further. */
 	void (*wake)(void *socket_owner);
 	void (*finished)(void *owner, uint64_t cookie, const struct emu_run_stats *stats);
+	/* Frees what the engine stored through emu_socket_kept(). */
+	void (*discard)(void *payload);
 };
 
 struct emu_stepper {
 	const struct emu_stepper_ops *ops;
 	void *owner;
+	/* An engine may change these two before it opens a group. */
+	enum emu_mode mode;
+	struct emu_budget budget;
+
 	struct emu_timeline timeline;
 	struct emu_link_model model;
 	struct emu_link link;
-	int64_t lost_until; /* frames that are late together lose that time once */
+	int64_t detour_until; /* when the schedules' detours have served all that they were given */
+	int64_t lost_until;   /* frames that are late together lose that time once */
 	int error; /* a negative errno, once an event has failed and schedules cannot be kept */
 };
 
@@ -58,15 +77,22 @@ struct emu_start {
 struct emu_output {
 	uint8_t header[EMU_MAX_HEADER];
 	uint32_t header_bytes;
-	int64_t zeros;
-	bool more; /* another frame may follow these at once */
+	int64_t body;
+	void *payload;	/* where the body comes from, or NULL for zeros */
+	int64_t offset; /* of the body in that */
+	bool more;	/* another frame may follow these at once */
 };
 
 /* Functions that return int return 0 or a negative errno. */
 int emu_stepper_init(struct emu_stepper *stepper, const struct emu_stepper_ops *ops, void *owner,
 		     const struct emu_link_settings *settings);
 
-int emu_script_load(const struct emu_schedule *schedule, struct emu_script **script);
+/* Changes the link, for all that it has not accepted by @now. */
+int emu_stepper_tune(struct emu_stepper *stepper, const struct emu_link_settings *settings,
+		     int64_t now);
+
+int emu_script_load(struct emu_stepper *stepper, const struct emu_schedule *schedule,
+		    struct emu_script **script);
 /* Runs that have started keep it alive. */
 void emu_script_put(struct emu_script *script);
 
@@ -85,19 +111,27 @@ int emu_group_attach(struct emu_group *group, uint32_t peer, void *owner,
 		     struct emu_socket **socket);
 
 /*
- * How many bytes of payload may be discarded unseen. 0 if a header comes next, and -EAGAIN if the
+ * How many bytes of payload may be taken unseen. 0 if a header comes next, and -EAGAIN if the
  * sender is being held back until the next wake().
  */
 int64_t emu_socket_sinkable(struct emu_socket *socket, int64_t now);
 /* Whether that payload is read at the pace of the link. */
 bool emu_socket_holds(const struct emu_socket *socket);
+/* NULL if it is discarded. Otherwise the place, at first NULL, for the engine's hold on it. */
+void **emu_socket_kept(struct emu_socket *socket);
+/* How many bytes are worth waking for, after emu_socket_sinkable() has returned @sinkable. */
+int emu_socket_low_water(const struct emu_socket *socket, int64_t sinkable);
 void emu_socket_sunk(struct emu_socket *socket, int64_t bytes, int64_t now);
 
-/* Takes any part of the stream, which the real rank wrote at @time. */
+/* When a header comes next: how much of it is missing. */
+uint32_t emu_socket_header_left(const struct emu_socket *socket);
+/* Takes any part of the stream but a kept payload. The real rank wrote it at @time. */
 int emu_socket_feed(struct emu_socket *socket, const uint8_t *bytes, size_t length, int64_t time);
 
 /* False if nothing may be written now. */
 bool emu_socket_output(const struct emu_socket *socket, struct emu_output *output);
 void emu_socket_wrote(struct emu_socket *socket, int64_t bytes, int64_t now);
+/* The socket would take no more. */
+void emu_socket_filled(struct emu_socket *socket);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Shared by group.c (who owns a frame), run.c (when frames leave) and socket.c (their bytes). */
+/* Shared by group.c (who owns a frame), run.c (when frames leave) and socket*.c (their bytes). */
 #ifndef LIBEMU_CORE_STEPPER_PRIVATE_H
 #define LIBEMU_CORE_STEPPER_PRIVATE_H
 
@@ -18,6 +18,7 @@ struct emu_stamp {
 	uint32_t waiters; /* 1 + the index of a step, or 0; linked through emu_cursor.next_waiter */
 	int64_t length;
 	int64_t start, end;
+	void *payload; /* until a step reflects it */
 };
 
 /* How far a step has come. */
@@ -35,6 +36,7 @@ struct emu_run {
 	struct emu_group *group;
 	struct emu_script *script;
 	struct emu_start start;
+	struct emu_link_model detour; /* if the schedule gives it a rate */
 	struct emu_stamp *stamps;
 	struct emu_cursor *cursors;
 	uint32_t *claimed; /* frames of each input */
@@ -51,10 +53,11 @@ struct emu_frame {
 	struct emu_run *run;
 	struct emu_stamp *stamp;
 	struct emu_header header;
+	void *payload;	      /* the engine's, if it is kept or reflected */
 	int64_t bytes, moved; /* header and payload; and how many have been through the socket */
 	int64_t start, end;   /* on the link; until it has ended, @end is a lower bound */
 	int64_t moved_at;
-	bool ended, held;
+	bool ended, held, kept;
 	bool stalled; /* the socket had not taken the body when the frame fell due */
 };
 
@@ -66,6 +69,7 @@ struct emu_socket {
 	struct emu_list sent, due; /* frames from and to the real rank, oldest first */
 	struct emu_frame *reading; /* whose payload comes next */
 	struct emu_event resume;
+	bool filled; /* since the last time that nothing was due */
 	uint32_t header_bytes;
 	uint8_t header[EMU_MAX_HEADER];
 };
@@ -98,10 +102,21 @@ void emu_run_state(const struct emu_run *run, struct emu_run_state *state);
 
 struct emu_socket *emu_socket_create(struct emu_group *group, uint32_t peer);
 void emu_socket_destroy(struct emu_socket *socket);
-/* Puts a peer's frame on the link at @time, to arrive no sooner than @not_before. */
+
+/* NULL without memory. */
+struct emu_frame *emu_frame_create(struct emu_socket *socket, struct emu_list *list,
+				   const struct emu_header *header, int64_t time);
+/* Frees it, and tells its run. */
+void emu_frame_finish(struct emu_frame *frame);
+void emu_socket_wake(struct emu_socket *socket);
+
+/*
+ * Puts a peer's frame on the link at @time, to arrive no sooner than @not_before. It takes over
+ * *@payload.
+ */
 int emu_socket_emit(struct emu_socket *socket, struct emu_run *run, const struct emu_header *header,
-		    int64_t time, int64_t not_before);
-/* Frees a frame from the real rank, if it has been claimed, has ended and has been read. */
+		    void **payload, int64_t time, int64_t not_before);
+/* Stamps the end of a claimed frame from the real rank, and frees it, each as soon as it can. */
 void emu_frame_settle(struct emu_frame *frame);
 
 #endif

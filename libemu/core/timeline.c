@@ -102,5 +102,6 @@ void emu_timeline_run(struct emu_timeline *timeline, int64_t until)
 			return;
 		emu_event_cancel(event);
 		event->fire(event);
+		emu_platform_yield();
 	}
 }

@@ -8,11 +8,12 @@ struct emu_pace {
 	const struct emu_config *config;
 	int64_t *lags; /* by global rank, if @lagging */
 	bool lagging;
-	int64_t shift;	    /* to add to them all */
-	int64_t end;	    /* of the operation that left them */
-	int64_t caught_up;  /* a wait that ends after this has let the peers catch up */
-	int64_t *posted;    /* when each peer last posted a send or receive */
-	int64_t *situation; /* the lags of one group */
+	int64_t shift;		/* to add to them all */
+	int64_t end;		/* of the operation that left them */
+	int64_t caught_up;	/* a wait that ends after this has let the peers catch up */
+	int64_t *posted;	/* when each peer last posted a send or receive */
+	int64_t *situation;	/* the lags of one group */
+	struct emu_path *paths; /* likewise */
 
 	uint32_t leftover_group;
 	struct emu_leftover *leftovers;
@@ -38,7 +39,8 @@ struct emu_pace *emu_pace_create(const struct emu_config *config)
 	pace->lags = calloc(config->world, sizeof(*pace->lags));
 	pace->situation = calloc(config->world, sizeof(*pace->situation));
 	pace->posted = calloc(config->world, sizeof(*pace->posted));
-	if (!pace->lags || !pace->situation || !pace->posted) {
+	pace->paths = calloc(config->world, sizeof(*pace->paths));
+	if (!pace->lags || !pace->situation || !pace->posted || !pace->paths) {
 		emu_pace_destroy(pace);
 		return NULL;
 	}
@@ -52,14 +54,10 @@ void emu_pace_destroy(struct emu_pace *pace)
 		return;
 	free(pace->lags);
 	free(pace->posted);
+	free(pace->paths);
 	free(pace->situation);
 	free(pace->leftovers);
 	free(pace);
-}
-
-static bool takes_part(const struct emu_op *op, uint32_t rank)
-{
-	return rank != op->rank && (!emu_op_paired(op) || rank == op->root);
 }
 
 static int64_t lag_of(const struct emu_pace *pace, uint32_t global_rank)
@@ -68,6 +66,24 @@ static int64_t lag_of(const struct emu_pace *pace, uint32_t global_rank)
 	int64_t delay = emu_config_peer_delay(pace->config, global_rank);
 
 	return delay ? emu_max(lag, delay) : lag;
+}
+
+static void add_paths(struct emu_pace *pace, const struct emu_call *call,
+		      struct emu_situation *situation)
+{
+	const struct emu_config *config = pace->config;
+
+	for (uint32_t rank = 0; rank < call->op.ranks && config->nr_peers; rank++) {
+		struct emu_path *path = &pace->paths[rank];
+
+		*path = emu_fabric_path(config,
+					emu_op_meets(&call->op, rank) ?
+						emu_config_peer(config, call->members[rank]) :
+						NULL);
+		if (path->rate_bits_per_s != config->rate_bits_per_s ||
+		    path->latency_ns != config->latency_ns)
+			situation->paths = pace->paths;
+	}
 }
 
 static void add_leftovers(const struct emu_pace *pace, const struct emu_call *call,
@@ -99,9 +115,10 @@ void emu_pace_start(struct emu_pace *pace, struct emu_call *call, struct emu_sit
 	int64_t latest = 0;
 
 	*situation = (struct emu_situation){ .op = call->op };
+	add_paths(pace, call, situation);
 	for (uint32_t rank = 0; rank < call->op.ranks && (pace->lagging || pace->config->nr_peers);
 	     rank++) {
-		int64_t lag = takes_part(&call->op, rank) ? lag_of(pace, call->members[rank]) : 0;
+		int64_t lag = emu_op_meets(&call->op, rank) ? lag_of(pace, call->members[rank]) : 0;
 
 		pace->situation[rank] = lag;
 		latest = emu_max(latest, lag);

@@ -26,7 +26,7 @@ struct emu_call {
 struct emu_pace *emu_pace_create(const struct emu_config *config);
 void emu_pace_destroy(struct emu_pace *pace);
 
-/* Fills in the situation's operation, lags, leftovers and gap. They last until the next call. */
+/* Fills in the situation's operation, paths, lags, leftovers and gap, until the next call. */
 void emu_pace_start(struct emu_pace *pace, struct emu_call *call, struct emu_situation *situation);
 
 /* The real rank returned at @end. Returns 0 or -ENOMEM. */

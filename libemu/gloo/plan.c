@@ -26,20 +26,27 @@ enum emu_plan_kind emu_gloo_plan_kind(const struct emu_op *op)
 	}
 }
 
-static void plan_all_gather(struct emu_plan *plan, const struct emu_op *op, int64_t parts)
+static void plan_all_gather(struct emu_plan *plan, const struct emu_situation *situation,
+			    int64_t parts)
 {
-	int64_t rank = op->rank, count = parts * (op->ranks - 1);
+	int64_t rank = situation->op.rank, count = parts * (situation->op.ranks - 1);
 
-	emu_plan_mirror(plan, (struct emu_traffic){ rank + 1, 0, count },
-			(struct emu_traffic){ rank - 1, 0, count });
+	emu_plan_exchange(plan, situation,
+			  (struct emu_exchange){ .out = { rank + 1, 0, count },
+						 .in = { rank - 1, 0, count },
+						 .window = parts,
+						 .phases = 1 });
 }
 
-static void plan_all_to_all(struct emu_plan *plan, const struct emu_op *op)
+static void plan_all_to_all(struct emu_plan *plan, const struct emu_situation *situation)
 {
-	int64_t rank = op->rank, count = op->ranks - 1;
+	int64_t rank = situation->op.rank, count = situation->op.ranks - 1;
 
-	emu_plan_mirror(plan, (struct emu_traffic){ rank + 1, 1, count },
-			(struct emu_traffic){ rank - 1, -1, count });
+	emu_plan_exchange(plan, situation,
+			  (struct emu_exchange){ .out = { rank + 1, 1, count },
+						 .in = { rank - 1, -1, count },
+						 .window = count,
+						 .phases = 1 });
 }
 
 /* The peer posts its half when the real rank posts its own. */
@@ -53,6 +60,9 @@ static void plan_point_to_point(struct emu_plan *plan, const struct emu_situatio
 		emu_plan_expect_sends(plan, traffic, (int64_t)op->bytes > situation->send_buffer);
 		step = emu_plan_frames(plan, traffic, EMU_GLOO_RECV_READY, 0);
 		step.length = (int64_t)op->bytes;
+		if (situation->paths && !situation->packets)
+			step.at_ns = situation->paths[op->root].latency_ns -
+				     situation->link->settings.latency_ns;
 	} else {
 		step = emu_plan_answer(plan, traffic,
 				       emu_on_start(emu_plan_expect_recvs(plan, traffic), 0), 0);
@@ -70,13 +80,45 @@ static void choose_planner(struct emu_plan *plan, const struct emu_situation *si
 	else if (op->kind == EMU_OP_ALL_REDUCE || op->kind == EMU_OP_REDUCE)
 		emu_plan_ring(plan, situation);
 	else if (op->kind == EMU_OP_ALL_GATHER || op->kind == EMU_OP_ALL_GATHER_V)
-		plan_all_gather(plan, op, op->kind == EMU_OP_ALL_GATHER ? 2 : 1);
+		plan_all_gather(plan, situation, op->kind == EMU_OP_ALL_GATHER ? 2 : 1);
 	else if (op->kind == EMU_OP_ALL_TO_ALL)
-		plan_all_to_all(plan, op);
+		plan_all_to_all(plan, situation);
 	else if (op->kind == EMU_OP_BARRIER)
 		emu_plan_barrier(plan, situation);
 	else
 		plan_point_to_point(plan, situation);
+}
+
+/* The latency that the real rank's link charges, on the way to the farthest peer that it meets. */
+static int64_t charged_latency(const struct emu_schedule *schedule,
+			       const struct emu_situation *situation)
+{
+	int64_t latency = situation->link->settings.latency_ns;
+
+	for (uint32_t i = 0; i < schedule->nr_inputs && situation->packets; i++) {
+		const struct emu_input *input = &schedule->inputs[i];
+
+		for (uint32_t k = 0; k < (input->peer_stride ? input->count : 1); k++) {
+			uint32_t peer = (input->peer + k) % schedule->nr_peers;
+
+			latency = emu_max(latency, situation->paths[peer].latency_ns);
+		}
+	}
+	return latency;
+}
+
+/* Ranks that move in step go at the pace of the worst link, where each message is a round trip. */
+static void add_detour(struct emu_schedule *schedule, const struct emu_situation *situation)
+{
+	int64_t rate = INT64_MAX, latency = 0;
+
+	for (uint32_t rank = 0; rank < situation->op.ranks; rank++) {
+		rate = emu_min(rate, situation->paths[rank].rate_bits_per_s);
+		latency = emu_max(latency, situation->paths[rank].latency_ns);
+	}
+	if (rate < situation->link->settings.rate_bits_per_s)
+		schedule->detour_bits_per_s = rate;
+	schedule->detour_ns = 2 * (latency - charged_latency(schedule, situation));
 }
 
 int emu_gloo_plan(const struct emu_situation *situation, struct emu_plan *plan)
@@ -90,6 +132,8 @@ int emu_gloo_plan(const struct emu_situation *situation, struct emu_plan *plan)
 	if (!emu_gloo_op_silent(&situation->op))
 		choose_planner(plan, situation);
 	err = plan->error;
+	if (!err && situation->paths && plan->kind != EMU_PLAN_SIMULATED)
+		add_detour(&plan->schedule, situation);
 	if (!err && emu_schedule_fault(&plan->schedule))
 		err = -E2BIG;
 	if (err)

@@ -61,6 +61,9 @@ void emu_plan_barrier(struct emu_plan *plan, const struct emu_situation *situati
 		return;
 	}
 	for (int64_t distance = 1; distance < situation->op.ranks; distance *= 2)
-		emu_plan_mirror(plan, (struct emu_traffic){ rank + distance, 0, 1 },
-				(struct emu_traffic){ rank - distance, 0, 1 });
+		emu_plan_exchange(plan, situation,
+				  (struct emu_exchange){ .out = { rank + distance, 0, 1 },
+							 .in = { rank - distance, 0, 1 },
+							 .window = 1,
+							 .phases = 1 });
 }

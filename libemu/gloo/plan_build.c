@@ -91,25 +91,3 @@ struct emu_step emu_plan_answer(struct emu_plan *plan, struct emu_traffic traffi
 	step.waits[0].edge = EMU_EDGE_END;
 	return step;
 }
-
-/*
- * No host time is assumed here: a peer's DATA leaves when the real rank's does, so the peers are
- * exactly as quick as the real rank is, under whatever load it has.
- */
-void emu_plan_mirror(struct emu_plan *plan, struct emu_traffic out, struct emu_traffic in)
-{
-	struct emu_wait posted = emu_on_start(emu_plan_expect_recvs(plan, in), 0);
-	struct emu_send_inputs sends = emu_plan_expect_sends(plan, out, false);
-	struct emu_step grant = emu_plan_frames(plan, out, EMU_GLOO_RECV_READY, 0), data;
-
-	if (in.peer_stride < 0) {
-		posted.first = (uint32_t)in.count - 1;
-		posted.stride = -1;
-	}
-	data = emu_plan_answer(plan, in, posted, 0);
-	data.waits[1] = emu_on_start(sends.data, 0);
-	grant.flags = EMU_STEP_ECHO_LENGTH;
-	grant.waits[0] = emu_on_start(sends.ready, 0);
-	emu_plan_add(plan, grant);
-	emu_plan_add(plan, data);
-}

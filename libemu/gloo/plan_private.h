@@ -45,8 +45,15 @@ static inline struct emu_wait emu_on_end(uint32_t input, int64_t first, int64_t 
 	return (struct emu_wait){ EMU_EDGE_END, input, (uint32_t)first, 1, delay_ns };
 }
 
-/* The real rank sends to @out and receives from @in. The peers do what it does, when it does. */
-void emu_plan_mirror(struct emu_plan *plan, struct emu_traffic out, struct emu_traffic in);
+/* The real rank sends to @out and receives from @in, and each of its peers does the like. */
+struct emu_exchange {
+	struct emu_traffic out, in;
+	int64_t window; /* receives that a rank has posted at a time */
+	int64_t phases; /* the window drains after each */
+};
+
+void emu_plan_exchange(struct emu_plan *plan, const struct emu_situation *situation,
+		       struct emu_exchange exchange);
 
 void emu_plan_ring(struct emu_plan *plan, const struct emu_situation *situation);
 void emu_plan_barrier(struct emu_plan *plan, const struct emu_situation *situation);

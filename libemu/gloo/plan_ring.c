@@ -155,8 +155,11 @@ void emu_plan_ring(struct emu_plan *plan, const struct emu_situation *situation)
 		return;
 	}
 	if (ring.filled == ring.segments) {
-		emu_plan_mirror(plan, (struct emu_traffic){ rank - 1, 0, steps },
-				(struct emu_traffic){ rank + 1, 0, steps });
+		emu_plan_exchange(plan, situation,
+				  (struct emu_exchange){ .out = { rank - 1, 0, steps },
+							 .in = { rank + 1, 0, steps },
+							 .window = EMU_RING_WINDOW,
+							 .phases = ring.phases });
 	} else {
 		follow_front(&front, situation, &ring);
 		plan_train_in(plan, situation, &ring, &front);

@@ -75,16 +75,33 @@ static void plan_transfers(struct emu_plan *plan, const struct emu_situation *si
 	plan_batch(plan, situation, sightings, &batch);
 }
 
+/* Takes out of each message's transit what the real rank's own link will charge for, live. */
+static void leave_to_link(const struct emu_situation *situation, struct emu_sighting *sightings)
+{
+	const struct emu_link_settings *link = &situation->link->settings;
+
+	for (uint32_t rank = 0; rank < situation->op.ranks; rank++) {
+		const struct emu_path *path = situation->paths ? &situation->paths[rank] : NULL;
+		int64_t latency = path ? path->latency_ns : link->latency_ns;
+		bool usual = latency == link->latency_ns &&
+			     (!path || path->rate_bits_per_s == link->rate_bits_per_s);
+		int64_t *transit = &sightings[rank].transit_ns;
+
+		/* That link is all that slows a gather. */
+		if (situation->op.kind == EMU_OP_GATHER && usual)
+			*transit = 0;
+		else if (situation->packets)
+			*transit = emu_max(*transit - latency, 0);
+	}
+}
+
 void emu_plan_simulated(struct emu_plan *plan, const struct emu_situation *situation)
 {
 	struct emu_sighting *sightings = calloc(situation->op.ranks, sizeof(*sightings));
 
 	plan->error = sightings ? emu_gloo_simulate(situation, sightings, &plan->outcome) : -ENOMEM;
 	if (!plan->error) {
-		/* What slows a gather is the real rank's own link, which the engine keeps live. */
-		if (situation->op.kind == EMU_OP_GATHER)
-			for (uint32_t rank = 0; rank < situation->op.ranks; rank++)
-				sightings[rank].transit_ns = 0;
+		leave_to_link(situation, sightings);
 		plan_transfers(plan, situation, sightings);
 	}
 	free(sightings);

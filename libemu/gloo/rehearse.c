@@ -107,8 +107,8 @@ static void read_socket(struct stage *stage, struct endpoint *endpoint, int64_t 
 			emu_header_decode(&emu_gloo_format, output.header, &endpoint->header);
 			endpoint->unread = emu_header_payload(&emu_gloo_format, &endpoint->header);
 		}
-		endpoint->unread -= output.zeros;
-		emu_socket_wrote(endpoint->socket, output.header_bytes + output.zeros, now);
+		endpoint->unread -= output.body;
+		emu_socket_wrote(endpoint->socket, output.header_bytes + output.body, now);
 		if (endpoint->unread)
 			continue;
 		item = malloc(sizeof(*item));
@@ -152,7 +152,7 @@ static void play(struct stage *stage)
 static int perform(struct stage *stage, const struct emu_schedule *schedule)
 {
 	struct emu_script *script;
-	int err = emu_script_load(schedule, &script);
+	int err = emu_script_load(&stage->stepper, schedule, &script);
 
 	if (err)
 		return err;
@@ -172,7 +172,8 @@ int emu_gloo_rehearse(const struct emu_situation *situation, const struct emu_sc
 		      struct emu_rehearsal *result)
 {
 	static const struct emu_gloo_rank_ops rank_ops = { rank_pair, rank_emit, rank_finished };
-	static const struct emu_stepper_ops stepper_ops = { wake, run_finished };
+	static const struct emu_stepper_ops stepper_ops = { .wake = wake,
+							    .finished = run_finished };
 	const struct emu_op *op = &situation->op;
 	struct stage stage = {
 		.rank = { .ops = &rank_ops, .op = op, .rank = op->rank },

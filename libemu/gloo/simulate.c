@@ -20,6 +20,7 @@ struct route {
 	struct route *next_in_bucket;
 	struct emu_list node;
 	uint32_t from, to;
+	struct emu_link_model model;
 	struct emu_flow flow;
 	struct emu_gloo_pair pair;
 };
@@ -54,6 +55,22 @@ struct simulation {
 	int error;
 };
 
+/* A route is as bad as the worse of its ends. */
+static void model_route(const struct simulation *sim, struct route *route)
+{
+	const struct emu_path *paths = sim->situation->paths;
+	struct emu_link_settings settings = sim->model.settings;
+
+	route->model = sim->model;
+	if (!paths)
+		return;
+	settings.rate_bits_per_s =
+		emu_min(paths[route->from].rate_bits_per_s, paths[route->to].rate_bits_per_s);
+	settings.latency_ns = emu_max(paths[route->from].latency_ns, paths[route->to].latency_ns);
+	emu_link_model_init(&route->model, &settings);
+	route->model.quantum = sim->model.quantum;
+}
+
 static struct route *find_route(struct simulation *sim, uint32_t from, uint32_t to)
 {
 	struct route **bucket = &sim->buckets[((size_t)from * 40503 + to) % sim->nr_buckets];
@@ -71,7 +88,8 @@ static struct route *find_route(struct simulation *sim, uint32_t from, uint32_t 
 	}
 	route->from = from;
 	route->to = to;
-	emu_flow_init(&route->flow, &sim->timeline, &sim->model, &sim->nodes[from].link,
+	model_route(sim, route);
+	emu_flow_init(&route->flow, &sim->timeline, &route->model, &sim->nodes[from].link,
 		      &sim->nodes[to].link);
 	emu_list_append(&sim->nodes[from].routes, &route->node);
 	route->next_in_bucket = *bucket;

@@ -3,7 +3,7 @@
 #ifndef LIBEMU_GLOO_SITUATION_H
 #define LIBEMU_GLOO_SITUATION_H
 
-#include "libemu/core/link.h"
+#include "libemu/fabric.h"
 #include "libemu/op.h"
 
 /* Bytes that a rank had written, but its link had not sent, when the rank returned. */
@@ -16,6 +16,8 @@ struct emu_leftover {
 struct emu_situation {
 	struct emu_op op;
 	const struct emu_link_model *link;
+	const struct emu_path *paths; /* of each rank; NULL if all are like the link */
+	bool packets;	     /* a NIC will charge the real rank's link, and each peer's latency */
 	int64_t host_ns;     /* a peer's time from receiving a frame to acting on it */
 	int64_t send_buffer; /* a send is complete once no more than this is left of it */
 	const int64_t *lags; /* when each rank starts; NULL if all start together */

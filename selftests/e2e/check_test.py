@@ -32,6 +32,11 @@ def test_defaults():
             "mtu": "1500",
             "framing": "ethernet",
             "burst": "0",
+            "queue": "32MiB",
+            "jitter": "0",
+            "loss": "0",
+            "seed": "1",
+            "mode": "auto",
         },
         "parallel": {"tp": "1", "pp": "1", "schedule": "1f1b", "micro_batches": "1"},
     }

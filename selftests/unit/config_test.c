@@ -6,11 +6,13 @@
 
 static const char all_changed[] = "[cluster]\nworld = 48\nranks_per_node = 8\nhost_delay = 7us\n\n"
 				  "[link]\nrate = 2500mbit\nlatency = 0\nmtu = 9000\n"
-				  "framing = tc\nburst = 32KiB\n\n"
+				  "framing = tc\nburst = 32KiB\nqueue = 1MiB\njitter = 3us\n"
+				  "loss = 0.025%\nseed = 9\nmode = packet\n\n"
 				  "[parallel]\ntp = 2\npp = 3\nschedule = interleaved\n"
 				  "micro_batches = 5\n\n"
 				  "[peer 8-15]\ndelay = 1500us\n\n"
-				  "[peer 17]\ndelay = 30ms\n";
+				  "[peer 17]\ndelay = 30ms\nrate = 1gbit\nlatency = 2ms\n"
+				  "jitter = 0\nloss = 100%\n";
 
 static int set(FIXTURE_DATA(config) * self, const char *section, const char *key, const char *value)
 {
@@ -28,7 +30,8 @@ TEST_F(config, defaults)
 {
 	EXPECT_STREQ("[cluster]\nranks_per_node = 1\nhost_delay = auto\n\n"
 		     "[link]\nrate = 25gbit\nlatency = 12us\nmtu = 1500\n"
-		     "framing = ethernet\nburst = 0\n\n"
+		     "framing = ethernet\nburst = 0\nqueue = 32MiB\njitter = 0\nloss = 0\n"
+		     "seed = 1\nmode = auto\n\n"
 		     "[parallel]\ntp = 1\npp = 1\nschedule = 1f1b\nmicro_batches = 1\n",
 		     printed(self));
 }
@@ -47,6 +50,12 @@ TEST_F(config, every_key_reaches_its_field_and_prints_back)
 	EXPECT_EQ(9000, config->mtu);
 	EXPECT_EQ(EMU_FRAMING_TC, config->framing);
 	EXPECT_EQ(32768, config->burst_bytes);
+	EXPECT_EQ(1 << 20, config->queue_bytes);
+	EXPECT_EQ(3000, config->jitter_ns);
+	EXPECT_EQ(250000, config->loss_ppb);
+	EXPECT_EQ(9, config->seed);
+	EXPECT_EQ(EMU_LINK_MODE_PACKET, config->mode);
+	EXPECT_EQ(2000000, emu_config_peer(config, 17)->latency_ns);
 	EXPECT_EQ(2, config->tp);
 	EXPECT_EQ(3, config->pp);
 	EXPECT_EQ(EMU_PIPELINE_INTERLEAVED, config->schedule);
@@ -69,6 +78,24 @@ TEST_F(config, json_reads_back)
 	EXPECT_EQ(0, emu_config_from_json(&self->config, json, self->errors));
 	EXPECT_STREQ(all_changed, printed(self));
 	json_object_put(json);
+}
+
+TEST_F(config, a_peers_key_leaves_its_others)
+{
+	set(self, "peer 2-5", "delay", "1ms");
+	set(self, "peer 4-7", "rate", "1gbit");
+	set(self, "peer 0-9", "latency", "3ms");
+	for (uint32_t rank = 0; rank <= 9; rank++) {
+		const struct emu_peer_config *peer = emu_config_peer(&self->config, rank);
+
+		EXPECT_EQ(rank >= 2 && rank <= 5 ? 1000000 : 0, peer->delay_ns);
+		EXPECT_EQ(rank >= 4 && rank <= 7 ? 1000000000 : EMU_AUTO, peer->rate_bits_per_s);
+		EXPECT_EQ(3000000, peer->latency_ns);
+	}
+	EXPECT_EQ(NULL, emu_config_peer(&self->config, 10));
+	set(self, "peer 0-9", "delay", "0");
+	set(self, "peer 0-9", "rate", "auto");
+	EXPECT_EQ(1, self->config.nr_peers);
 }
 
 TEST_F(config, json_of_another_shape)
@@ -96,6 +123,9 @@ TEST_F(config, ranges_include_their_ends)
 		{ "link", "mtu", "576", "575" },
 		{ "link", "mtu", "65535", "65536" },
 		{ "link", "burst", "1GiB", "1025MiB" },
+		{ "link", "loss", "100%", "100.1%" },
+		{ "link", "queue", "256MiB", "257MiB" },
+		{ "peer 1", "jitter", "1s", "1001ms" },
 		{ "parallel", "tp", "1", "0" },
 		{ "parallel", "pp", "1", "0" },
 		{ "peer 1", "delay", "1h", "3601s" },

@@ -45,6 +45,21 @@ static int64_t simulated(const struct emu_situation *situation)
 	return err ? err : end;
 }
 
+/* When the last of all ranks is, which sets the pace of a loop. */
+static int64_t simulated_last(const struct emu_situation *situation)
+{
+	struct emu_outcome outcome = {};
+	int64_t lag = 0;
+
+	if (emu_gloo_simulate(situation, NULL, &outcome))
+		return -1;
+	for (uint32_t rank = 0; outcome.lags && rank < situation->op.ranks; rank++)
+		lag = emu_max(lag, outcome.lags[rank]);
+	lag += outcome.end_ns;
+	emu_outcome_free(&outcome);
+	return lag;
+}
+
 TEST(every_plan_fits_its_operation)
 {
 	static const uint64_t sizes[] = { 0, 4, 12, 40, 4000, 1000000 };
@@ -78,6 +93,48 @@ TEST(large_operations_take_what_they_do_with_all_ranks_simulated)
 
 			EXPECT_LT(llabs(planned(&situation) - expected), expected / 100)
 			TH_LOG("%s on %u ranks", emu_op_name(kinds[i]), ranks);
+		}
+}
+
+/* The modelled link stands in for the NIC. */
+TEST(peers_that_answer_in_turn_take_as_long_as_mirrors)
+{
+	static const uint32_t kinds[] = { EMU_OP_ALL_REDUCE, EMU_OP_ALL_GATHER, EMU_OP_ALL_TO_ALL,
+					  EMU_OP_BARRIER };
+
+	for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++)
+		for (uint64_t bytes = MIB / 16; bytes <= 16 * MIB; bytes *= 16) {
+			struct emu_situation situation =
+				situation_of((struct emu_op){ kinds[i], 8, 3, 0, bytes, 4 });
+			int64_t mirrored = planned(&situation);
+
+			situation.packets = true;
+			EXPECT_LT(llabs(planned(&situation) - mirrored), mirrored / 100)
+			TH_LOG("%s of %lu bytes", emu_op_name(kinds[i]), bytes);
+		}
+}
+
+TEST(one_worse_link_slows_an_operation_as_in_a_simulation_of_all_ranks)
+{
+	static const uint32_t kinds[] = { EMU_OP_ALL_REDUCE, EMU_OP_ALL_GATHER, EMU_OP_BROADCAST };
+	static const struct emu_path worse[] = { { 100000000, MS / 5, 0, 0 },
+						 { 1000000000, 50 * MS, 0, 0 } };
+	struct emu_path paths[8];
+
+	for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++)
+		for (size_t k = 0; k < sizeof(worse) / sizeof(worse[0]); k++) {
+			struct emu_situation situation =
+				situation_of((struct emu_op){ kinds[i], 8, 7, 0, 64 * MIB, 4 });
+			int64_t expected;
+
+			for (int rank = 0; rank < 8; rank++)
+				paths[rank] = rank == 3 ?
+						      worse[k] :
+						      (struct emu_path){ 1000000000, MS / 5, 0, 0 };
+			situation.paths = paths;
+			expected = simulated_last(&situation);
+			EXPECT_LT(llabs(planned(&situation) - expected), expected / 10)
+			TH_LOG("%s, path %zu", emu_op_name(kinds[i]), k);
 		}
 }
 

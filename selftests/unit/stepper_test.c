@@ -42,7 +42,7 @@ static void finished(void *owner, uint64_t cookie, const struct emu_run_stats *s
 /* Peer 1 answers a frame with one as long, some time after it has all of it. */
 FIXTURE_SETUP(engine)
 {
-	static const struct emu_stepper_ops ops = { wake, finished };
+	static const struct emu_stepper_ops ops = { .wake = wake, .finished = finished };
 	const struct emu_link_settings gigabit = { 1000000000, LATENCY, 0, 1448, 0 };
 
 	self->input = (struct emu_input){ .peer = 1, .count = 1, .type = EMU_GLOO_DATA };
@@ -51,7 +51,7 @@ FIXTURE_SETUP(engine)
 					.type = EMU_GLOO_DATA,
 					.flags = EMU_STEP_ECHO_LENGTH,
 					.waits[0] = { .edge = EMU_EDGE_END, .delay_ns = DELAY } };
-	self->schedule = (struct emu_schedule){ 2, 1, 1, &self->input, &self->step };
+	self->schedule = (struct emu_schedule){ 2, 1, 1, &self->input, &self->step, 0, 0 };
 	ASSERT_EQ(0, emu_stepper_init(&self->stepper, &ops, self, &gigabit));
 	ASSERT_EQ(0, emu_group_open(&self->stepper, 2, &emu_gloo_format, &self->group));
 	ASSERT_EQ(0, emu_group_attach(self->group, 1, self, &self->socket));
@@ -67,7 +67,7 @@ FIXTURE_TEARDOWN(engine)
 static int start(FIXTURE_DATA(engine) * self)
 {
 	struct emu_script *script;
-	int err = emu_script_load(&self->schedule, &script);
+	int err = emu_script_load(&self->stepper, &self->schedule, &script);
 
 	if (err)
 		return err;
@@ -94,7 +94,7 @@ static int64_t due_by(FIXTURE_DATA(engine) * self, int64_t time)
 	struct emu_output output;
 
 	emu_timeline_run(&self->stepper.timeline, time);
-	return emu_socket_output(self->socket, &output) ? output.header_bytes + output.zeros : 0;
+	return emu_socket_output(self->socket, &output) ? output.header_bytes + output.body : 0;
 }
 
 TEST_F(engine, an_answer_is_due_exactly_after_its_cause_and_lateness_is_measured)

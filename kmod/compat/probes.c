@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Kbuild compiles this with each PROBE_X in turn, and defines HAVE_X where that succeeds. */
+#include <linux/hrtimer.h>
+#include <linux/net.h>
+#include <linux/netdevice.h>
+#include <net/rtnetlink.h>
+
+#ifdef PROBE_HRTIMER_SETUP
+static_assert(sizeof(&hrtimer_setup));
+#endif
+
+#ifdef PROBE_NEWLINK_PARAMS
+static_assert(sizeof(struct rtnl_newlink_params));
+#endif
+
+#ifdef PROBE_NETDEV_LLTX
+static_assert(sizeof(((struct net_device *)NULL)->lltx + 0));
+#endif
+
+#ifdef PROBE_SENDPAGE
+static_assert(sizeof_field(struct proto_ops, sendpage));
+#endif
+
+#ifdef PROBE_GSO_HEADER
+#include <net/gso.h>
+#endif

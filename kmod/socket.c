@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Takes over a TCP socket's callbacks. TCP calls them with the socket locked, so once they have
+ * been put back under that lock, none is running.
+ */
+#include <linux/file.h>
+#include <net/tcp.h>
+
+#include "kmod/engine.h"
+
+static void temu_sk_readable(struct sock *sk)
+{
+	struct temu_socket *socket;
+
+	rcu_read_lock();
+	socket = rcu_dereference_sk_user_data(sk);
+	if (socket) {
+		WRITE_ONCE(socket->arrived, ktime_get_ns());
+		WRITE_ONCE(socket->readable, true);
+		temu_engine_wake(socket);
+	}
+	rcu_read_unlock();
+}
+
+static void temu_sk_writable(struct sock *sk)
+{
+	struct temu_socket *socket;
+
+	rcu_read_lock();
+	socket = rcu_dereference_sk_user_data(sk);
+	if (socket && sk_stream_is_writeable(sk)) {
+		clear_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
+		temu_engine_wake(socket);
+	}
+	rcu_read_unlock();
+}
+
+static const char *temu_sk_fault(const struct sock *sk)
+{
+	if (sk->sk_state != TCP_ESTABLISHED && sk->sk_state != TCP_CLOSE_WAIT)
+		return "the socket is not connected";
+	if (sk->sk_user_data || inet_csk(sk)->icsk_ulp_ops)
+		return "the socket has another user in the kernel";
+	return NULL;
+}
+
+static int temu_socket_take_over(struct temu_socket *socket, struct sock *sk,
+				 struct netlink_ext_ack *extack)
+{
+	struct emu_group *group = socket->engine->groups[socket->group].group;
+	int err = -EINVAL;
+
+	lock_sock(sk);
+	extack->_msg = temu_sk_fault(sk);
+	if (extack->_msg)
+		goto unlock;
+	err = emu_group_attach(group, socket->peer, socket, &socket->stepped);
+	if (err == -EINVAL)
+		NL_SET_ERR_MSG(extack, "the peer is outside the group");
+	else if (err == -EEXIST)
+		NL_SET_ERR_MSG(extack, "the peer already has a socket");
+	if (err)
+		goto unlock;
+
+	write_lock_bh(&sk->sk_callback_lock);
+	socket->data_ready = sk->sk_data_ready;
+	socket->write_space = sk->sk_write_space;
+	socket->state_change = sk->sk_state_change;
+	socket->error_report = sk->sk_error_report;
+	__rcu_assign_sk_user_data_with_flags(sk, socket, SK_USER_DATA_NOCOPY);
+	sk->sk_data_ready = temu_sk_readable;
+	sk->sk_write_space = temu_sk_writable;
+	sk->sk_state_change = temu_sk_readable;
+	sk->sk_error_report = temu_sk_readable;
+	write_unlock_bh(&sk->sk_callback_lock);
+unlock:
+	release_sock(sk);
+	return err;
+}
+
+int temu_socket_attach(struct temu_engine *engine, u32 group, u32 peer, int fd,
+		       struct netlink_ext_ack *extack)
+{
+	struct temu_socket *socket = NULL;
+	struct socket *sock;
+	int err;
+
+	sock = sockfd_lookup(fd, &err);
+	if (!sock) {
+		NL_SET_ERR_MSG(extack, "the descriptor is not a socket");
+		return err;
+	}
+	if (!sk_is_tcp(sock->sk)) {
+		NL_SET_ERR_MSG(extack, "the socket is not TCP");
+		err = -EPROTOTYPE;
+		goto err_put;
+	}
+	socket = emu_alloc(&engine->stepper.budget, 1, sizeof(*socket));
+	if (!socket) {
+		err = -ENOMEM;
+		goto err_put;
+	}
+	socket->engine = engine;
+	socket->group = group;
+	socket->peer = peer;
+	socket->sock = sock;
+	INIT_LIST_HEAD(&socket->ready);
+	err = temu_socket_take_over(socket, sock->sk, extack);
+	if (err)
+		goto err_put;
+
+	list_add_tail(&socket->node, &engine->groups[group].sockets);
+	tcp_sock_set_nodelay(sock->sk);
+	/* No callback will announce the bytes that are there already. */
+	temu_sk_readable(sock->sk);
+	return 0;
+
+err_put:
+	emu_free(socket);
+	sockfd_put(sock);
+	return err;
+}
+
+/* A reset, since an orderly close would keep the peers' namespace for as long as TCP tried. */
+void temu_socket_hang_up(struct temu_socket *socket)
+{
+	struct sock *sk;
+
+	if (!socket->sock)
+		return;
+	sk = socket->sock->sk;
+	lock_sock(sk);
+	write_lock_bh(&sk->sk_callback_lock);
+	sk->sk_data_ready = socket->data_ready;
+	sk->sk_write_space = socket->write_space;
+	sk->sk_state_change = socket->state_change;
+	sk->sk_error_report = socket->error_report;
+	rcu_assign_sk_user_data(sk, NULL);
+	write_unlock_bh(&sk->sk_callback_lock);
+	release_sock(sk);
+
+	tcp_abort(sk, ECONNABORTED);
+	sockfd_put(socket->sock);
+	socket->sock = NULL;
+	cond_resched();
+}
+
+void temu_socket_destroy(struct temu_socket *socket)
+{
+	temu_socket_hang_up(socket);
+	spin_lock_bh(&socket->engine->ready_lock);
+	list_del(&socket->ready);
+	spin_unlock_bh(&socket->engine->ready_lock);
+	list_del(&socket->node);
+	emu_free(socket);
+}

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+# The kernel module. KDIR names the kernel's headers, and KBUILD_ARGS is passed to its make.
+KDIR ?= /lib/modules/$(shell uname -r)/build
+DKMS_SOURCE = $(DESTDIR)/usr/src/trainemu-$(VERSION)
+
+KMOD_SOURCES := Kbuild $(wildcard kmod/*.[ch] kmod/*/*.[ch] libemu/core/*.[ch])
+# A folder for each kernel, so that objects for one are never linked for another.
+KMOD_DIR = $(abspath $(O))/kmod/$(notdir $(realpath $(KDIR)))
+
+# Usage: $(call copy-kmod,DIR)
+copy-kmod = mkdir -p '$(1)' && cp -p --parents $(KMOD_SOURCES) '$(1)' && cp -p conf/dkms.conf '$(1)'
+
+.PHONY: kmod kmod-objects dkms-install
+kmod: kmod-objects
+	cp $(KMOD_DIR)/trainemu.ko $(O)/trainemu.ko
+
+# Without the kernel's own vmlinux there is no BTF to be had, so pahole is not needed either.
+kmod-objects:
+	@test -f '$(KDIR)/Makefile' || { echo "there are no kernel headers in $(KDIR);" \
+		"install linux-headers-$$(uname -r), or name others with KDIR=..." >&2; exit 1; }
+	@$(call copy-kmod,$(KMOD_DIR))
+	@$(MAKE) --no-print-directory -C '$(KDIR)' M=$(KMOD_DIR) O= \
+		CONFIG_DEBUG_INFO_BTF_MODULES= $(KBUILD_ARGS) modules
+
+dkms-install:
+	$(call copy-kmod,$(DKMS_SOURCE))
+	$(if $(DESTDIR),,dkms install trainemu/$(VERSION))

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: MIT
-VERSION := 0.1.0
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' conf/dkms.conf)
 
 # O names the build folder. SANITIZE=1 builds with ASan and UBSan.
 O ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2
-BASE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -DTRAINEMU_VERSION='"$(VERSION)"'
+NETLINK_FLAGS := -isystem /usr/include/libnl3
+BASE_FLAGS := -std=gnu11 -I. $(NETLINK_FLAGS) -D_GNU_SOURCE -DTRAINEMU_VERSION='"$(VERSION)"'
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 LIBS := -liniparser -ljson-c -lm
+NETLINK_LIBS := -lnl-3 -lnl-genl-3 -lnl-route-3
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 LIBEMU := $(O)/lib/libemu.a
@@ -29,6 +31,7 @@ $(LIBEMU): $(call objects,libemu)
 
 $(O)/bin/trainemu: $(call objects,cli) $(LIBEMU)
 $(O)/bin/trainemud: $(call objects,daemon) $(LIBEMU)
+$(O)/bin/trainemud: LIBS += $(NETLINK_LIBS)
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
@@ -46,7 +49,9 @@ $(O)/share/trainemu/%: conf/%
 	install -D -m 644 $< $@
 
 clean:
-	rm -rf $(O)/obj $(O)/bin $(O)/lib $(O)/share $(O)/sanitize $(O)/selftests
+	rm -rf $(O)/obj $(O)/bin $(O)/lib $(O)/share $(O)/sanitize $(O)/selftests \
+		$(O)/kmod $(O)/trainemu.ko
 
+include kmod/targets.mk
 -include selftests/targets.mk
 -include $(wildcard $(O)/obj/*/*.d $(O)/obj/*/*/*.d)

@@ -10,6 +10,11 @@
 
 /* Each takes its own name as argv[0] and returns the exit status. */
 int run_main(int argc, char **argv);
+int up_main(int argc, char **argv);
+int env_main(int argc, char **argv);
+int down_main(int argc, char **argv);
+int show_main(int argc, char **argv);
+int link_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int collective_main(int argc, char **argv);
 int report_main(int argc, char **argv);

@@ -9,6 +9,7 @@
 
 #include "cli/cli.h"
 #include "cli/cluster.h"
+#include "cli/module.h"
 
 #define OPTION_PYTHON 0x200
 #define EXIT_PROBLEM 1
@@ -148,6 +149,7 @@ static int doctor(char *python)
 	whole &= check_file(SHIM_PATH, R_OK);
 	whole &= check_file("share/trainemu/fabrics", R_OK);
 	check_limits();
+	whole &= doctor_check_module();
 	return whole && check_torch(python) ? 0 : EXIT_PROBLEM;
 }
 

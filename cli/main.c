@@ -12,6 +12,11 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "run", run_main, "run a job against emulated peers, and time its steps" },
+	{ "up", up_main, "start a cluster that outlives one command" },
+	{ "env", env_main, "print the lines that make a shell join it" },
+	{ "show", show_main, "print a cluster's links, and what its operations wait for" },
+	{ "link", link_main, "change its links while a job runs" },
+	{ "down", down_main, "end it" },
 	{ "check", check_main, "validate a cluster, and print its resolved configuration" },
 	{ "collective", collective_main, "time one collective operation, without running a job" },
 	{ "report", report_main, "summarise a run, or compare several" },

@@ -54,6 +54,15 @@ int report_finish_run(const char *dir)
 	return err;
 }
 
+void report_say_summary(const char *dir)
+{
+	struct run run;
+
+	if (!report_load(&run, dir))
+		say_summary(&run);
+	report_free(&run);
+}
+
 static int save_files(const struct run *run)
 {
 	if (!report_exists(run, REPORT_JSON) && report_save(run, REPORT_JSON, report_write_json))

@@ -7,5 +7,7 @@
  * Returns 0, or -1 after saying why.
  */
 int report_finish_run(const char *dir);
+/* Only prints it. */
+void report_say_summary(const char *dir);
 
 #endif

@@ -2,11 +2,11 @@
 #include "daemon/daemon.h"
 
 #include <stdarg.h>
-#include <sys/socket.h>
+#include <unistd.h>
 
+#include "daemon/engine/engine.h"
+#include "daemon/process.h"
 #include "daemon/recorder.h"
-
-#define MESSAGE_MAX 1024
 
 /* Keys and names come from the job, and must not steer the terminal. */
 __attribute__((format(printf, 2, 0))) static void say_text(char text[MESSAGE_MAX],
@@ -43,16 +43,28 @@ void daemon_stop(struct daemon *daemon, enum control_type type)
 	daemon_send(daemon, &(struct control_message){ .type = type });
 }
 
-__attribute__((format(printf, 3, 0))) static void
-stop_because(struct daemon *daemon, enum control_type type, const char *format, va_list args)
+__attribute__((format(printf, 4, 0))) static void stop_because(struct daemon *daemon,
+							       enum control_type type,
+							       bool only_job, const char *format,
+							       va_list args)
 {
-	char text[MESSAGE_MAX];
-
 	if (daemon->stopping)
 		return;
-	say_text(text, format, args);
-	daemon_stop(daemon, type);
-	record_note(daemon->recorder, text, true);
+	say_text(daemon->last_fault, format, args);
+	if (daemon->orders.lasting && daemon->processes)
+		processes_expel(daemon->processes, type, daemon->last_fault, !only_job);
+	if (!daemon->orders.lasting || !only_job)
+		daemon_stop(daemon, type);
+	record_note(daemon->recorder, daemon->last_fault, true);
+}
+
+void daemon_abort(struct daemon *daemon, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	stop_because(daemon, CONTROL_FAILED, false, format, args);
+	va_end(args);
 }
 
 void daemon_refuse(struct daemon *daemon, const char *format, ...)
@@ -60,7 +72,7 @@ void daemon_refuse(struct daemon *daemon, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	stop_because(daemon, CONTROL_REFUSED, format, args);
+	stop_because(daemon, CONTROL_REFUSED, true, format, args);
 	va_end(args);
 }
 
@@ -69,7 +81,7 @@ void daemon_fail(struct daemon *daemon, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	stop_because(daemon, CONTROL_FAILED, format, args);
+	stop_because(daemon, CONTROL_FAILED, true, format, args);
 	va_end(args);
 }
 
@@ -78,4 +90,26 @@ const char *explain_error(int err)
 	if (err == -EMFILE)
 		return "too many open files; raise \"ulimit -Hn\", or set TORCH_GLOO_LAZY_INIT=1";
 	return strerror(-err);
+}
+
+const char *daemon_explain(const struct daemon *daemon, int err)
+{
+	return daemon->engine->reason ?: explain_error(err);
+}
+
+int daemon_accept(const struct daemon *daemon, int listener, int *pid)
+{
+	int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct ucred peer;
+
+	if (fd < 0)
+		return errno == ECONNABORTED ? -EAGAIN : -errno;
+	/* An abstract socket has no permissions of its own. */
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) ||
+	    (peer.uid != geteuid() && peer.uid != daemon->orders.guest)) {
+		close(fd);
+		return -EAGAIN;
+	}
+	*pid = peer.pid;
+	return fd;
 }

@@ -7,13 +7,19 @@
 #include "daemon/loop.h"
 #include "libemu/config.h"
 
+#define MESSAGE_MAX 1024
+
 struct daemon {
-	struct emu_config config;
-	uint32_t rank; /* the real one */
+	struct daemon_orders orders;
+	struct emu_config config; /* as "trainemu link set" has left it */
+	uint32_t rank;		  /* the real one */
+	struct cluster_access access;
 	struct loop loop;
 	struct watch control;
 	bool stopping; /* the run is over, and what the job still does is not recorded */
+	char last_fault[MESSAGE_MAX];
 
+	struct steering *steering;
 	struct recorder *recorder;
 	struct step_limit *step_limit;
 	struct engine *engine;
@@ -21,6 +27,7 @@ struct daemon {
 	struct operations *operations;
 	struct store *store;
 	struct processes *processes;
+	struct tuner *tuner;
 	struct watchdog *watchdog;
 };
 
@@ -29,10 +36,13 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
 void daemon_send(struct daemon *daemon, const struct control_message *message);
 
-/* Asks for the job to be ended. Only the first request counts. */
+/* Asks for the job and the cluster to be ended. Only the first request counts. */
 void daemon_stop(struct daemon *daemon, enum control_type type);
 
 /* Likewise, after saying why and putting that in the record. */
+__attribute__((format(printf, 2, 3))) void daemon_abort(struct daemon *daemon, const char *format,
+							...);
+/* Likewise, but a lasting cluster ends only the job. */
 __attribute__((format(printf, 2, 3))) void daemon_refuse(struct daemon *daemon, const char *format,
 							 ...);
 __attribute__((format(printf, 2, 3))) void daemon_fail(struct daemon *daemon, const char *format,
@@ -40,5 +50,10 @@ __attribute__((format(printf, 2, 3))) void daemon_fail(struct daemon *daemon, co
 
 /* Like strerror(-@err), with the cure where there is one. */
 const char *explain_error(int err);
+/* Likewise, for an error that may be the engine's. */
+const char *daemon_explain(const struct daemon *daemon, int err);
+
+/* Returns a connection, and its process in @pid; or -EAGAIN, also after turning a stranger away. */
+int daemon_accept(const struct daemon *daemon, int listener, int *pid);
 
 #endif

@@ -38,15 +38,25 @@ int loop_change(struct loop *loop, struct watch *watch, uint32_t events)
 	return control(loop, EPOLL_CTL_MOD, watch);
 }
 
-void loop_close(struct loop *loop, struct watch *watch)
+int loop_release(struct loop *loop, struct watch *watch)
 {
-	if (watch->fd < 0)
-		return;
-	close(watch->fd);
+	int fd = watch->fd;
+
+	control(loop, EPOLL_CTL_DEL, watch);
 	watch->fd = -1;
 	for (int i = 0; i < loop->batch_length; i++)
 		if (loop->batch[i].data.ptr == watch)
 			loop->batch[i].data.ptr = NULL;
+	return fd;
+}
+
+void loop_close(struct loop *loop, struct watch *watch)
+{
+	int error = errno; /* callers clean up with this before they report */
+
+	if (watch->fd >= 0)
+		close(loop_release(loop, watch));
+	errno = error;
 }
 
 int loop_run(struct loop *loop)
@@ -54,8 +64,8 @@ int loop_run(struct loop *loop)
 	while (!loop->done) {
 		bool busy = loop->settle && loop->settle(loop->settle_owner);
 
-		loop->batch_length =
-			epoll_wait(loop->epoll, loop->batch, LOOP_BATCH, busy ? 0 : -1);
+		loop->batch_length = epoll_wait(loop->epoll, loop->batch, LOOP_BATCH,
+						busy || loop->done ? 0 : -1);
 		if (loop->batch_length < 0 && errno != EINTR)
 			return -errno;
 		for (int i = 0; i < loop->batch_length; i++) {

@@ -37,5 +37,7 @@ int loop_run(struct loop *loop);
 
 /* Closes the descriptor, if it is open. The watch may then be freed, even from a handler. */
 void loop_close(struct loop *loop, struct watch *watch);
+/* Likewise, but returns the descriptor open. */
+int loop_release(struct loop *loop, struct watch *watch);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* trainemud plays the peers of one run. "trainemu run" starts it, in the folder of that run. */
+/* trainemud plays the peers of one cluster. "trainemu run" or "up" starts it, in its folder. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -7,24 +7,12 @@
 #include "daemon/gloo/operation.h"
 #include "daemon/process.h"
 #include "daemon/recorder.h"
+#include "daemon/steering.h"
 #include "daemon/step_limit.h"
 #include "daemon/store/store.h"
+#include "daemon/tuner.h"
 #include "daemon/watchdog.h"
 #include "libemu/fabric.h"
-#include "libemu/units.h"
-
-struct arguments {
-	int64_t rank, steps, patience;
-};
-
-static bool parse_arguments(int argc, char **argv, struct arguments *arguments)
-{
-	char why[EMU_WHY_MAX];
-
-	return argc == 4 && !emu_parse_count(argv[1], &arguments->rank, why) &&
-	       !emu_parse_count(argv[2], &arguments->steps, why) &&
-	       !emu_parse_time(argv[3], &arguments->patience, why);
-}
 
 static void control_closed(struct watch *watch, uint32_t events)
 {
@@ -32,28 +20,75 @@ static void control_closed(struct watch *watch, uint32_t events)
 	emu_container_of(watch, struct daemon, control)->loop.done = true;
 }
 
-/* Each part may use those before it. */
-static int create_parts(struct daemon *daemon, const struct arguments *arguments,
-			struct control_message *ready)
+/* These say why they fail, and return -EINVAL if the user's orders are to blame. */
+static int cannot_run(int err)
+{
+	say("the daemon cannot run: %s", explain_error(err));
+	return -EIO;
+}
+
+static int create_steering(struct daemon *daemon)
+{
+	struct cluster_access *access = &daemon->access;
+
+	snprintf(access->name, sizeof(access->name), "%s", daemon->orders.name);
+	if (access->name[0])
+		daemon->steering = steering_create(daemon);
+	if (access->name[0] && !daemon->steering && errno == EADDRINUSE && daemon->orders.lasting) {
+		say("a cluster is up already as " ENV_SOCKET "=%s; take it down, or set that "
+		    "variable to another name",
+		    access->name);
+		return -EINVAL;
+	}
+	for (int number = getpid(); !daemon->steering; number++) {
+		snprintf(access->name, sizeof(access->name), "%d", number);
+		daemon->steering = steering_create(daemon);
+		if (!daemon->steering && errno != EADDRINUSE)
+			return cannot_run(-errno);
+	}
+	return 0;
+}
+
+static int create_engine(struct daemon *daemon)
 {
 	struct emu_link_settings link = emu_fabric_link(&daemon->config);
-	int err = loop_init(&daemon->loop);
+	char why[EMU_WHY_MAX];
+	int err;
 
-	if (!err)
-		err = loop_add(&daemon->loop, &daemon->control);
-	if (!err)
+	if (!daemon->orders.kernel) {
 		err = user_engine_create(&daemon->loop, &link, &daemon->engine);
+		return err ? cannot_run(err) : 0;
+	}
+	err = kernel_engine_create(&daemon->loop, &daemon->config, daemon->orders.prefix,
+				   &daemon->engine, why);
+	if (err)
+		say("%s", why);
+	return err;
+}
+
+/* Each part may use those before it. */
+static int create_parts(struct daemon *daemon)
+{
+	struct cluster_access *access = &daemon->access;
+	int err = loop_init(&daemon->loop) ?: loop_add(&daemon->loop, &daemon->control);
+
+	err = err ? cannot_run(err) : create_steering(daemon) ?: create_engine(daemon);
 	if (err)
 		return err;
+	access->rank = daemon->rank;
+	access->world = (uint32_t)daemon->config.world;
+	snprintf(access->interface, sizeof(access->interface), "%s",
+		 daemon->engine->site.interface);
 	if (!(daemon->recorder = recorder_open(daemon, RECORD_FILE)) ||
-	    !(daemon->step_limit = step_limit_create(daemon, arguments->steps)) ||
+	    !(daemon->step_limit = step_limit_create(daemon, daemon->orders.steps)) ||
 	    !(daemon->operations = operations_create(daemon)) ||
 	    !(daemon->groups = groups_create(daemon)) ||
-	    !(daemon->store = store_create(daemon, &ready->store_port)) ||
+	    !(daemon->store = store_create(daemon, &access->store_port)) ||
 	    !(daemon->processes =
-		      processes_create(daemon, ready->announce, sizeof(ready->announce))) ||
-	    !(daemon->watchdog = watchdog_create(daemon, arguments->patience)))
-		return -errno;
+		      processes_create(daemon, access->announce, sizeof(access->announce))) ||
+	    !(daemon->tuner = tuner_create(daemon)) ||
+	    !(daemon->watchdog = watchdog_create(daemon, daemon->orders.patience_ns)))
+		return cannot_run(-errno);
 	return 0;
 }
 
@@ -61,48 +96,52 @@ static int create_parts(struct daemon *daemon, const struct arguments *arguments
 static bool destroy_parts(struct daemon *daemon)
 {
 	watchdog_destroy(daemon->watchdog);
+	tuner_destroy(daemon->tuner);
 	processes_destroy(daemon->processes);
+	daemon->processes = NULL;
 	store_destroy(daemon->store);
 	groups_destroy(daemon->groups);
 	operations_destroy(daemon->operations);
 	step_limit_destroy(daemon->step_limit);
 	if (daemon->engine)
 		daemon->engine->ops->destroy(daemon->engine);
+	steering_destroy(daemon->steering);
 	return recorder_close(daemon->recorder);
 }
 
-static int serve(struct daemon *daemon, const struct arguments *arguments)
+static bool serve(struct daemon *daemon)
 {
-	struct control_message ready = { .type = CONTROL_READY };
-	int err = create_parts(daemon, arguments, &ready);
+	int err = create_parts(daemon);
 
-	if (!err) {
-		daemon_send(daemon, &ready);
+	if (err) {
+		daemon_stop(daemon, err == -EINVAL ? CONTROL_REFUSED : CONTROL_FAILED);
+	} else {
+		if (daemon->orders.detached)
+			speak_to_log(LOG_FILE);
+		daemon_send(daemon, &(struct control_message){ CONTROL_READY, daemon->access });
 		err = loop_run(&daemon->loop);
+		if (err)
+			cannot_run(err);
 	}
-	if (err)
-		say("the daemon cannot run: %s", explain_error(err));
-	return destroy_parts(daemon) ? err : -EIO;
+	return destroy_parts(daemon) && !err;
 }
 
 int main(int argc, char **argv)
 {
 	struct daemon daemon = { .control = { STDIN_FILENO, EPOLLIN, control_closed } };
-	struct arguments arguments;
 	bool failed;
 
-	if (!parse_arguments(argc, argv, &arguments)) {
-		fputs("Usage: trainemud RANK STEPS PATIENCE\n"
-		      "This program is started by \"trainemu run\".\n",
-		      stderr);
+	if (argc > 1 || recv(STDIN_FILENO, &daemon.orders, sizeof(daemon.orders), MSG_TRUNC) !=
+				sizeof(daemon.orders)) {
+		fprintf(stderr, "%s is started by \"trainemu run\" or \"trainemu up\".\n", argv[0]);
 		return 2;
 	}
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	daemon.rank = (uint32_t)arguments.rank;
+	daemon.rank = (uint32_t)daemon.orders.rank;
 	emu_config_init(&daemon.config);
 	failed = emu_config_read(&daemon.config, CONFIG_FILE, stderr) ||
-		 emu_config_check(&daemon.config, stderr) || serve(&daemon, &arguments);
+		 emu_config_check(&daemon.config, stderr) || !serve(&daemon);
 	emu_config_free(&daemon.config);
 	return failed;
 }

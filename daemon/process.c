@@ -15,6 +15,7 @@ struct process {
 	struct emu_list node;
 	struct processes *processes;
 	int pid;
+	bool expelled;
 };
 
 struct processes {
@@ -22,7 +23,8 @@ struct processes {
 	struct watch listener;
 	struct emu_list list;
 	int64_t last_heard;
-	int trainer; /* the process that made the latest update */
+	struct process *speaker; /* whose announcement is being heard */
+	int trainer;		 /* the process that made the latest update */
 };
 
 static void drop(struct process *process)
@@ -146,21 +148,24 @@ static bool hear(struct process *process, struct announcement *announcement)
 /* Returns false once the process has gone. */
 static bool listen_to(struct process *process)
 {
-	for (;;) {
+	while (!process->expelled) {
 		struct announcement announcement;
 		ssize_t length =
 			recv(process->watch.fd, &announcement, sizeof(announcement), MSG_TRUNC);
 
 		if (length <= 0)
 			return length < 0 && errno == EAGAIN;
+		process->processes->speaker = process;
 		if (length != sizeof(announcement) || !hear(process, &announcement)) {
 			daemon_fail(process->processes->daemon,
 				    "process %d made an announcement that makes no "
 				    "sense; is its shim from another build of trainemu?",
 				    process->pid);
-			return false;
+			process->expelled = true;
 		}
+		process->processes->speaker = NULL;
 	}
+	return false;
 }
 
 static void process_ready(struct watch *watch, uint32_t events)
@@ -174,18 +179,11 @@ static void process_ready(struct watch *watch, uint32_t events)
 
 static int accept_process(struct processes *processes)
 {
-	int fd = accept4(processes->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC), err;
-	socklen_t length = sizeof(struct ucred);
+	int pid, fd = daemon_accept(processes->daemon, processes->listener.fd, &pid), err;
 	struct process *process;
-	struct ucred peer;
 
 	if (fd < 0)
-		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -errno;
-	/* An abstract socket has no permissions of its own. */
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) || peer.uid != geteuid()) {
-		close(fd);
-		return 0;
-	}
+		return fd == -EAGAIN ? 0 : fd;
 	process = calloc(1, sizeof(*process));
 	if (!process) {
 		close(fd);
@@ -193,7 +191,7 @@ static int accept_process(struct processes *processes)
 	}
 	process->watch = (struct watch){ fd, EPOLLIN, process_ready };
 	process->processes = processes;
-	process->pid = peer.pid;
+	process->pid = pid;
 	emu_list_append(&processes->list, &process->node);
 	err = loop_add(&processes->daemon->loop, &process->watch);
 	if (err)
@@ -209,7 +207,7 @@ static void listener_ready(struct watch *watch, uint32_t events)
 	(void)events;
 	if (!err)
 		return;
-	daemon_fail(processes->daemon, "cannot hear a process of the job: %s", explain_error(err));
+	daemon_abort(processes->daemon, "cannot hear a process of the job: %s", explain_error(err));
 	loop_close(&processes->daemon->loop, watch);
 }
 
@@ -242,13 +240,32 @@ void processes_destroy(struct processes *processes)
 	if (!processes)
 		return;
 	emu_list_for_each(struct process, process, &processes->list, node) {
-		/* One that is still there has outlived a command that was killed. */
+		/* One that is still there has outlived its cluster, and could only hang. */
 		if (listen_to(process) && process->pid > 0)
 			kill(process->pid, SIGKILL);
 		drop(process);
 	}
 	loop_close(&processes->daemon->loop, &processes->listener);
 	free(processes);
+}
+
+void processes_expel(struct processes *processes, enum control_type type, const char *reason,
+		     bool all)
+{
+	struct expulsion expulsion = { .refused = type == CONTROL_REFUSED };
+
+	snprintf(expulsion.reason, sizeof(expulsion.reason), "%s", reason);
+	emu_list_for_each(struct process, process, &processes->list, node) {
+		if (!all && processes->speaker && process != processes->speaker)
+			continue;
+		/* The loop then drops it, and its peers hang up. */
+		send(process->watch.fd, &expulsion, sizeof(expulsion), 0);
+		shutdown(process->watch.fd, SHUT_RDWR);
+		process->expelled = true;
+		/* One that was refused in silence waits where it will never hear of that. */
+		if (expulsion.refused && !processes->speaker && process->pid > 0)
+			kill(process->pid, SIGTERM);
+	}
 }
 
 int64_t processes_last_heard(const struct processes *processes)

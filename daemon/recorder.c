@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <json-c/json.h>
 #include <stdarg.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -35,13 +36,10 @@ struct recorder *recorder_open(struct daemon *daemon, const char *path)
 	return recorder;
 }
 
-void recorder_flush(struct recorder *recorder)
+static void write_out(struct recorder *recorder, const char *bytes, size_t length)
 {
-	size_t length = recorder->length;
-
-	recorder->length = 0;
 	for (size_t done = 0; done < length && !recorder->failed;) {
-		ssize_t written = write(recorder->fd, recorder->buffer + done, length - done);
+		ssize_t written = write(recorder->fd, bytes + done, length - done);
 
 		if (written < 0) {
 			say("cannot write the record: %s", strerror(errno));
@@ -51,6 +49,14 @@ void recorder_flush(struct recorder *recorder)
 		}
 		done += written;
 	}
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+	size_t length = recorder->length;
+
+	recorder->length = 0;
+	write_out(recorder, recorder->buffer, length);
 }
 
 bool recorder_close(struct recorder *recorder)
@@ -174,6 +180,24 @@ void record_note(struct recorder *recorder, const char *text, bool untrusted)
 	put_text(recorder, "text", text);
 	put(recorder, ",\"untrusted\":%s", untrusted ? "true" : "false");
 	end_line(recorder);
+}
+
+/* A configuration can be longer than the buffer. */
+void record_link(struct recorder *recorder, int64_t time, const char *change,
+		 const struct emu_config *config)
+{
+	struct json_object *json = emu_config_to_json(config);
+	const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_PLAIN) ?: "null";
+
+	begin_line(recorder, "link");
+	put_number(recorder, "time", time);
+	put_text(recorder, "change", change);
+	put(recorder, ",\"config\":");
+	recorder_flush(recorder);
+	write_out(recorder, text, strlen(text));
+	end_line(recorder);
+	recorder_flush(recorder);
+	json_object_put(json);
 }
 
 static int64_t timeval_ns(struct timeval time)

@@ -61,7 +61,7 @@ static void tick(struct watch *timer, uint32_t events)
 	groups_check(daemon->groups, now);
 	waits = operations_check(daemon->operations, now, watchdog->patience);
 	waits |= store_check(daemon->store, now, watchdog->patience);
-	if (!waits)
+	if (!waits && !daemon->orders.lasting)
 		check_silence(watchdog, now, key);
 }
 

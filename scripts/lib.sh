@@ -35,3 +35,8 @@ apt_get_as_root() {
 update_package_lists() {
 	apt_get_as_root update || say "some package lists could not be updated"
 }
+
+# Usage: download_packages DIR PACKAGE...
+download_packages() {
+	(cd "$1" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${@:2}")
+}

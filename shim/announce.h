@@ -7,6 +7,7 @@
 #ifndef SHIM_ANNOUNCE_H
 #define SHIM_ANNOUNCE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "libemu/op.h"
@@ -16,6 +17,7 @@
 #define ENV_STORE_PORT "TRAINEMU_STORE_PORT"
 #define ENV_RANK "TRAINEMU_RANK"
 #define ENV_WORLD "TRAINEMU_WORLD"
+#define ENV_INTERFACE "TRAINEMU_INTERFACE"
 
 /*
  * Thinning: of a payload this long, a peer at this address sends only the last byte. The rest would
@@ -79,6 +81,12 @@ struct announcement {
 		struct member_run runs[ANNOUNCE_RUNS_MAX]; /* unused ones have a count of 0 */
 		char text[ANNOUNCE_TEXT_MAX];
 	};
+};
+
+/* The last thing that a cluster which outlives its jobs tells one of them. */
+struct expulsion {
+	bool refused; /* or else trainemu failed */
+	char reason[1024];
 };
 
 #endif

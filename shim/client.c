@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#define EXIT_USAGE 2
 #define EXIT_TRAINEMU 125
 
 struct cluster cluster;
@@ -43,6 +44,7 @@ void cluster_read(void)
 	if (!name)
 		return;
 	snprintf(cluster.announce, sizeof(cluster.announce), "%s", name);
+	snprintf(cluster.interface, sizeof(cluster.interface), "%s", getenv(ENV_INTERFACE) ?: "lo");
 	cluster.store_port = number_from(ENV_STORE_PORT);
 	cluster.rank = number_from(ENV_RANK);
 	cluster.world = number_from(ENV_WORLD);
@@ -72,9 +74,24 @@ int64_t cpu_ns(void)
 	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+/* Returns the length of the daemon's next message, unless that ends this process. */
+static ssize_t hear(int flags)
+{
+	struct expulsion expulsion;
+	ssize_t length = recvfrom(connection, &expulsion, sizeof(expulsion), flags, NULL, NULL);
+
+	if (length != sizeof(expulsion))
+		return length;
+	dprintf(STDERR_FILENO, "trainemu: %.*s\n", (int)sizeof(expulsion.reason), expulsion.reason);
+	_exit(expulsion.refused ? EXIT_USAGE : EXIT_TRAINEMU);
+}
+
 /* Without its peers the job could only hang. */
 __attribute__((noreturn)) static void lost(int error)
 {
+	/* A reset is reported before what was sent ahead of it. */
+	if (connection >= 0 && hear(MSG_DONTWAIT) < 0)
+		hear(MSG_DONTWAIT);
 	dprintf(STDERR_FILENO, "trainemu: process %d cannot reach the daemon: %s\n", getpid(),
 		strerror(error));
 	_exit(EXIT_TRAINEMU);
@@ -114,11 +131,10 @@ void announce(struct announcement *announcement)
 void announce_and_wait(struct announcement *announcement)
 {
 	ssize_t length;
-	char answer;
 
 	pthread_mutex_lock(&lock);
 	announce(announcement);
-	while ((length = read(connection, &answer, 1)) <= 0)
+	while ((length = hear(0)) <= 0)
 		if (!length || errno != EINTR)
 			lost(length ? errno : ECONNRESET);
 	pthread_mutex_unlock(&lock);

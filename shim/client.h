@@ -11,6 +11,7 @@
 /* What "trainemu run" said when this process started. A script may change its environment later. */
 struct cluster {
 	char announce[32]; /* empty if there is no cluster, and the shim must do nothing */
+	char interface[16];
 	unsigned int store_port, rank, world;
 };
 

@@ -41,9 +41,11 @@ static void tell_cluster(FILE *out, const struct run *run)
 	fprintf(out, "%lld ranks, %s one way", (long long)record->config.world,
 		report_link_name(&record->config).text);
 	if (record->config.nr_peers)
-		fputs(", with stragglers", out);
+		fputs(", with slower peers", out);
 	if (record->engine)
 		fprintf(out, "; %s engine", record->engine);
+	if (record->mode && record->engine && strcmp(record->engine, "user") != 0)
+		fprintf(out, ", %s mode", record->mode);
 }
 
 static void tell_step(FILE *out, const struct run *run)

@@ -212,6 +212,7 @@ void report_write_json(FILE *out, const struct run *run)
 	add_text(root, "version", run->record.version);
 	add_count(root, "world", run->record.config.world);
 	add_text(root, "engine", run->record.engine);
+	add_text(root, "mode", run->record.mode);
 	add_verdict(root, run);
 	if (run_has_steps(run))
 		add_times(root, &run->analysis);

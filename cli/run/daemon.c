@@ -9,7 +9,6 @@
 
 #include "cli/cli.h"
 #include "cli/run/launch.h"
-#include "libemu/units.h"
 
 #define PATIENCE_MS 10000
 
@@ -17,12 +16,8 @@
 __attribute__((noreturn)) static void become_daemon(const struct launch *launch, const char *path,
 						    int control)
 {
-	char rank[EMU_UNIT_MAX], steps[EMU_UNIT_MAX], patience[EMU_UNIT_MAX];
-
 	if (dup2(control, STDIN_FILENO) >= 0 && setsid() >= 0 && !chdir(launch->folder))
-		execl(path, "trainemud", emu_format_count(launch->rank, rank),
-		      emu_format_count(launch->steps, steps),
-		      emu_format_time(launch->patience_ns, patience), NULL);
+		execl(path, "trainemud", NULL);
 	say("cannot start %s: %m", path);
 	_exit(EXIT_TRAINEMU);
 }
@@ -40,6 +35,7 @@ static ssize_t hear(const struct launch *launch, struct control_message *message
 int daemon_start(struct launch *launch)
 {
 	char *path = installed_path("bin/trainemud");
+	struct control_message ready;
 	int ends[2];
 
 	if (!path || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
@@ -58,7 +54,13 @@ int daemon_start(struct launch *launch)
 		launch->daemon = 0;
 		return EXIT_TRAINEMU;
 	}
-	return hear(launch, &launch->ready) == sizeof(launch->ready) ? 0 : EXIT_TRAINEMU;
+	if (send(launch->control, &launch->orders, sizeof(launch->orders), MSG_NOSIGNAL) < 0 ||
+	    hear(launch, &ready) != sizeof(ready))
+		return EXIT_TRAINEMU;
+	if (ready.type != CONTROL_READY)
+		return ready.type == CONTROL_REFUSED ? EXIT_USAGE : EXIT_TRAINEMU;
+	launch->access = ready.access;
+	return 0;
 }
 
 int daemon_finish(struct launch *launch)

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Tells the job who it is, in all the ways in which frameworks ask. */
+#include "cli/run/environment.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/run/launch.h"
 #include "libemu/units.h"
 #include "shim/announce.h"
 
@@ -44,77 +45,124 @@ static const char *const if_inherited[MEANINGS] = {
 		"MV2_COMM_WORLD_LOCAL_SIZE ",
 };
 
-static int set_all(const char *names, int64_t value, bool only_inherited)
+/* A @value of NULL unsets them. */
+static int set_all(variable_setter *set, const char *names, const char *value, bool only_inherited)
 {
-	char name[64], text[EMU_UNIT_MAX];
+	char name[64];
 	int failed = 0;
 
-	emu_format_count(value, text);
 	for (size_t length; names && *names; names += length + 1) {
 		length = strcspn(names, " ");
 		snprintf(name, sizeof(name), "%.*s", (int)length, names);
 		if (!only_inherited || getenv(name))
-			failed |= setenv(name, text, true);
+			failed |= set(name, value);
 	}
 	return failed;
 }
 
-static int set_identity(const struct launch *launch)
+static int set_identity(const struct cluster_access *access, variable_setter *set)
 {
 	const int64_t values[MEANINGS] = {
-		[RANK] = launch->rank,
-		[WORLD] = launch->config.world,
+		[RANK] = access->rank,
+		[WORLD] = access->world,
 		[ONE] = 1,
-		[STORE_PORT] = launch->ready.store_port,
+		[STORE_PORT] = access->store_port,
 	};
+	char text[EMU_UNIT_MAX];
 	int failed = 0;
 
 	for (int meaning = 0; meaning < MEANINGS; meaning++) {
-		failed |= set_all(always[meaning], values[meaning], false);
-		failed |= set_all(if_inherited[meaning], values[meaning], true);
+		emu_format_count(values[meaning], text);
+		failed |= set_all(set, always[meaning], text, false);
+		failed |= set_all(set, if_inherited[meaning], text, true);
 	}
 	return failed;
 }
 
-static int preload(const char *shim)
+/* Sets LD_PRELOAD to what it has, less any shim, and then @shim unless that is NULL. */
+static int set_preload(variable_setter *set, const char *shim)
 {
-	const char *others = getenv("LD_PRELOAD");
-	int fd = open(shim, O_RDONLY | O_CLOEXEC), failed;
-	char alias[64], *list;
+	const char *word = getenv("LD_PRELOAD") ?: "";
+	char *list = malloc(strlen(word) + (shim ? strlen(shim) : 0) + 2), *end = list;
+	size_t length, suffix = strlen(SHIM_PATH);
+	int failed;
 
-	if (fd < 0)
+	if (!list)
 		return -1;
-	/* LD_PRELOAD has no quoting. The descriptor stays open for as long as the job runs. */
-	snprintf(alias, sizeof(alias), "/proc/%d/fd/%d", getpid(), fd);
-	if (asprintf(&list, "%s%s%s", others ? others : "", others ? ":" : "",
-		     strpbrk(shim, " :$") ? alias : shim) < 0)
-		return -1;
-	failed = setenv("LD_PRELOAD", list, true);
+	for (; *(word += strspn(word, " :")); word += length) {
+		length = strcspn(word, " :");
+		if (length < suffix || strncmp(word + length - suffix, SHIM_PATH, suffix) != 0)
+			end += sprintf(end, "%.*s:", (int)length, word);
+	}
+	if (shim)
+		end += sprintf(end, "%s:", shim);
+	if (end > list)
+		end[-1] = '\0';
+	failed = set("LD_PRELOAD", end > list ? list : NULL);
 	free(list);
 	return failed;
 }
 
-int environment_prepare(const struct launch *launch)
+static int set_own(const char *name, const char *value)
 {
-	char *shim = installed_path(SHIM_PATH);
-	int failed = !shim || preload(shim);
+	return value ? setenv(name, value, true) : unsetenv(name);
+}
 
-	if (failed)
-		say("cannot preload %s: %m", shim ? shim : SHIM_PATH);
+static int preload(variable_setter *set)
+{
+	char *shim = installed_path(SHIM_PATH), alias[64];
+	int fd = shim ? open(shim, O_RDONLY | O_CLOEXEC) : -1, status = EXIT_TRAINEMU;
+	/* LD_PRELOAD has no quoting. Our descriptor serves for as long as we wait for the job. */
+	bool awkward = fd >= 0 && strpbrk(shim, " :$");
+
+	snprintf(alias, sizeof(alias), "/proc/%d/fd/%d", getpid(), fd);
+	if (awkward && set != set_own)
+		say("LD_PRELOAD cannot name %s, which has a space, a colon or a $; move trainemu, "
+		    "or use \"trainemu run\"",
+		    shim);
+	else if (fd < 0 || set_preload(set, awkward ? alias : shim))
+		say("cannot preload %s: %m", shim ?: SHIM_PATH);
+	else
+		status = 0;
 	free(shim);
-	if (failed)
-		return EXIT_TRAINEMU;
+	return status;
+}
 
-	failed = set_identity(launch) || setenv(ENV_ANNOUNCE, launch->ready.announce, true) ||
-		 setenv("MASTER_ADDR", "127.0.0.1", true) ||
-		 setenv("TORCHELASTIC_USE_AGENT_STORE", "True", true) ||
-		 setenv("GLOO_SOCKET_IFNAME", "lo", true) || unsetenv("GLOO_DEVICE_TRANSPORT");
-	if (!failed && launch->config.world > MAX_EAGER_WORLD)
-		failed = setenv("TORCH_GLOO_LAZY_INIT", "1", false);
-	/* A job that is ended by a signal does not flush what it has printed. */
-	if (!failed && (launch->steps || launch->duration_ns))
-		failed = setenv("PYTHONUNBUFFERED", "1", false);
+int environment_join(const struct cluster_access *access, variable_setter *set)
+{
+	int failed;
+
+	if (preload(set))
+		return EXIT_TRAINEMU;
+	failed = set_identity(access, set) || set(ENV_SOCKET, access->name) ||
+		 set(ENV_ANNOUNCE, access->announce) || set(ENV_INTERFACE, access->interface) ||
+		 set("MASTER_ADDR", "127.0.0.1") || set("TORCHELASTIC_USE_AGENT_STORE", "True") ||
+		 set("GLOO_SOCKET_IFNAME", access->interface) ||
+		 set_all(set, "GLOO_DEVICE_TRANSPORT ", NULL, true);
+	if (!failed && access->world > MAX_EAGER_WORLD && !getenv("TORCH_GLOO_LAZY_INIT"))
+		failed = set("TORCH_GLOO_LAZY_INIT", "1");
 	if (failed)
 		say("cannot set the job's environment: %m");
 	return failed ? EXIT_TRAINEMU : 0;
+}
+
+int environment_leave(variable_setter *set)
+{
+	int failed = set_preload(set, NULL);
+
+	for (int meaning = 0; meaning < MEANINGS; meaning++)
+		failed |= set_all(set, always[meaning], NULL, false);
+	failed |= set_all(set,
+			  ENV_SOCKET " " ENV_ANNOUNCE " " ENV_INTERFACE " MASTER_ADDR "
+				     "TORCHELASTIC_USE_AGENT_STORE GLOO_SOCKET_IFNAME ",
+			  NULL, false);
+	return failed ? EXIT_TRAINEMU : 0;
+}
+
+int environment_prepare(const struct cluster_access *access, bool cut_short)
+{
+	/* A job that is ended by a signal does not flush what it has printed. */
+	if (cut_short)
+		setenv("PYTHONUNBUFFERED", "1", false);
+	return environment_join(access, set_own);
 }

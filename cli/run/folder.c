@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/run/launch.h"
@@ -96,6 +97,7 @@ int folder_create(struct launch *launch, const char *wanted)
 		say("out of memory");
 		return EXIT_TRAINEMU;
 	}
+	launch->made_folder = !wanted || access(wanted, F_OK);
 	status = take_folder(launch->folder);
 	if (status)
 		return status;
@@ -108,6 +110,17 @@ int folder_create(struct launch *launch, const char *wanted)
 	return status ?
 		       status :
 		       finish_file(launch, RECORD_FILE, open_in_folder(launch, RECORD_FILE, "wxe"));
+}
+
+void folder_discard(const struct launch *launch)
+{
+	int folder = open(launch->folder, O_PATH | O_CLOEXEC);
+
+	unlinkat(folder, CONFIG_FILE, 0);
+	unlinkat(folder, RECORD_FILE, 0);
+	close(folder);
+	if (launch->made_folder)
+		rmdir(launch->folder);
 }
 
 static struct json_object *new_line(const char *type)
@@ -137,9 +150,12 @@ int record_start(const struct launch *launch)
 		json_object_array_add(command, json_object_new_string(*word));
 	json_object_object_add(line, "format", json_object_new_int(RECORD_FORMAT));
 	json_object_object_add(line, "version", json_object_new_string(TRAINEMU_VERSION));
-	json_object_object_add(line, "engine", json_object_new_string("user"));
+	json_object_object_add(line, "engine",
+			       json_object_new_string(launch->orders.kernel ? "kernel" : "user"));
+	json_object_object_add(line, "mode",
+			       json_object_new_string(launch->packets ? "packet" : "message"));
 	json_object_object_add(line, "command", command);
-	json_object_object_add(line, "rank", json_object_new_int64(launch->rank));
+	json_object_object_add(line, "rank", json_object_new_int64(launch->orders.rank));
 	json_object_object_add(line, "config", emu_config_to_json(&launch->config));
 	json_object_object_add(line, "start", json_object_new_int64(launch->start));
 	return append_line(launch, line);

@@ -97,9 +97,14 @@ static struct ending hear_daemon(const struct launch *launch, struct pollfd *con
 	}
 	if (message.type == CONTROL_REFUSED)
 		return (struct ending){ EXIT_USAGE, "refused" };
+	if (message.type == CONTROL_DOWN) {
+		say("ending the job, as \"trainemu down\" asks");
+		return TAKEN_DOWN;
+	}
 	if (message.type != CONTROL_STEPS_DONE)
 		return OWN_FAILURE;
-	say("ending the job after %" PRId64 " step%s", launch->steps, launch->steps > 1 ? "s" : "");
+	say("ending the job after %" PRId64 " step%s", launch->orders.steps,
+	    launch->orders.steps > 1 ? "s" : "");
 	return (struct ending){ 0, "steps" };
 }
 

@@ -5,6 +5,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "shim/announce.h"
+
 #define MAX_LEAD_NS 100000
 #define LEAD_STEP_NS 500
 #define SLICE_NS 100000
@@ -21,6 +23,14 @@ static struct user_group *find_group(struct engine *engine, uint32_t id)
 	return id < ENGINE_MAX_GROUPS && user->groups[id].group ? &user->groups[id] : NULL;
 }
 
+static int user_socket(struct engine *engine)
+{
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	(void)engine;
+	return fd < 0 ? -errno : fd;
+}
+
 static int user_open(struct engine *engine, uint32_t id, uint32_t nr_peers,
 		     const struct emu_frame_format *format)
 {
@@ -29,6 +39,7 @@ static int user_open(struct engine *engine, uint32_t id, uint32_t nr_peers,
 	if (id >= ENGINE_MAX_GROUPS || user->groups[id].group)
 		return -EINVAL;
 	emu_list_init(&user->groups[id].sockets);
+	user->groups[id].keeps = format->kept_types;
 	return emu_group_open(&user->stepper, nr_peers, format, &user->groups[id].group);
 }
 
@@ -61,7 +72,7 @@ static int user_load(struct engine *engine, uint32_t id, const struct emu_schedu
 
 	if (id >= ENGINE_MAX_SCHEDULES || user->scripts[id])
 		return -EINVAL;
-	return emu_script_load(schedule, &user->scripts[id]);
+	return emu_script_load(&user->stepper, schedule, &user->scripts[id]);
 }
 
 static void user_unload(struct engine *engine, uint32_t id)
@@ -91,6 +102,11 @@ static int user_query(struct engine *engine, uint32_t id, uint64_t cookie,
 	struct user_group *group = find_group(engine, id);
 
 	return group ? emu_group_query(group->group, cookie, state) : -ENOENT;
+}
+
+static int user_tune(struct engine *engine, const struct emu_link_settings *link)
+{
+	return emu_stepper_tune(&user_of(engine)->stepper, link, now_ns());
 }
 
 static void user_destroy(struct engine *engine)
@@ -148,7 +164,8 @@ static bool settle(void *owner)
 	while ((socket = emu_list_first(&user->woken, struct user_socket, woken)))
 		user_socket_serve(socket);
 	if (user->stepper.error) {
-		user->engine.events.failed(user->engine.events.owner, user->stepper.error);
+		user->engine.events.failed(user->engine.events.owner, user->stepper.error, NULL,
+					   false);
 		user->stepper.error = 0;
 	}
 
@@ -182,8 +199,10 @@ static void ask_for_short_slices(void)
 int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 		       struct engine **engine)
 {
-	static const struct emu_stepper_ops stepper_ops = { user_socket_wake, run_finished };
+	static const struct emu_stepper_ops stepper_ops = { user_socket_wake, run_finished,
+							    user_socket_discard };
 	static const struct engine_ops ops = {
+		.socket = user_socket,
 		.open = user_open,
 		.attach = user_attach,
 		.close = user_close,
@@ -191,6 +210,7 @@ int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 		.unload = user_unload,
 		.start = user_start,
 		.query = user_query,
+		.tune = user_tune,
 		.destroy = user_destroy,
 	};
 	struct user_engine *user = calloc(1, sizeof(*user));
@@ -199,6 +219,7 @@ int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 	if (!user)
 		return -ENOMEM;
 	user->engine.ops = &ops;
+	user->engine.site = (struct engine_site){ "lo", INADDR_LOOPBACK, THIN_PEER_ADDRESS, 0 };
 	user->loop = loop;
 	user->armed = EMU_NEVER;
 	emu_list_init(&user->woken);

@@ -8,6 +8,7 @@
 struct user_group {
 	struct emu_group *group;
 	struct emu_list sockets;
+	bool keeps; /* some payloads */
 };
 
 struct user_engine {
@@ -31,12 +32,13 @@ struct user_socket {
 	struct emu_list node; /* in its group */
 	struct emu_list woken;
 	int low_water; /* SO_RCVLOWAT */
-	bool held, full, clamped;
+	bool held, full, clamped, keeps;
 };
 
 int user_socket_attach(struct user_engine *engine, struct user_group *group, uint32_t peer, int fd);
 void user_socket_destroy(struct user_socket *socket);
 void user_socket_wake(void *owner);
+void user_socket_discard(void *payload);
 /* Does what it was woken for. */
 void user_socket_serve(struct user_socket *socket);
 

@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Moves a socket's bytes. MSG_TRUNC discards payload without copying it. */
 #include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "daemon/bytes.h"
 #include "daemon/engine/user.h"
 
-/* Small, so that a sender who is held back soon blocks. */
-#define HELD_WINDOW (128 * 1024)
-/* No socket keeps the loop for longer than this many bytes take. */
-#define TURN_BYTES (1 << 20)
 #define SHORT_BYTES 4096
+#define COPY_BYTES 65536
 
 static int set_option(int fd, int level, int name, int value)
 {
@@ -52,14 +48,14 @@ static int64_t arrival_time(struct msghdr *message)
 }
 
 /* These return the bytes moved, 0 at the end of the stream, or a negative errno. */
-static ssize_t read_headers(struct user_socket *socket)
+static ssize_t read_headers(struct user_socket *socket, size_t asked)
 {
 	union {
 		char bytes[CMSG_SPACE(sizeof(struct timespec))];
 		struct cmsghdr alignment;
 	} control;
 	uint8_t bytes[SHORT_BYTES];
-	struct iovec vector = { bytes, sizeof(bytes) };
+	struct iovec vector = { bytes, asked };
 	struct msghdr message = {
 		.msg_iov = &vector,
 		.msg_iovlen = 1,
@@ -75,25 +71,52 @@ static ssize_t read_headers(struct user_socket *socket)
 	return err ? err : length;
 }
 
-static ssize_t sink_payload(struct user_socket *socket, int64_t allowed)
+static ssize_t sink_payload(struct user_socket *socket, int64_t asked)
 {
-	ssize_t length = recv(socket->watch.fd, NULL, allowed, MSG_TRUNC);
+	static char bytes[COPY_BYTES];
+	void **kept = emu_socket_kept(socket->socket);
+	ssize_t length = recv(socket->watch.fd, kept ? bytes : NULL, asked, kept ? 0 : MSG_TRUNC);
 
 	if (length <= 0)
 		return length ? -errno : 0;
+	if (kept) {
+		struct buffer *payload = *kept ?: calloc(1, sizeof(*payload));
+
+		*kept = payload;
+		if (payload)
+			buffer_append(payload, bytes, length);
+		if (!payload || payload->failed)
+			return -ENOMEM;
+	}
 	emu_socket_sunk(socket->socket, length, now_ns());
 	return length;
 }
 
+void user_socket_discard(void *payload)
+{
+	buffer_free(payload);
+	free(payload);
+}
+
+/* Reading ahead saves system calls, but would take in a payload that may have to be kept. */
+static int64_t bytes_to_ask(struct user_socket *socket, int64_t sinkable)
+{
+	if (!sinkable)
+		return socket->keeps ? emu_socket_header_left(socket->socket) : SHORT_BYTES;
+	return emu_min(sinkable, emu_socket_kept(socket->socket) ? COPY_BYTES : EMU_TURN_BYTES);
+}
+
 static ssize_t write_output(struct user_socket *socket, struct emu_output *output)
 {
-	static char zeros[SHORT_BYTES];
+	static char zeros[COPY_BYTES];
+	const struct buffer *payload = output->payload;
+	int64_t body = emu_min(output->body, payload ? EMU_TURN_BYTES : COPY_BYTES);
 	struct iovec vectors[] = {
 		{ output->header, output->header_bytes },
-		{ zeros, emu_min(output->zeros, SHORT_BYTES) },
+		{ payload ? payload->data + output->offset : zeros, body },
 	};
 	struct msghdr message = { .msg_iov = vectors, .msg_iovlen = 2 };
-	bool more = output->more || output->zeros > SHORT_BYTES;
+	bool more = output->more || output->body > body;
 	/* Read first: the thread that a write wakes may run before the write returns. */
 	int64_t now = now_ns();
 	ssize_t length = sendmsg(socket->watch.fd, &message, more ? MSG_MORE : 0);
@@ -104,19 +127,15 @@ static ssize_t write_output(struct user_socket *socket, struct emu_output *outpu
 	return length;
 }
 
-/*
- * Waking once for a whole payload is cheaper than waking for each packet. Linux also widens the
- * window to fit, so the sender transmits on its own time and not within our reads.
- */
 static void expect_bytes(struct user_socket *socket, int64_t sinkable)
 {
 	bool holds = emu_socket_holds(socket->socket);
-	int low_water = !holds && sinkable > HELD_WINDOW ? (int)emu_min(sinkable, TURN_BYTES) : 1;
+	int low_water = emu_socket_low_water(socket->socket, sinkable);
 
 	/* Linux widens the window as we read, so the clamp is set again and again. */
 	if (holds || socket->clamped)
 		set_option(socket->watch.fd, IPPROTO_TCP, TCP_WINDOW_CLAMP,
-			   holds ? HELD_WINDOW : 2 * TURN_BYTES);
+			   holds ? EMU_HELD_WINDOW : 2 * EMU_TURN_BYTES);
 	socket->clamped = holds;
 	if (low_water != socket->low_water)
 		set_option(socket->watch.fd, SOL_SOCKET, SO_RCVLOWAT, low_water);
@@ -127,9 +146,10 @@ static void receive(struct user_socket *socket)
 {
 	int64_t sinkable = emu_socket_sinkable(socket->socket, now_ns());
 
-	for (int64_t total = 0; sinkable >= 0 && total <= TURN_BYTES;) {
-		int64_t asked = sinkable ? emu_min(sinkable, TURN_BYTES) : SHORT_BYTES;
-		ssize_t length = sinkable ? sink_payload(socket, asked) : read_headers(socket);
+	for (int64_t total = 0; sinkable >= 0 && total <= EMU_TURN_BYTES;) {
+		int64_t asked = bytes_to_ask(socket, sinkable);
+		ssize_t length =
+			sinkable ? sink_payload(socket, asked) : read_headers(socket, asked);
 		bool begins = !sinkable;
 
 		if (length <= 0 && length != -EAGAIN)
@@ -137,7 +157,7 @@ static void receive(struct user_socket *socket)
 		if (socket->watch.fd < 0)
 			return;
 		sinkable = emu_socket_sinkable(socket->socket, now_ns());
-		if (length < asked || (begins && sinkable > HELD_WINDOW))
+		if (length < asked || (begins && sinkable > EMU_HELD_WINDOW))
 			break;
 		total += length;
 	}
@@ -150,7 +170,8 @@ static void transmit(struct user_socket *socket)
 	struct emu_output output;
 	int64_t total = 0;
 
-	while ((socket->full = emu_socket_output(socket->socket, &output)) && total <= TURN_BYTES) {
+	while ((socket->full = emu_socket_output(socket->socket, &output)) &&
+	       total <= EMU_TURN_BYTES) {
 		ssize_t length = write_output(socket, &output);
 
 		if (length <= 0) {
@@ -199,10 +220,7 @@ static void socket_ready(struct watch *watch, uint32_t events)
 
 static int configure(int fd)
 {
-	/* The model holds all time, so TCP must not pace. Anyone may choose Reno. */
-	static const char congestion[] = "reno";
-
-	setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion, sizeof(congestion) - 1);
+	engine_stop_pacing(fd);
 	if (set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
 	    set_option(fd, SOL_SOCKET, SO_TIMESTAMPNS, 1) || fcntl(fd, F_SETFL, O_NONBLOCK))
 		return -errno;
@@ -221,6 +239,7 @@ int user_socket_attach(struct user_engine *engine, struct user_group *group, uin
 	socket->watch = (struct watch){ fd, EPOLLIN, socket_ready };
 	socket->engine = engine;
 	socket->low_water = 1;
+	socket->keeps = group->keeps;
 	emu_list_init(&socket->woken);
 	emu_list_append(&group->sockets, &socket->node);
 

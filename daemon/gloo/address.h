@@ -18,12 +18,14 @@ struct gloo_address {
 /* False if @record is something else. The result points into it. */
 bool gloo_address_parse(struct bytes record, struct gloo_address *address);
 
-bool gloo_address_is_loopback(const struct gloo_address *address);
+/* Addresses are IPv4, in host order. */
+bool gloo_address_is(const struct gloo_address *address, uint32_t host);
 
-/* Appends a peer's record, such that the rank at @real waits for the peer to dial. */
-void gloo_address_forge(const struct gloo_address *real, uint32_t peer, struct buffer *record);
+/* The side with the greater address dials, so above the real rank's no peer has to listen. */
+void gloo_address_forge(const struct gloo_address *real, uint32_t peer, uint32_t address,
+			struct buffer *record);
 
-/* Returns a connected socket that has introduced itself as @peer, or a negative errno. */
-int gloo_address_dial(const struct gloo_address *real, uint32_t peer);
+/* What a peer sends first, to say which of the real rank's pairs it is. */
+int64_t gloo_address_pair_id(const struct gloo_address *real, uint32_t peer);
 
 #endif

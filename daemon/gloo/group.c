@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/engine/engine.h"
+#include "daemon/gloo/dial.h"
 #include "libemu/gloo/wire.h"
 
 #define PUBLISH_TIMEOUT (3 * NS_PER_S)
@@ -39,10 +40,18 @@ void groups_close(struct groups *groups, struct group *group)
 {
 	struct engine *engine = groups->daemon->engine;
 
+	dial_cancel_all(group);
 	engine->ops->close(engine, group->handle);
 	groups->handle_used[group->handle] = false;
 	emu_list_remove(&group->node);
 	group_free(group);
+}
+
+int groups_process(const struct groups *groups)
+{
+	const struct group *group = emu_list_first(&groups->list, struct group, node);
+
+	return group ? group->pid : 0;
 }
 
 void groups_close_process(struct groups *groups, int pid)
@@ -107,7 +116,8 @@ static int open_in_engine(struct groups *groups, struct group *group)
 	if (!unused)
 		return -ENOSPC;
 	group->handle = (uint32_t)(unused - groups->handle_used);
-	format.thin_from = THIN_MIN_BYTES;
+	if (engine->site.first_peer == THIN_PEER_ADDRESS)
+		format.thin_from = THIN_MIN_BYTES;
 	err = engine->ops->open(engine, group->handle, group->size, &format);
 	groups->handle_used[group->handle] = !err;
 	return err;
@@ -138,6 +148,7 @@ static int group_create(struct groups *groups, int pid, uint32_t alias, uint32_t
 	}
 	for (uint32_t i = 0; i < size; i++)
 		group->members[i] = i;
+	emu_list_init(&group->dials);
 	emu_list_append(&groups->list, &group->node);
 	return 0;
 }
@@ -154,7 +165,7 @@ bool groups_open(struct groups *groups, int pid, uint32_t alias, uint32_t size, 
 			    ENGINE_MAX_GROUPS);
 	else if (err)
 		daemon_fail(groups->daemon, "cannot make a group of %u ranks: %s", size,
-			    explain_error(err));
+			    daemon_explain(groups->daemon, err));
 	return !err;
 }
 
@@ -200,8 +211,9 @@ static void publish(struct groups *groups, struct group *group, struct bytes pre
 	if (group->prefix.failed ||
 	    !gloo_address_parse(buffer_bytes(&group->record), &group->address))
 		daemon_fail(daemon, "cannot keep a group's address: %s", strerror(ENOMEM));
-	else if (!gloo_address_is_loopback(&group->address))
-		daemon_fail(daemon, "the real rank listens on an address other than IPv4 loopback");
+	else if (!gloo_address_is(&group->address, daemon->engine->site.real_address))
+		daemon_fail(daemon, "the real rank listens on an address that is not the one of %s",
+			    daemon->engine->site.interface);
 	else if (bytes_contain(prefix, "default_pg/0//cpu/"))
 		check_default_group(daemon, group->size, group->rank);
 }
@@ -226,19 +238,16 @@ bool groups_saw_value(struct groups *groups, struct bytes key, struct bytes valu
 	return true;
 }
 
-static void dial(struct daemon *daemon, struct group *group, uint32_t peer)
+static void introduce_peer(struct daemon *daemon, struct group *group, uint32_t peer,
+			   struct buffer *record)
 {
-	int result;
+	const struct engine *engine = daemon->engine;
 
-	if (group->dialled[peer] || !gloo_address_is_loopback(&group->address))
-		return;
+	gloo_address_forge(&group->address, peer, engine_peer_address(engine, group->members[peer]),
+			   record);
+	if (!group->dialled[peer] && gloo_address_is(&group->address, engine->site.real_address))
+		dial_start(daemon, group, peer);
 	group->dialled[peer] = true;
-	result = gloo_address_dial(&group->address, peer);
-	if (result >= 0)
-		result = daemon->engine->ops->attach(daemon->engine, group->handle, peer, result);
-	if (result)
-		daemon_fail(daemon, "peer %u cannot connect to the real rank: %s", peer,
-			    explain_error(result));
 }
 
 bool groups_peer_address(struct groups *groups, struct bytes key, struct buffer *record)
@@ -250,10 +259,8 @@ bool groups_peer_address(struct groups *groups, struct bytes key, struct buffer 
 	emu_list_for_each(struct group, group, &groups->list, node) {
 		if (!has_prefix(group, key) || peer >= group->size || peer == group->rank)
 			continue;
-		if (record) {
-			gloo_address_forge(&group->address, (uint32_t)peer, record);
-			dial(groups->daemon, group, (uint32_t)peer);
-		}
+		if (record)
+			introduce_peer(groups->daemon, group, (uint32_t)peer, record);
 		return true;
 	}
 	return false;

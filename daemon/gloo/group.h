@@ -23,6 +23,7 @@ struct group {
 	struct buffer record;
 	struct gloo_address address;
 	bool *dialled;
+	struct emu_list dials; /* that are under way */
 };
 
 struct groups *groups_create(struct daemon *daemon);
@@ -32,6 +33,8 @@ void groups_destroy(struct groups *groups);
 bool groups_open(struct groups *groups, int pid, uint32_t alias, uint32_t size, uint32_t rank);
 struct group *groups_find(struct groups *groups, int pid, uint32_t alias);
 void groups_close(struct groups *groups, struct group *group);
+/* The process that has groups, or 0. */
+int groups_process(const struct groups *groups);
 void groups_close_process(struct groups *groups, int pid);
 
 /* False if the run lies outside the group or the world. */

@@ -33,6 +33,7 @@ struct operations {
 	struct emu_pace *pace;
 	struct emu_link_model link;
 	struct peer_host host;
+	struct operation_totals totals;
 	uint64_t receives; /* in the engine */
 	int64_t host_ns;   /* what plans are made with */
 };
@@ -58,20 +59,32 @@ static void engine_finished(void *owner, uint64_t cookie, const struct emu_run_s
 
 	peer_host_learn(&operations->host, stats);
 	operations->receives -= operation->record.call.op.kind == EMU_OP_RECV;
+	operations->totals.finished += stats->complete;
+	operations->totals.sent += stats->sent;
+	operations->totals.received += stats->received;
 	operation->record.stats = *stats;
+	/* Behind a NIC, the engine is done with a frame when it has written it. */
+	if (operations->daemon->engine->mode == EMU_MODE_PACKET &&
+	    operation->record.call.op.kind == EMU_OP_RECV)
+		operation->record.stats.end += operations->link.settings.latency_ns +
+					       emu_link_time(&operations->link, stats->received);
 	operation->in_engine = false;
 	if (operation->record.end)
 		retire(operations, operation);
 }
 
-static void engine_failed(void *owner, int err)
+static void engine_failed(void *owner, int err, const char *reason, bool for_good)
 {
 	struct daemon *daemon = ((struct operations *)owner)->daemon;
 
-	if (err == -EPROTO || err == -ENOBUFS)
+	if (for_good)
+		daemon_abort(daemon, "the engine failed: %s", reason);
+	else if (err == -EPROTO || err == -ENOBUFS)
 		daemon_fail(daemon, "the real rank sent %s; this PyTorch is not supported",
 			    err == -EPROTO ? "bytes that are not Gloo frames" :
 					     "frames that belong to no announced operation");
+	else if (reason)
+		daemon_fail(daemon, "the engine failed: %s (%s)", reason, strerror(-err));
 	else
 		daemon_fail(daemon, "the engine failed: %s", explain_error(err));
 }
@@ -117,6 +130,7 @@ static int plan(struct operations *operations, struct operation *operation)
 
 	emu_pace_start(operations->pace, &record->call, &situation);
 	situation.link = &operations->link;
+	situation.packets = operations->daemon->engine->mode == EMU_MODE_PACKET;
 	/* A receive that was answered more quickly could overtake an earlier one. */
 	if (!operations->receives)
 		operations->host_ns = operations->host.delay_ns;
@@ -179,7 +193,8 @@ void operations_start(struct operations *operations, const struct group *group,
 		daemon_fail(operations->daemon,
 			    "cannot play %s of %" PRIu64 " bytes on %u ranks: %s",
 			    emu_op_name(op->kind), op->bytes, op->ranks,
-			    err == -E2BIG ? "it has too many messages" : explain_error(err));
+			    err == -E2BIG ? "it has too many messages" :
+					    daemon_explain(operations->daemon, err));
 }
 
 void operations_end(struct operations *operations, const struct group *group,
@@ -226,8 +241,18 @@ void operations_sweep(struct operations *operations)
 			retire(operations, operation);
 }
 
-static void say_what_it_waits_for(struct operations *operations, const struct operation *operation,
-				  int64_t age)
+int operations_tune(struct operations *operations, const struct emu_link_settings *link)
+{
+	return emu_link_model_init(&operations->link, link);
+}
+
+const struct operation_totals *operations_totals(const struct operations *operations)
+{
+	return &operations->totals;
+}
+
+static void describe(struct operations *operations, const struct operation *operation, int64_t now,
+		     struct operation_status *status)
 {
 	static const char *const deeds[] = {
 		[EMU_GLOO_DATA] = "send its data to",
@@ -237,38 +262,65 @@ static void say_what_it_waits_for(struct operations *operations, const struct op
 	const struct group *group = group_of(operations, operation);
 	struct engine *engine = operations->daemon->engine;
 	const struct emu_call *call = &operation->record.call;
-	char size[EMU_UNIT_MAX], cause[160];
+	size_t room = sizeof(status->cause);
 	struct emu_run_state state;
 
+	*status = (struct operation_status){ call->op, call->group, now - call->start, "" };
 	if (engine->ops->query(engine, group->handle, (uintptr_t)operation, &state))
-		snprintf(cause, sizeof(cause), "the real rank to return; its peers are done");
+		snprintf(status->cause, room, "the real rank to return; its peers are done");
+	else if (state.awaits_real_rank && engine->mode == EMU_MODE_PACKET)
+		snprintf(status->cause, room,
+			 "the real rank to %s rank %u, or the virtual NIC to deliver that",
+			 deeds[state.type], group->members[state.peer]);
 	else if (state.awaits_real_rank)
-		snprintf(cause, sizeof(cause),
-			 "the real rank to %s rank %u; is process %d stopped?", deeds[state.type],
-			 group->members[state.peer], group->pid);
-	else if (age < call->lag)
-		snprintf(cause, sizeof(cause), "a peer that is %.1f s behind", call->lag / 1e9);
+		snprintf(status->cause, room, "the real rank to %s rank %u; is process %d stopped?",
+			 deeds[state.type], group->members[state.peer], group->pid);
+	else if (status->age_ns < call->lag)
+		snprintf(status->cause, room, "a peer that is %.1f s behind", call->lag / 1e9);
 	else
-		snprintf(cause, sizeof(cause), "the modelled link, with %" PRId64 " frames to go",
+		snprintf(status->cause, room, "the modelled link, with %" PRId64 " frames to go",
 			 state.frames_left);
-	say("after %.0f s, %s of %s in group %u (%u ranks) waits for %s", age / 1e9,
-	    emu_op_name(call->op.kind), emu_format_size((int64_t)call->op.bytes, size), call->group,
-	    call->op.ranks, cause);
+}
+
+/* The engine's events retire only the others, so this one outlives a query. */
+static struct operation *next_running(const struct operations *operations,
+				      const struct operation *after)
+{
+	for (struct emu_list *node = after ? after->node.next : operations->list.next;
+	     node != &operations->list; node = node->next) {
+		struct operation *operation = emu_container_of(node, struct operation, node);
+
+		if (!operation->abandoned && !operation->record.end &&
+		    (operation->in_engine || !emu_op_paired(&operation->record.call.op)))
+			return operation;
+	}
+	return NULL;
+}
+
+size_t operations_list(struct operations *operations, struct operation_status *list, size_t room)
+{
+	const struct operation *operation = NULL;
+	int64_t now = now_ns();
+	size_t count = 0;
+
+	while (count < room && (operation = next_running(operations, operation)))
+		describe(operations, operation, now, &list[count++]);
+	return count;
 }
 
 bool operations_check(struct operations *operations, int64_t now, int64_t patience)
 {
-	emu_list_for_each(struct operation, operation, &operations->list, node) {
-		int64_t age = now - operation->record.call.start;
+	struct operation *oldest = next_running(operations, NULL);
+	struct operation_status status;
+	char size[EMU_UNIT_MAX];
 
-		if (operation->abandoned || operation->record.end ||
-		    (!operation->in_engine && emu_op_paired(&operation->record.call.op)))
-			continue;
-		if (age >> operation->warnings >= patience) {
-			operation->warnings++;
-			say_what_it_waits_for(operations, operation, age);
-		}
-		return true;
+	if (oldest && (now - oldest->record.call.start) >> oldest->warnings >= patience) {
+		oldest->warnings++;
+		describe(operations, oldest, now, &status);
+		say("after %.0f s, %s of %s in group %u (%u ranks) waits for %s",
+		    status.age_ns / 1e9, emu_op_name(status.op.kind),
+		    emu_format_size((int64_t)status.op.bytes, size), status.group, status.op.ranks,
+		    status.cause);
 	}
-	return false;
+	return oldest;
 }

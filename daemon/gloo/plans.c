@@ -59,8 +59,13 @@ static uint64_t mix(uint64_t digest, uint64_t value)
 
 static uint64_t digest_of(const struct emu_situation *situation)
 {
+	const struct emu_link_settings *link = &situation->link->settings;
 	uint64_t digest = mix(mix(1, situation->host_ns), situation->gap_ns);
 
+	digest = mix(mix(mix(digest, link->rate_bits_per_s), link->latency_ns), link->burst_bytes);
+	for (uint32_t rank = 0; situation->paths && rank < situation->op.ranks; rank++)
+		digest = mix(mix(digest, situation->paths[rank].rate_bits_per_s),
+			     situation->paths[rank].latency_ns);
 	for (uint32_t rank = 0; situation->lags && rank < situation->op.ranks; rank++)
 		digest = mix(digest, situation->lags[rank]);
 	for (size_t i = 0; i < situation->nr_leftovers; i++) {

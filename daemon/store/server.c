@@ -101,7 +101,7 @@ static void listener_ready(struct watch *watch, uint32_t events)
 	(void)events;
 	if (!err)
 		return;
-	daemon_fail(store->daemon, "the store cannot take a client: %s", explain_error(err));
+	daemon_abort(store->daemon, "the store cannot take a client: %s", explain_error(err));
 	loop_close(&store->daemon->loop, watch);
 }
 

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Whether this host has trainemu.ko, and whether we may use it. */
+#ifndef CLI_MODULE_H
+#define CLI_MODULE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The first line of a file, without its end. False if it cannot be read. */
+bool read_line_of(const char *path, char *line, size_t size);
+
+/* False if it is not loaded. */
+bool module_version(char *version, size_t size);
+
+/* The module asks for CAP_NET_ADMIN and the peers' namespace for CAP_SYS_ADMIN, on the host. */
+bool module_permitted(void);
+
+/* doctor_module.c. Prints doctor's lines, and returns false if there is a problem. */
+bool doctor_check_module(void);
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* The beginning and the end of a cluster, whether it lasts for one job or for many. */
+#include "cli/run/launch.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/report.h"
+#include "libemu/units.h"
+
+/* From here on a signal is the job's affair, and must not cost us the report. */
+static void prepare_process(struct launch *launch)
+{
+	static const int held[] = { SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
+				    SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE };
+	struct rlimit files;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < sizeof(held) / sizeof(held[0]); i++)
+		sigaddset(&signals, held[i]);
+	sigprocmask(SIG_BLOCK, &signals, &launch->original_signals);
+	signal(SIGCHLD, SIG_DFL);
+
+	/* Otherwise one of our sockets could become the job's standard output. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", O_RDWR);
+
+	/* Gloo and the daemon each need a descriptor for every peer of every group. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+static void introduce(const struct launch *launch)
+{
+	char rate[EMU_UNIT_MAX], latency[EMU_UNIT_MAX], engine[64] = "user engine";
+
+	if (launch->orders.kernel)
+		snprintf(engine, sizeof(engine), "kernel engine, %s mode, on %s",
+			 launch->packets ? "packet" : "message", launch->access.interface);
+	say("rank %" PRId64 " of %" PRId64 " is real; %s, %s one way; %s", launch->orders.rank,
+	    launch->config.world, emu_format_rate(launch->config.rate_bits_per_s, rate),
+	    emu_format_time(launch->config.latency_ns, latency), engine);
+	say("warning: %s job's checkpoints and metrics will not be real, and may replace real ones",
+	    launch->orders.lasting ? "a" : "this");
+}
+
+int launch_begin(struct launch *launch, const char *out)
+{
+	int status;
+
+	prepare_process(launch);
+	status = folder_create(launch, out);
+	if (status)
+		return status;
+	launch->start = now_ns();
+	status = record_start(launch) ?: daemon_start(launch);
+	if (!status) {
+		introduce(launch);
+		return 0;
+	}
+	daemon_finish(launch);
+	folder_discard(launch);
+	return status;
+}
+
+int launch_end(struct launch *launch, struct ending ending)
+{
+	if (daemon_finish(launch))
+		ending = OWN_FAILURE;
+	if (record_exit(launch, ending))
+		return EXIT_TRAINEMU;
+	return report_finish_run(launch->folder) ? EXIT_TRAINEMU : ending.status;
+}

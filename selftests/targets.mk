@@ -34,7 +34,7 @@ linters: kselftest
 
 $(foreach part,libemu cli daemon shim selftests,$(call objects,$(part))): | $(O)/obj/headers-found
 $(O)/obj/headers-found:
-	@scripts/check-headers $(CC) $(CPPFLAGS)
+	@scripts/check-headers $(CC) $(NETLINK_FLAGS) $(CPPFLAGS)
 	@mkdir -p $(@D) && touch $@
 
 demo: deps
@@ -51,7 +51,7 @@ UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard selftests/unit/*.c))
 UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
 E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
 # These need no PyTorch.
-QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli check report),$(E2E_TESTS))
+QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli check cluster report),$(E2E_TESTS))
 HARNESS_FLAGS := -isystem $(KSELFTEST)
 
 SANITIZED_FLAGS = $(SUBMAKE_FLAGS) O=$(SANITIZED) SANITIZE=1
@@ -63,7 +63,7 @@ $(UNIT_SOURCES:%.c=$(O)/%): $(O)/%: $(O)/obj/%.o $(UNIT_SUPPORT:%.c=$(O)/obj/%.o
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
 
-.PHONY: test test-unit test-quick test-torch-versions
+.PHONY: test test-host test-unit test-quick test-torch-versions
 test-unit: kselftest
 	@$(if $(UNIT_TESTS),$(MAKE) $(SANITIZED_FLAGS) $(UNIT_TESTS))
 	@$(RUN_TESTS) sh $(UNIT_TESTS)
@@ -73,11 +73,17 @@ test-quick: kselftest
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
 	@$(RUN_TESTS) '$(PYTHON)' $(UNIT_TESTS) $(QUICK_TESTS)
 
-test: kselftest
+test-host: kselftest
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
 	@python=$$($(FIND_TORCH)) && $(RUN_TESTS) "$$python" $(UNIT_TESTS) $(E2E_TESTS)
 
-test-torch-versions: test
+include selftests/guest/targets.mk
+
+test:
+	@$(if $(UNIT_TESTS)$(E2E_TESTS)$(if $(GUEST_TESTS),,none),$(MAKE) $(SUBMAKE_FLAGS) test-host)
+	@$(if $(GUEST_TESTS),$(MAKE) $(SUBMAKE_FLAGS) test-kmod)
+
+test-torch-versions: test-host
 	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-oldest scripts/requirements/torch-oldest.txt
 	@$(RUN_TESTS) $(TOOLS)/venv-oldest/bin/python $(E2E_TESTS)
 	@python=$$(scripts/install-conda-torch $(TOOLS)/conda) && \

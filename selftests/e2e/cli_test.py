@@ -33,7 +33,7 @@ def test_all_errors_come_at_once_and_nothing_runs():
 def test_what_cannot_be_emulated_is_named():
     for options, cause in {
         "--rank 0-3": "only one rank",
-        "--engine kernel": "no kernel engine",
+        "--engine user --set link.loss=1%": "need the kernel engine",
         "--set cluster.ranks_per_node=2": "ranks_per_node",
     }.items():
         assert cause in run(["true"], *options.split(), status=2).stderr

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+/* What the two engines cost, in message mode and each on its own device, with no thinning. */
+#include "selftests/bench/meter.h"
+
+#define FRAMES 128
+#define PINGS 1001
+
+struct work {
+	const char *name;
+	uint32_t type;		/* of the real rank's frames */
+	int64_t sent, returned; /* bytes in each */
+};
+
+/* The peer answers each of @count frames. */
+static int begin(struct rig *rig, bool kernel, int64_t rate, const struct work *work,
+		 uint32_t count)
+{
+	bool reflects = work->type == RIG_KEPT;
+	struct emu_input input = { 0, 0, count, work->type, reflects ? EMU_INPUT_KEEP : 0 };
+	struct emu_step step = { .count = count,
+				 .type = RIG_DATA,
+				 .flags = reflects ? EMU_STEP_ECHO_LENGTH | EMU_STEP_REFLECT : 0,
+				 .length = work->returned,
+				 .waits[0] = { .edge = EMU_EDGE_END, .stride = 1 } };
+	int fd;
+
+	rig_init(rig);
+	rig->config.mode = EMU_LINK_MODE_MESSAGE;
+	rig->config.rate_bits_per_s = rate;
+	rig->config.latency_ns = 0;
+	rig_open(rig, kernel);
+	fd = rig_attach(rig, 0);
+	MUST(!rig_start(rig, &(struct emu_schedule){ RIG_PEERS, 1, 1, &input, &step, 0, 0 }));
+	rig_play(rig);
+	return fd;
+}
+
+static void end(struct rig *rig, int fd)
+{
+	rig_wait(rig);
+	MUST(rig->stats.complete);
+	rig_close(rig);
+	close(fd);
+}
+
+/* With the real rank's own sending and receiving, which is the same for both. */
+static double cost_per_byte(bool kernel, const struct work *work)
+{
+	struct emu_header header;
+	struct rig rig;
+	int fd = begin(&rig, kernel, GBIT, work, FRAMES);
+	int64_t instructions = meter_instructions();
+
+	for (int i = 0; i < FRAMES; i++)
+		MUST(!rig_send(fd, work->type, NULL, work->sent) &&
+		     !rig_receive(fd, &header, NULL));
+	instructions = meter_instructions() - instructions;
+	end(&rig, fd);
+	return (double)instructions / (FRAMES * (work->sent + work->returned));
+}
+
+/* From the real rank's device taking a bare header to its handing over the answer. */
+static void measure_turn_around(bool kernel, const char *name)
+{
+	static const struct work ping = { .type = RIG_DATA };
+	static int64_t turns[PINGS], trips[PINGS];
+	char answer[RIG_HEADER];
+	struct rig rig;
+	int fd = begin(&rig, kernel, 100000 * GBIT, &ping, PINGS);
+
+	meter_stamp(fd);
+	for (int i = 0; i < PINGS; i++) {
+		int64_t start = now_ns();
+
+		MUST(!rig_send(fd, RIG_DATA, NULL, 0));
+		turns[i] = meter_receive(fd, answer, sizeof(answer));
+		trips[i] = now_ns() - start;
+		turns[i] -= meter_sent_at(fd);
+		usleep(200);
+	}
+	end(&rig, fd);
+	meter_report(meter_median(turns, PINGS), "turn/around/%s", name);
+	meter_report(meter_median(trips, PINGS), "turn/trip/%s", name);
+}
+
+int main(void)
+{
+	static const struct work works[] = {
+		{ "sink", RIG_DATA, MIB, 0 },
+		{ "source", RIG_DATA, 0, MIB },
+		{ "reflect", RIG_KEPT, MIB, MIB },
+	};
+
+	for (int kernel = 0; kernel <= 1; kernel++) {
+		const char *name = kernel ? "kernel" : "user";
+
+		for (size_t i = 0; i < sizeof(works) / sizeof(works[0]); i++)
+			meter_report(cost_per_byte(kernel, &works[i]), "bulk/%s/%s", works[i].name,
+				     name);
+		measure_turn_around(kernel, name);
+	}
+	return 0;
+}

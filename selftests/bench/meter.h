@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Measuring in a guest's virtual time, where a nanosecond that is not idle is an instruction. */
+#ifndef SELFTESTS_BENCH_METER_H
+#define SELFTESTS_BENCH_METER_H
+
+#include "selftests/kmod/rig.h"
+
+/* Of the whole guest, so far. */
+int64_t meter_instructions(void);
+
+/* Reorders @values. */
+int64_t meter_median(int64_t *values, size_t count);
+
+/* Has the kernel stamp what @fd hands to its device, and what a device hands to it. */
+void meter_stamp(int fd);
+/* The stamp of the oldest bytes that were sent, or of those that it receives. */
+int64_t meter_sent_at(int fd);
+int64_t meter_receive(int fd, void *bytes, size_t length);
+
+/* A line for kmod.py. */
+__attribute__((format(printf, 2, 3))) void meter_report(double value, const char *name, ...);
+
+#endif

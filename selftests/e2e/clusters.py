@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+"""Clusters that outlive a command, and jobs that join them."""
+
+import contextlib
+import json
+import os
+import subprocess
+import threading
+import uuid
+
+from harness import TRAINEMU, trainemu
+from runs import OUT
+
+
+@contextlib.contextmanager
+def cluster(*options, world=4, out=OUT):
+    """Yield the name of a new cluster, which the commands in the block then take."""
+    previous = os.environ.get("TRAINEMU_SOCKET", "")
+    name = os.environ["TRAINEMU_SOCKET"] = f"it's {uuid.uuid4()}"
+    try:
+        trainemu("up", "--world", world, "--out", out, *options)
+        yield name
+    finally:
+        trainemu("down", status=None, env={"TRAINEMU_SOCKET": name})
+        os.environ["TRAINEMU_SOCKET"] = previous
+
+
+def show():
+    return json.loads(trainemu("show", "--json").stdout)
+
+
+@contextlib.contextmanager
+def joined(command):
+    """Yield a job that a shell started after `trainemu env`, with both outputs in one pipe."""
+    with subprocess.Popen(
+        ["sh", "-c", 'eval "$("$0" env)" && exec "$@"', TRAINEMU, *command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        deadline = threading.Timer(540, process.kill)
+        deadline.start()
+        try:
+            yield process
+        finally:
+            deadline.cancel()
+            process.kill()

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: MIT
+# The module's tests and benchmark. They run in guests, and never load it on this machine.
+#
+#   KERNELS  the series of Debian's kernels to boot
+KERNELS ?= 6.1 6.12
+BENCH_KERNEL = $(lastword $(KERNELS))
+
+kernel-of = $(TOOLS)/kernels/$(1)
+module-of = $(O)/kmod/$(notdir $(realpath $(call kernel-of,$(1))/build))/trainemu.ko
+# Usage: $(call in-guest,SERIES,OPTIONS) COMMAND...
+in-guest = selftests/guest/run $(2) $(call kernel-of,$(1)) $(call module-of,$(1))
+
+GUEST_SOURCES := $(sort $(wildcard selftests/kmod/*_test.c))
+GUEST_PROGRAMS := $(addprefix $(SANITIZED)/,$(call selected,$(GUEST_SOURCES:.c=)))
+GUEST_TESTS := $(GUEST_PROGRAMS) $(call selected,$(sort $(wildcard selftests/kmod/*_test.py)))
+RIG := $(patsubst %,$(O)/obj/%.o,selftests/kmod/rig selftests/kmod/wire daemon/loop daemon/bytes) \
+	$(call objects,daemon/engine) $(LIBEMU)
+KMOD_BENCHES := $(O)/selftests/bench/nic $(O)/selftests/bench/engines
+
+$(call objects,selftests/kmod): PART_FLAGS := $(HARNESS_FLAGS) -Wno-missing-prototypes
+$(KMOD_BENCHES): $(O)/obj/selftests/bench/meter.o
+$(GUEST_SOURCES:%.c=$(O)/%) $(KMOD_BENCHES): $(O)/%: $(O)/obj/%.o $(RIG)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS) $(NETLINK_LIBS) -pthread
+
+.PHONY: guest-tools test-kmod bench-kmod
+guest-tools: deps
+	@scripts/install-packages guest
+
+guest-module/%: guest-tools
+	@scripts/install-kernel $* $(call kernel-of,$*)
+	@$(MAKE) $(SUBMAKE_FLAGS) -s kmod-objects KDIR=$(call kernel-of,$*)/build \
+		KBUILD_ARGS="W=1 STRICT=1"
+
+guest-test/%:
+	@echo "# Linux $*"
+	@python=$$($(FIND_TORCH)) && $(call in-guest,$*) env PYTHONPATH=$(abspath selftests/e2e) \
+		$(RUN_TESTS) "$$python" $(GUEST_TESTS)
+
+test-kmod: kselftest $(addprefix guest-module/,$(KERNELS))
+	@$(MAKE) $(SANITIZED_FLAGS) all $(GUEST_PROGRAMS)
+	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo'
+	@$(MAKE) $(SUBMAKE_FLAGS) --output-sync=target $(addprefix guest-test/,$(KERNELS))
+
+bench-kmod: guest-module/$(BENCH_KERNEL)
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(KMOD_BENCHES)
+	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo' && \
+		$(call in-guest,$(BENCH_KERNEL),-v -t 3600) env TRAINEMU_BUILD=$(abspath $(O)) \
+		"$$python" -u selftests/bench/kmod.py $(ARGS)

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: MIT
+/* Things that happen to the kernel engine in mid-transfer. */
+#include "kselftest_harness.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#include "selftests/kmod/rig.h"
+
+#define PEER 1
+#define ENDLESS ((int64_t)1 << 39)
+#define MEMORY_LIMIT "/sys/module/trainemu/parameters/max_engine_mib"
+
+FIXTURE(transfer)
+{
+	struct rig rig;
+	int fd;
+};
+
+static void open_rig(struct rig *rig)
+{
+	rig_init(rig);
+	rig->config.rate_bits_per_s = 20 * MBIT;
+	rig->config.latency_ns = 50 * MS;
+	rig_open(rig, true);
+}
+
+/* Leaves packets under way in both directions. */
+static int begin_transfer(struct rig *rig)
+{
+	struct emu_step step = { .peer = PEER, .count = 1, .type = RIG_DATA, .length = ENDLESS };
+	int fd = rig_attach(rig, PEER);
+
+	MUST(!rig_start(rig, &(struct emu_schedule){ RIG_PEERS, 0, 1, NULL, &step, 0, 0 }));
+	MUST(recv(fd, NULL, 100000, MSG_WAITALL | MSG_TRUNC) == 100000);
+	MUST(!rig_send(fd, RIG_KEPT, NULL, 20000));
+	return fd;
+}
+
+static int read_to_the_end(int fd)
+{
+	ssize_t length;
+
+	while ((length = recv(fd, NULL, MIB, MSG_TRUNC)) > 0)
+		continue;
+	return length ? -errno : 0;
+}
+
+static bool nothing_is_left(void)
+{
+	return !rig_shell("for try in $(seq 100); do"
+			  "  grep -qs trainemu /proc/net/dev /proc/net/route ||"
+			  "  ! grep -qx 0 /sys/module/trainemu/refcnt || exit 0;"
+			  "  sleep 0.1; "
+			  "done; exit 1");
+}
+
+FIXTURE_SETUP(transfer)
+{
+	open_rig(&self->rig);
+	self->fd = begin_transfer(&self->rig);
+}
+
+FIXTURE_TEARDOWN(transfer)
+{
+	rig_close(&self->rig);
+	EXPECT_TRUE(nothing_is_left());
+}
+
+static int await_fault(struct rig *rig)
+{
+	MUST(!loop_run(&rig->loop));
+	return rig->error;
+}
+
+TEST_F(transfer, the_device_is_deleted)
+{
+	ASSERT_EQ(0, rig_shell("ip link del %s", self->rig.engine->site.interface));
+	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+	EXPECT_EQ(-ENETDOWN, await_fault(&self->rig));
+	EXPECT_NE(NULL, strstr(self->rig.reason, "deleted"));
+}
+
+TEST_F(transfer, the_peers_side_is_set_down)
+{
+	ASSERT_EQ(0, rig_shell("nsenter --net=/proc/%d/fd/%d ip link set trainemu-p0 down",
+			       getpid(), kernel_of(self->rig.engine)->nic.peers_namespace));
+	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+	EXPECT_EQ(-ENETDOWN, await_fault(&self->rig));
+}
+
+TEST_F(transfer, the_group_is_closed)
+{
+	self->rig.engine->ops->close(self->rig.engine, 0);
+	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+	EXPECT_EQ(1, self->rig.finished);
+}
+
+TEST_F(transfer, a_peers_socket_is_reset)
+{
+	int far, fd = rig_connect(&self->rig, PEER + 1, &far), copy = dup(far);
+
+	ASSERT_EQ(0, self->rig.engine->ops->attach(self->rig.engine, 0, PEER + 1, far));
+	ASSERT_EQ(0, connect(copy, &(struct sockaddr){ AF_UNSPEC, "" }, sizeof(struct sockaddr)));
+	EXPECT_EQ(-ECONNRESET, read_to_the_end(fd));
+	EXPECT_EQ(MIB / 4, recv(self->fd, NULL, MIB / 4, MSG_WAITALL | MSG_TRUNC));
+}
+
+TEST_F(transfer, the_real_rank_resets_its_socket)
+{
+	struct emu_run_state state;
+
+	close(self->fd);
+	usleep(500000);
+	ASSERT_EQ(0, self->rig.engine->ops->query(self->rig.engine, 0, 1, &state));
+	EXPECT_EQ(0, self->rig.error);
+}
+
+TEST_F(transfer, the_real_rank_sends_urgent_data)
+{
+	ASSERT_EQ(3, send(self->fd, "abc", 3, MSG_OOB));
+	EXPECT_EQ(-EPROTO, await_fault(&self->rig));
+	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+}
+
+TEST_F(transfer, rmmod_is_refused)
+{
+	EXPECT_NE(0, rig_shell("rmmod trainemu 2>/dev/null"));
+	EXPECT_EQ(MIB / 4, recv(self->fd, NULL, MIB / 4, MSG_WAITALL | MSG_TRUNC));
+}
+
+static void pass_descriptor(int channel, int *fd, bool sends)
+{
+	union {
+		char bytes[CMSG_SPACE(sizeof(int))];
+		struct cmsghdr header;
+	} control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof(control) };
+
+	memcpy(CMSG_DATA(&control.header), fd, sizeof(int));
+	MUST((sends ? sendmsg(channel, &message, 0) : recvmsg(channel, &message, 0)) >= 0);
+	memcpy(fd, CMSG_DATA(&control.header), sizeof(int));
+}
+
+/* Returns how the real rank's socket ends. */
+static int kill_a_daemon(bool in_own_namespace)
+{
+	int channel[2], fd = -1, err;
+	struct rig rig;
+	pid_t daemon;
+
+	MUST(!socketpair(AF_UNIX, SOCK_DGRAM, 0, channel));
+	daemon = fork();
+	if (!daemon) {
+		MUST(!in_own_namespace || !unshare(CLONE_NEWNET));
+		open_rig(&rig);
+		fd = begin_transfer(&rig);
+		pass_descriptor(channel[0], &fd, true);
+		pause();
+	}
+	pass_descriptor(channel[1], &fd, false);
+	MUST(!kill(daemon, SIGKILL) && waitpid(daemon, NULL, 0) == daemon);
+	err = read_to_the_end(fd);
+	close(fd);
+	return err;
+}
+
+TEST(the_daemon_is_killed)
+{
+	EXPECT_EQ(-ECONNRESET, kill_a_daemon(false));
+	EXPECT_TRUE(nothing_is_left());
+}
+
+TEST(both_namespaces_are_destroyed)
+{
+	EXPECT_EQ(-ECONNRESET, kill_a_daemon(true));
+	EXPECT_TRUE(nothing_is_left());
+}
+
+TEST(rmmod_takes_a_link_with_packets_under_way)
+{
+	struct wire wire;
+	int far, near;
+
+	wire_open(&wire, 1);
+	wire_set(&wire, TRAINEMU_A_LATENCY, TRAINEMU_MAX_LATENCY);
+	near = wire_pair(&wire, wire_peer(&wire, 0), &far);
+	ASSERT_EQ(1, send(near, "", 1, 0));
+	ASSERT_EQ(0, rig_shell("rmmod trainemu && insmod \"$TRAINEMU_MODULE\""));
+	EXPECT_TRUE(nothing_is_left());
+	wire_close(&wire);
+}
+
+static void open_small_rig(struct rig *rig)
+{
+	MUST(!rig_shell("echo 2 >" MEMORY_LIMIT));
+	rig_init(rig);
+	rig_open(rig, true);
+	MUST(!rig_shell("echo 256 >" MEMORY_LIMIT));
+}
+
+TEST(a_schedule_cannot_pass_the_limit_on_memory)
+{
+	struct emu_input input = { .count = EMU_MAX_FRAMES, .type = RIG_DATA };
+	struct emu_step step = { .count = EMU_MAX_FRAMES, .type = RIG_DATA };
+	struct rig rig;
+
+	open_small_rig(&rig);
+	EXPECT_EQ(-ENOMEM,
+		  rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 1, 0, &input, NULL, 0, 0 }));
+	EXPECT_NE(NULL, strstr(rig.engine->reason, "max_engine_mib"));
+	ASSERT_EQ(0, rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 0, 1, NULL, &step, 0, 0 }));
+	EXPECT_EQ(-ENOMEM, await_fault(&rig));
+	rig_close(&rig);
+}
+
+TEST(nor_can_the_real_ranks_frames)
+{
+	struct rig rig;
+
+	open_small_rig(&rig);
+	EXPECT_NE(0, rig_send(rig_attach(&rig, PEER), RIG_KEPT, NULL, 256 * MIB));
+	EXPECT_EQ(-ENOMEM, await_fault(&rig));
+	rig_close(&rig);
+}
+
+/* What comes back is the sender's own pages, so it shows a change made after it was reflected. */
+TEST(reflection_does_not_copy)
+{
+	struct emu_input input = { PEER, 0, 1, RIG_KEPT, EMU_INPUT_KEEP };
+	struct emu_step step = { .peer = PEER,
+				 .count = 1,
+				 .type = RIG_DATA,
+				 .flags = EMU_STEP_ECHO_LENGTH | EMU_STEP_REFLECT,
+				 .waits[0].edge = EMU_EDGE_END };
+	static char changed[8192], received[sizeof(changed)];
+	int file = memfd_create("payload", 0), fd;
+	uint8_t bytes[RIG_HEADER];
+	struct emu_header header = { RIG_KEPT, RIG_KEY, sizeof(changed) };
+	struct rig rig;
+
+	rig_init(&rig);
+	rig_open(&rig, true);
+	fd = rig_attach(&rig, PEER);
+	ASSERT_EQ(0,
+		  rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 1, 1, &input, &step, 0, 0 }));
+	ASSERT_EQ(sizeof(changed), pwrite(file, changed, sizeof(changed), 0));
+	emu_header_encode(&rig_format, &header, bytes);
+	ASSERT_EQ(RIG_HEADER, send(fd, bytes, RIG_HEADER, 0));
+	ASSERT_EQ(sizeof(changed), sendfile(fd, file, NULL, sizeof(changed)));
+	ASSERT_EQ(0, await_fault(&rig));
+
+	memset(changed, 'x', sizeof(changed));
+	ASSERT_EQ(sizeof(changed), pwrite(file, changed, sizeof(changed), 0));
+	ASSERT_EQ(0, rig_receive(fd, &header, received));
+	EXPECT_EQ(0, memcmp(changed, received, sizeof(changed)));
+	rig_close(&rig);
+}
+
+TEST_HARNESS_MAIN

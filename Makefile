@@ -50,7 +50,7 @@ $(O)/share/trainemu/%: conf/%
 
 clean:
 	rm -rf $(O)/obj $(O)/bin $(O)/lib $(O)/share $(O)/sanitize $(O)/selftests \
-		$(O)/kmod $(O)/trainemu.ko
+		$(O)/kmod $(O)/sparse $(O)/trainemu.ko
 
 include kmod/targets.mk
 -include selftests/targets.mk

@@ -65,6 +65,16 @@ static void temu_engine_check_clock(struct temu_engine *engine, s64 now)
 	}
 }
 
+static void temu_engine_catch_up(struct temu_engine *engine)
+{
+	s64 now = ktime_get_ns();
+
+	temu_engine_check_clock(engine, now);
+	emu_timeline_run(&engine->stepper.timeline, now);
+	if (engine->stepper.error)
+		temu_engine_fail(engine, engine->stepper.error, TEMU_NO_MEMORY);
+}
+
 static void temu_engine_arm(struct temu_engine *engine)
 {
 	s64 next = emu_timeline_next_alarm(&engine->stepper.timeline);
@@ -79,27 +89,22 @@ static void temu_engine_arm(struct temu_engine *engine)
 /* Returns true if there is more to do at once. */
 static bool temu_engine_turn(struct temu_engine *engine)
 {
-	struct emu_stepper *stepper = &engine->stepper;
-	s64 now;
-
 	/* Before the clock and the list are read, so that no kick is lost in between. */
 	smp_store_mb(engine->kicked, false);
-	now = ktime_get_ns();
-	temu_engine_check_clock(engine, now);
 	for (int served = 0; served < TEMU_TURN_SOCKETS; served++) {
-		struct temu_socket *socket;
+		struct temu_socket *socket = temu_engine_next_ready(engine);
 
-		emu_timeline_run(&stepper->timeline, now);
-		if (stepper->error)
-			temu_engine_fail(engine, stepper->error, TEMU_NO_MEMORY);
-		socket = temu_engine_next_ready(engine);
+		if (!socket) {
+			temu_engine_catch_up(engine);
+			socket = temu_engine_next_ready(engine);
+		}
 		if (!socket) {
 			temu_engine_arm(engine);
 			return false;
 		}
 		temu_socket_serve(socket);
-		now = ktime_get_ns();
 	}
+	temu_engine_catch_up(engine);
 	return true;
 }
 
@@ -118,14 +123,17 @@ static int temu_engine_work(void *data)
 		if (!busy && !READ_ONCE(engine->kicked) && !kthread_should_stop())
 			schedule();
 		__set_current_state(TASK_RUNNING);
-		cond_resched();
+		emu_platform_yield();
 	}
 	return 0;
 }
 
-static void temu_stepper_wake(void *socket)
+static void temu_stepper_wake(void *owner)
 {
-	temu_engine_wake(socket);
+	struct temu_socket *socket = owner;
+
+	if (!socket->writing)
+		temu_engine_wake(socket);
 }
 
 static u64 temu_link_lateness(struct temu_link *link)

@@ -54,9 +54,12 @@ struct temu_socket {
 	struct list_head node;
 	u32 group, peer;
 	int low_water;
+	int window; /* a clamp that has yet to be set, or 0 */
 	bool held, clamped;
+	bool writing; /* it is about to write whatever falls due, and needs no waking for that */
 
 	struct list_head ready;
+	/* These two are under the lock of the TCP socket. */
 	bool readable;
 	u64 arrived; /* when the latest bytes did */
 

@@ -5,7 +5,8 @@
  *
  * A packet stays charged to its socket until it has been serialised, as in a real NIC, so TCP
  * Small Queues keeps the queue short. It must not stay charged for the length of the cable, or a
- * flow could never fill that.
+ * flow could never fill that. One that finds the link idle has no queue to tell of, and is spared
+ * the interrupt.
  */
 #include <linux/delay.h>
 
@@ -29,9 +30,32 @@ static struct sk_buff *temu_lane_first(const struct temu_lane *lane)
 	return rb_to_skb(rb_first_cached(&lane->cable));
 }
 
+/* Moves the packets that have left by @time from the queue to the cable. */
+static void temu_lane_release(struct temu_lane *lane, u64 time)
+{
+	struct sk_buff *skb;
+
+	while ((skb = skb_peek(&lane->queue)) &&
+	       min(temu_cb(skb)->left, temu_cb(skb)->release_by) <= time) {
+		__skb_unlink(skb, &lane->queue);
+		skb_orphan(skb);
+		rb_add_cached(&skb->rbnode, &lane->cable, temu_due_before);
+	}
+}
+
+/*
+ * Senders are released here, ahead of the poll. After a delivery has woken a task, TCP's answer to
+ * the release would be left to ksoftirqd.
+ */
 static enum hrtimer_restart temu_lane_expire(struct hrtimer *timer)
 {
-	napi_schedule(&container_of(timer, struct temu_lane, timer)->napi);
+	struct temu_lane *lane = container_of(timer, struct temu_lane, timer);
+
+	if (!skb_queue_empty_lockless(&lane->queue)) {
+		temu_lane_release(lane, temu_link_lock(lane->link));
+		temu_link_unlock(lane->link);
+	}
+	napi_schedule(&lane->napi);
 	return HRTIMER_NORESTART;
 }
 
@@ -41,7 +65,7 @@ void temu_lane_init(struct temu_lane *lane, struct temu_link *link)
 	lane->cable = RB_ROOT_CACHED;
 	lane->expires = U64_MAX;
 	__skb_queue_head_init(&lane->queue);
-	hrtimer_setup(&lane->timer, temu_lane_expire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	hrtimer_setup(&lane->timer, temu_lane_expire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 }
 
 static void temu_lane_arm(struct temu_lane *lane, u64 now, u64 time)
@@ -52,22 +76,22 @@ static void temu_lane_arm(struct temu_lane *lane, u64 now, u64 time)
 	if (time <= now || lane->link->draining)
 		napi_schedule(&lane->napi);
 	else
-		hrtimer_start(&lane->timer, time, HRTIMER_MODE_ABS);
+		hrtimer_start(&lane->timer, time, HRTIMER_MODE_ABS_SOFT);
 }
 
 void temu_lane_add(struct temu_lane *lane, struct sk_buff *skb, u64 now,
 		   const struct temu_times *times)
 {
-	u64 release_by = times->release_by, due = times->due;
+	u64 release_by = min(times->release_by, times->due);
 	struct sk_buff *earlier;
 
 	*temu_cb(skb) = *times;
 	lane->truesize += skb->truesize;
-	if (times->left <= now)
+	temu_cb(skb)->release_by = release_by;
+	if (release_by <= now || !skb->destructor) {
 		skb_orphan(skb);
-	if (!skb->destructor || due <= release_by) {
 		rb_add_cached(&skb->rbnode, &lane->cable, temu_due_before);
-		temu_lane_arm(lane, now, due);
+		temu_lane_arm(lane, now, times->due);
 		return;
 	}
 	skb_queue_reverse_walk(&lane->queue, earlier) {
@@ -84,12 +108,7 @@ static void temu_lane_take(struct temu_lane *lane, u64 time, int budget, struct 
 {
 	struct sk_buff *skb;
 
-	while ((skb = skb_peek(&lane->queue)) &&
-	       min(temu_cb(skb)->left, temu_cb(skb)->release_by) <= time) {
-		__skb_unlink(skb, &lane->queue);
-		skb_orphan(skb);
-		rb_add_cached(&skb->rbnode, &lane->cable, temu_due_before);
-	}
+	temu_lane_release(lane, time);
 	while (budget-- && (skb = temu_lane_first(lane)) && temu_cb(skb)->due <= time) {
 		rb_erase_cached(&skb->rbnode, &lane->cable);
 		/* The tree's node lay over this. */
@@ -127,7 +146,6 @@ static void temu_lane_rearm(struct temu_lane *lane, u64 now)
 
 static void temu_lane_deliver(struct napi_struct *napi, struct sk_buff *skb, bool merge)
 {
-	skb_orphan(skb);
 	memset(skb->cb, 0, sizeof(struct temu_times));
 	if (__dev_forward_skb(napi->dev, skb))
 		return;

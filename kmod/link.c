@@ -16,6 +16,7 @@ struct temu_link *temu_link_create(void)
 	spin_lock_init(&link->lock);
 	INIT_LIST_HEAD(&link->changes);
 	link->settings.queue = TEMU_DEFAULT_QUEUE;
+	link->settings.backpressure = true;
 	link->generation = 1;
 	temu_lane_init(&link->lanes[TEMU_NIC], link);
 	temu_lane_init(&link->lanes[TEMU_PEERS], link);
@@ -77,6 +78,8 @@ static void temu_apply_settings(struct temu_link *link, const struct temu_change
 		to->seed = from->seed;
 	if (temu_given(change, TRAINEMU_A_PASSIVE))
 		to->passive = from->passive;
+	if (temu_given(change, TRAINEMU_A_BACKPRESSURE))
+		to->backpressure = from->backpressure;
 }
 
 static bool temu_table_covers(const struct temu_link *link, const struct temu_change *change)

@@ -27,7 +27,7 @@ struct temu_settings {
 	struct temu_path path;
 	s32 overhead;
 	u32 burst, queue, seed;
-	bool passive;
+	bool passive, backpressure;
 };
 
 struct temu_change {
@@ -60,7 +60,7 @@ struct temu_lane {
 	struct sk_buff_head queue;   /* packets that are still charged to their sockets */
 	struct rb_root_cached cable; /* the others, by the time at which they are due */
 	size_t truesize;	     /* of both */
-	s64 busy_until; /* in the past by as much as the bucket has filled */
+	s64 busy_until;		     /* in the past by as much as the bucket has filled */
 	u64 remainder;
 	u64 draws;
 	u64 polled, expires;

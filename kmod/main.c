@@ -15,7 +15,8 @@ static int __init temu_module_init(void)
 {
 	int err;
 
-	BUILD_BUG_ON_MSG(!IS_ENABLED(CONFIG_64BIT), "times and sizes are divided as 64-bit numbers");
+	BUILD_BUG_ON_MSG(!IS_ENABLED(CONFIG_64BIT),
+			 "times and sizes are divided as 64-bit numbers");
 	err = temu_zeros_init();
 	if (err)
 		return err;

@@ -41,6 +41,7 @@ static const struct nla_policy temu_link_set_policy[] = {
 	[TRAINEMU_A_LOSS] = TEMU_LOSS,
 	[TRAINEMU_A_SEED] = { .type = NLA_U32 },
 	[TRAINEMU_A_PASSIVE] = NLA_POLICY_MAX(NLA_U8, 1),
+	[TRAINEMU_A_BACKPRESSURE] = NLA_POLICY_MAX(NLA_U8, 1),
 	[TRAINEMU_A_ADDRESS] = { .type = NLA_U32 },
 	[TRAINEMU_A_COUNT] = TEMU_COUNT,
 };
@@ -67,10 +68,8 @@ static const struct nla_policy temu_engine_new_policy[] = {
 };
 
 static const struct nla_policy temu_engine_set_policy[] = {
-	[TRAINEMU_A_OVERHEAD] = TEMU_OVERHEAD,
-	[TRAINEMU_A_BURST] = TEMU_SIZE,
-	[TRAINEMU_A_LATENCY] = TEMU_LATENCY,
-	[TRAINEMU_A_RATE] = TEMU_RATE,
+	[TRAINEMU_A_OVERHEAD] = TEMU_OVERHEAD,	[TRAINEMU_A_BURST] = TEMU_SIZE,
+	[TRAINEMU_A_LATENCY] = TEMU_LATENCY,	[TRAINEMU_A_RATE] = TEMU_RATE,
 	[TRAINEMU_A_MSS] = { .type = NLA_U32 },
 };
 
@@ -160,12 +159,9 @@ static const struct nla_policy temu_schedule_del_policy[] = {
 };
 
 static const struct nla_policy temu_run_start_policy[] = {
-	[TRAINEMU_A_AT] = TEMU_INSTANT,
-	[TRAINEMU_A_GROUP] = TEMU_GROUP,
-	[TRAINEMU_A_SCHEDULE] = TEMU_SCHEDULE,
-	[TRAINEMU_A_COOKIE] = { .type = NLA_U64 },
-	[TRAINEMU_A_KEY] = { .type = NLA_U64 },
-	[TRAINEMU_A_ORIGIN] = { .type = NLA_S64 },
+	[TRAINEMU_A_AT] = TEMU_INSTANT,		[TRAINEMU_A_GROUP] = TEMU_GROUP,
+	[TRAINEMU_A_SCHEDULE] = TEMU_SCHEDULE,	[TRAINEMU_A_COOKIE] = { .type = NLA_U64 },
+	[TRAINEMU_A_KEY] = { .type = NLA_U64 }, [TRAINEMU_A_ORIGIN] = { .type = NLA_S64 },
 };
 
 static const struct nla_policy temu_run_get_policy[] = {

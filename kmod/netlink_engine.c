@@ -126,8 +126,9 @@ static int temu_nl_group_new(struct temu_engine *engine, struct genl_info *info)
 		return temu_refuse(info, -EEXIST, "the group exists");
 	format = temu_parse_format(info->attrs[TRAINEMU_A_FORMAT]);
 	if (!emu_frame_format_valid(&format))
-		return temu_refuse(info, -EINVAL,
-				   "the format's fields do not fit its header, or it both keeps and thins");
+		return temu_refuse(
+			info, -EINVAL,
+			"the format's fields do not fit its header, or it both keeps and thins");
 	INIT_LIST_HEAD(&group->sockets);
 	return emu_group_open(&engine->stepper, nla_get_u32(info->attrs[TRAINEMU_A_COUNT]), &format,
 			      &group->group);
@@ -186,7 +187,9 @@ static int temu_nl_run_start(struct temu_engine *engine, struct genl_info *info)
 		return temu_refuse(info, -ENOENT, "there is no such schedule");
 	err = emu_group_start(group->group, script, &start);
 	if (err == -EINVAL)
-		GENL_SET_ERR_MSG(info, "the schedule is for another size of group, or the origin is out of range");
+		GENL_SET_ERR_MSG(
+			info,
+			"the schedule is for another size of group, or the origin is out of range");
 	return err;
 }
 

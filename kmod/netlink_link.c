@@ -65,6 +65,7 @@ static int temu_put_link(struct sk_buff *skb, const struct temu_link *link)
 	       temu_put_path(skb, &settings->path) ||
 	       nla_put_u32(skb, TRAINEMU_A_SEED, settings->seed) ||
 	       nla_put_u8(skb, TRAINEMU_A_PASSIVE, settings->passive) ||
+	       nla_put_u8(skb, TRAINEMU_A_BACKPRESSURE, settings->backpressure) ||
 	       nla_put_in_addr(skb, TRAINEMU_A_ADDRESS, htonl(link->first_address)) ||
 	       nla_put_u32(skb, TRAINEMU_A_COUNT, link->nr_peers) ||
 	       nla_put_u32(skb, TRAINEMU_A_PENDING, link->nr_changes) ||
@@ -118,7 +119,8 @@ int temu_nl_link_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	rcu_read_lock();
 	cb->seq = READ_ONCE(net->dev_base_seq);
 	for_each_netdev_rcu(net, dev) {
-		if (!temu_device(dev) || temu_device(dev)->side != TEMU_NIC || index++ < cb->args[0])
+		if (!temu_device(dev) || temu_device(dev)->side != TEMU_NIC ||
+		    index++ < cb->args[0])
 			continue;
 		if (temu_fill_link(skb, dev, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
 				   NLM_F_MULTI))
@@ -187,6 +189,7 @@ static void temu_parse_change(struct nlattr **attrs, struct temu_change *change)
 			.burst = temu_u32(attrs[TRAINEMU_A_BURST]),
 			.queue = temu_u32(attrs[TRAINEMU_A_QUEUE]),
 			.seed = temu_u32(attrs[TRAINEMU_A_SEED]),
+			.backpressure = temu_u8(attrs[TRAINEMU_A_BACKPRESSURE]),
 			.passive = temu_u8(attrs[TRAINEMU_A_PASSIVE]),
 		},
 	};

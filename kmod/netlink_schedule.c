@@ -62,7 +62,8 @@ static int temu_draft_extend(struct temu_draft *draft, struct genl_info *info)
 		else if (nla_type(attr) == TRAINEMU_A_STEP && draft->steps < schedule->nr_steps)
 			schedule->steps[draft->steps++] = temu_parse_step(attr);
 		else if (nla_type(attr) == TRAINEMU_A_INPUT || nla_type(attr) == TRAINEMU_A_STEP)
-			return temu_refuse(info, -E2BIG, "more inputs or steps than were announced");
+			return temu_refuse(info, -E2BIG,
+					   "more inputs or steps than were announced");
 		cond_resched();
 	}
 	return 0;

@@ -56,7 +56,8 @@ static int temu_socket_released(struct notifier_block *block, unsigned long even
 	mutex_lock(&temu_engines_lock);
 	engine = temu_owned_by(released->net, released->portid);
 	if (engine) {
-		/* While it is on the list, its link cannot go down before the resets are through. */
+		/* While it is on the list, its link cannot go down before the resets are through.
+		 */
 		mutex_lock(&engine->lock);
 		temu_engine_disown(engine);
 		mutex_unlock(&engine->lock);

@@ -156,7 +156,8 @@ int temu_payload_send(struct socket *sock, void *kept, u64 offset, size_t length
 	struct temu_payload *payload = kept;
 
 	if (!payload)
-		return compat_send_pages(sock, temu_zeros, ARRAY_SIZE(temu_zeros), 0, length, flags);
+		return compat_send_pages(sock, temu_zeros, ARRAY_SIZE(temu_zeros), 0, length,
+					 flags);
 	/* The stepper asks only for bytes that it has had kept. */
 	while (offset - payload->cursor_offset >= payload->vecs[payload->cursor].bv_len)
 		payload->cursor_offset += payload->vecs[payload->cursor++].bv_len;

@@ -18,7 +18,7 @@ void temu_payload_free(void *payload);
 
 /*
  * Sends up to EMU_TURN_BYTES of @payload, or of zeros if that is NULL. @offset never goes back.
- * Returns as sendmsg() does.
+ * The socket is locked. Returns as sendmsg() does.
  */
 int temu_payload_send(struct socket *sock, void *payload, u64 offset, size_t length, int flags);
 

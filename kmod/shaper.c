@@ -58,7 +58,8 @@ static u32 temu_random(const struct temu_route *route, u64 draw, u32 ceiling)
 static bool temu_will_lose(const struct temu_route *route, u32 segments)
 {
 	for (u32 i = 0; route->path.loss && i < segments; i++)
-		if (temu_random(route, route->lane->draws + i, TRAINEMU_MAX_LOSS) < route->path.loss)
+		if (temu_random(route, route->lane->draws + i, TRAINEMU_MAX_LOSS) <
+		    route->path.loss)
 			return true;
 	return false;
 }
@@ -80,6 +81,7 @@ static void temu_serialise(const struct temu_route *route, const struct sk_buff 
 	const struct temu_settings *settings = &route->link->settings;
 	s64 bytes = temu_frame_bytes(skb) + (s64)temu_segments(skb) * settings->overhead;
 	struct temu_lane *lane = route->lane;
+	bool waits = lane->busy_until > route->now;
 	s64 credit, cost;
 	u64 work;
 
@@ -94,7 +96,8 @@ static void temu_serialise(const struct temu_route *route, const struct sk_buff 
 	lane->busy_until = max(lane->busy_until, route->now - credit) + cost;
 	times->left = max(lane->busy_until, route->now);
 	/* TCP has a second packet waiting, so there is time to share another event's interrupt. */
-	times->release_by = times->left + cost / 2;
+	if (waits && settings->backpressure)
+		times->release_by = times->left + cost / 2;
 }
 
 static u64 temu_delay(const struct temu_route *route)

@@ -15,8 +15,8 @@ static void temu_sk_readable(struct sock *sk)
 	rcu_read_lock();
 	socket = rcu_dereference_sk_user_data(sk);
 	if (socket) {
-		WRITE_ONCE(socket->arrived, ktime_get_ns());
-		WRITE_ONCE(socket->readable, true);
+		socket->arrived = ktime_get_ns();
+		socket->readable = true;
 		temu_engine_wake(socket);
 	}
 	rcu_read_unlock();
@@ -73,6 +73,8 @@ static int temu_socket_take_over(struct temu_socket *socket, struct sock *sk,
 	sk->sk_state_change = temu_sk_readable;
 	sk->sk_error_report = temu_sk_readable;
 	write_unlock_bh(&sk->sk_callback_lock);
+	/* No callback will announce the bytes that are there already. */
+	temu_sk_readable(sk);
 unlock:
 	release_sock(sk);
 	return err;
@@ -111,8 +113,6 @@ int temu_socket_attach(struct temu_engine *engine, u32 group, u32 peer, int fd,
 
 	list_add_tail(&socket->node, &engine->groups[group].sockets);
 	tcp_sock_set_nodelay(sock->sk);
-	/* No callback will announce the bytes that are there already. */
-	temu_sk_readable(sock->sk);
 	return 0;
 
 err_put:

@@ -6,8 +6,8 @@
 #include "libemu/config.h"
 #include "libemu/op.h"
 
-/* Twice Linux's default net.core.wmem_max, which caps what Gloo asks for. */
-#define EMU_STOCK_SEND_BUFFER (2 * 212992)
+/* What Linux lets a socket's buffer grow to, by default: see net.ipv4.tcp_wmem. */
+#define EMU_STOCK_SEND_BUFFER (4 << 20)
 
 struct emu_op_time {
 	int64_t rank_ns; /* until op->rank returns */

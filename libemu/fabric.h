@@ -16,6 +16,15 @@ struct emu_link_settings emu_fabric_link(const struct emu_config *config);
 struct emu_path emu_fabric_path(const struct emu_config *config,
 				const struct emu_peer_config *peer);
 
+/*
+ * Of tc's shapers, the one without a bucket is netem. Unlike a NIC, it takes all that TCP's window
+ * allows into its queue, where other flows then wait behind that.
+ */
+static inline bool emu_fabric_is_netem(const struct emu_config *config)
+{
+	return config->framing == EMU_FRAMING_TC && !config->burst_bytes;
+}
+
 /* Whether there is jitter or loss anywhere, which only a NIC can apply. */
 bool emu_fabric_needs_packets(const struct emu_config *config);
 #define EMU_NEEDS_PACKETS "jitter and loss need the kernel engine, with link.mode = packet or auto"

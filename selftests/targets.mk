@@ -91,11 +91,15 @@ test-torch-versions: test-host
 
 # Linters
 
-sources = $(sort $(shell find $(wildcard libemu cli daemon shim selftests examples) -name '$(1)'))
+sources = $(sort $(shell find $(wildcard libemu kmod cli daemon shim selftests examples) -name '$(1)'))
 C_FILES = $(call sources,*.[ch])
-SHELL_FILES = .ci/run $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
-TIDY_CHECKS := $(addprefix tidy/,$(call sources,*.c))
-LINT_CHECKS := lint-format lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
+SHELL_FILES = .ci/run selftests/guest/run selftests/guest/init $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
+TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
+LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
+
+LINT_KERNEL = $(firstword $(KERNELS))
+# clang-format decides the alignment, and a list of arguments cannot have parentheses.
+CHECKPATCH_IGNORED := PARENTHESIS_ALIGNMENT
 
 .PHONY: lint format $(LINT_CHECKS) $(TIDY_CHECKS)
 lint: linters
@@ -108,9 +112,15 @@ lint-tidy: $(TIDY_CHECKS)
 $(TIDY_CHECKS): tidy/%:
 	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 
-lint-sparse:
-	@sparse -Wsparse-all -Wsparse-error -Wno-declaration-after-statement \
-		-Wno-unknown-attribute -Wno-ptr-subtraction-blows $(BASE_FLAGS) libemu/core/*.c
+lint-checkpatch:
+	@$(KSELFTEST)/checkpatch.pl --no-tree --quiet --terse --strict --show-types \
+		--ignore $(CHECKPATCH_IGNORED) --file $(filter kmod/%,$(C_FILES))
+
+# In a folder of its own, since checking is part of compiling.
+lint-sparse: guest-tools
+	@scripts/install-kernel $(LINT_KERNEL) $(call kernel-of,$(LINT_KERNEL))
+	@$(MAKE) $(SUBMAKE_FLAGS) -s O=$(O)/sparse kmod-objects \
+		KDIR=$(call kernel-of,$(LINT_KERNEL))/build KBUILD_ARGS="C=2 CF=-Wsparse-error STRICT=1"
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)

@@ -2,9 +2,6 @@
 #include "daemon/engine/kernel.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <unistd.h>
 
 #include "libemu/fabric.h"
@@ -32,13 +29,7 @@ static int kernel_socket(struct engine *engine)
 {
 	int fd = nic_peer_socket(&kernel_of(engine)->nic);
 
-	if (fd < 0)
-		return fd;
-	/* Gloo asks for a buffer as large as its message, and the limit on that bounds its window.
-	 */
-	if (engine->mode == EMU_MODE_PACKET)
-		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ INT_MAX / 2 }, sizeof(int));
-	else
+	if (fd >= 0 && engine->mode == EMU_MODE_MESSAGE)
 		engine_stop_pacing(fd);
 	return fd;
 }

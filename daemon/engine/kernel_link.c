@@ -33,8 +33,10 @@ static void put_link(struct nl_msg *message, uint32_t keys, const struct emu_con
 		nla_put_u64(message, TRAINEMU_A_TX_RATE, config->rate_bits_per_s);
 		nla_put_u64(message, TRAINEMU_A_RX_RATE, config->rate_bits_per_s);
 	}
-	if (keys & 1u << LINK_BURST)
+	if (keys & 1u << LINK_BURST) {
 		nla_put_u32(message, TRAINEMU_A_BURST, config->burst_bytes);
+		nla_put_u8(message, TRAINEMU_A_BACKPRESSURE, !emu_fabric_is_netem(config));
+	}
 	if (keys & 1u << LINK_QUEUE)
 		nla_put_u32(message, TRAINEMU_A_QUEUE, config->queue_bytes);
 }

@@ -4,20 +4,18 @@
 #include "libemu/collective.h"
 
 #define MIN_SAMPLES 5
-#define GLOO_MAX_SEND_BUFFER (32 << 20)
 
-/* Gloo asks for a buffer as large as its message, and Linux grants twice that, up to a limit. */
+/* Gloo leaves a socket's buffer alone, and Linux grows it up to the last of three numbers. */
 static int64_t send_buffer_limit(void)
 {
-	FILE *file = fopen("/proc/sys/net/core/wmem_max", "re");
-	char text[32] = "";
-	int64_t limit;
+	FILE *file = fopen("/proc/sys/net/ipv4/tcp_wmem", "re");
+	char text[96];
+	const char *last = file && fgets(text, sizeof(text), file) ? strrchr(text, '\t') : NULL;
+	int64_t limit = last ? strtoll(last, NULL, 10) : 0;
 
-	if (!file)
-		return EMU_STOCK_SEND_BUFFER;
-	limit = fgets(text, sizeof(text), file) ? strtoll(text, NULL, 10) : 0;
-	fclose(file);
-	return limit > 0 ? 2 * emu_min(limit, GLOO_MAX_SEND_BUFFER) : EMU_STOCK_SEND_BUFFER;
+	if (file)
+		fclose(file);
+	return limit > 0 ? limit : EMU_STOCK_SEND_BUFFER;
 }
 
 void peer_host_init(struct peer_host *host, const struct emu_config *config)

@@ -51,7 +51,7 @@ static inline void compat_set_lltx(struct net_device *dev)
 #endif
 }
 
-/* Queues references to @length bytes, from @skip bytes into @vecs. Returns as sendmsg() does. */
+/* As sendmsg() on a locked socket, but by reference: @length bytes, from @skip into @vecs. */
 static inline int compat_send_pages(struct socket *sock, const struct bio_vec *vecs, u32 count,
 				    size_t skip, size_t length, int flags)
 {
@@ -61,8 +61,8 @@ static inline int compat_send_pages(struct socket *sock, const struct bio_vec *v
 	for (; sent < length; vecs++, skip = 0) {
 		size_t size = min(vecs->bv_len - skip, length - sent);
 		int more = sent + size < length ? MSG_SENDPAGE_NOTLAST : 0;
-		int ret = kernel_sendpage(sock, vecs->bv_page, vecs->bv_offset + skip, size,
-					  flags | more);
+		int ret = kernel_sendpage_locked(sock->sk, vecs->bv_page, vecs->bv_offset + skip,
+						 size, flags | more);
 
 		if (ret < 0)
 			return sent ?: ret;
@@ -76,7 +76,7 @@ static inline int compat_send_pages(struct socket *sock, const struct bio_vec *v
 
 	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, vecs, count, skip + length);
 	iov_iter_advance(&msg.msg_iter, skip);
-	return sock_sendmsg(sock, &msg);
+	return sock->ops->sendmsg_locked(sock->sk, &msg, length);
 #endif
 }
 

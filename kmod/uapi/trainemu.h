@@ -18,7 +18,7 @@
  * their value, and elsewhere they are 0. IFINDEX names either end of a link.
  *
  * LINK_SET     IFINDEX [AT] [TX_RATE] [RX_RATE] [OVERHEAD] [BURST] [QUEUE] [LATENCY] [JITTER]
- *              [LOSS] [SEED] [PASSIVE] [ADDRESS COUNT]
+ *              [LOSS] [SEED] [PASSIVE] [BACKPRESSURE] [ADDRESS COUNT]
  *      In each direction a packet waits its turn in a queue, takes its time at the rate, and is
  *      then delayed. With AT, the change applies to packets that are sent from then on. ADDRESS
  *      and COUNT replace the table of peers with one of COUNT successive addresses, and cannot be
@@ -122,51 +122,52 @@ enum trainemu_mode {
 enum trainemu_attr {
 	TRAINEMU_A_UNSPEC,
 	TRAINEMU_A_PAD,
-	TRAINEMU_A_IFINDEX,    /* u32 */
-	TRAINEMU_A_AT,	       /* u64 instant */
-	TRAINEMU_A_TX_RATE,    /* u64 bit/s; 0 is unlimited */
-	TRAINEMU_A_RX_RATE,    /* likewise */
-	TRAINEMU_A_OVERHEAD,   /* s32 bytes added to each segment's Ethernet frame */
-	TRAINEMU_A_BURST,      /* u32 bytes that an idle link passes at once */
-	TRAINEMU_A_QUEUE,      /* u32 bytes that may wait; a packet that finds more is dropped */
-	TRAINEMU_A_LATENCY,    /* u64 one way */
-	TRAINEMU_A_JITTER,     /* u32: uniform, this much either side of the latency */
-	TRAINEMU_A_LOSS,       /* u32 segments in a billion */
-	TRAINEMU_A_SEED,       /* u32; setting it restarts the sequence of jitter and loss */
-	TRAINEMU_A_PASSIVE,    /* u8: 1 passes all packets at once, but still reports the rate */
-	TRAINEMU_A_ADDRESS,    /* be32 IPv4 */
-	TRAINEMU_A_COUNT,      /* u32 peers */
-	TRAINEMU_A_PENDING,    /* u32 timed changes that are still to come */
-	TRAINEMU_A_TX_STATS,   /* nest of trainemu_stats_attr */
-	TRAINEMU_A_RX_STATS,   /* likewise */
-	TRAINEMU_A_SENT,       /* u64 bytes from the real rank */
-	TRAINEMU_A_RECEIVED,   /* u64 bytes to it */
-	TRAINEMU_A_MODE,       /* u32 enum trainemu_mode */
-	TRAINEMU_A_RATE,       /* u64 bit/s */
-	TRAINEMU_A_MSS,	       /* u32 bytes */
-	TRAINEMU_A_LATE_AFTER, /* u64; 0 for no LATE events */
-	TRAINEMU_A_MEMORY,     /* u64 bytes in use */
-	TRAINEMU_A_GROUP,      /* u32, chosen by the caller */
-	TRAINEMU_A_FORMAT,     /* nest of trainemu_format_attr */
-	TRAINEMU_A_PEER,       /* u32 place in the group */
-	TRAINEMU_A_FD,	       /* u32 */
-	TRAINEMU_A_SCHEDULE,   /* u32, chosen by the caller */
-	TRAINEMU_A_NR_INPUTS,  /* u32 */
-	TRAINEMU_A_NR_STEPS,   /* u32 */
-	TRAINEMU_A_INPUT,      /* nest of trainemu_frames_attr, up to FLAGS; repeated */
-	TRAINEMU_A_STEP,       /* nest of trainemu_frames_attr; repeated */
-	TRAINEMU_A_COOKIE,     /* u64, chosen by the caller */
-	TRAINEMU_A_KEY,	       /* u64 that the run's frames carry */
-	TRAINEMU_A_ORIGIN,     /* s64 instant that the schedule's times count from */
-	TRAINEMU_A_FRAMES,     /* u64 that have yet to end */
-	TRAINEMU_A_TYPE,       /* u32 of a frame */
-	TRAINEMU_A_LATE,       /* u64: frames were overdue in the engine */
-	TRAINEMU_A_STALL,      /* u64: sockets were slower than the link, or its packets overdue */
-	TRAINEMU_A_TURN_TIME,  /* u64: the real rank's time from a frame to its next, summed */
-	TRAINEMU_A_TURNS,      /* u64 terms in that sum */
-	TRAINEMU_A_COMPLETE,   /* flag: it was not cut short */
-	TRAINEMU_A_ERROR,      /* u32 errno */
-	TRAINEMU_A_REASON,     /* string */
+	TRAINEMU_A_IFINDEX,	 /* u32 */
+	TRAINEMU_A_AT,		 /* u64 instant */
+	TRAINEMU_A_TX_RATE,	 /* u64 bit/s; 0 is unlimited */
+	TRAINEMU_A_RX_RATE,	 /* likewise */
+	TRAINEMU_A_OVERHEAD,	 /* s32 bytes added to each segment's Ethernet frame */
+	TRAINEMU_A_BURST,	 /* u32 bytes that an idle link passes at once */
+	TRAINEMU_A_QUEUE,	 /* u32 bytes that may wait; a packet that finds more is dropped */
+	TRAINEMU_A_LATENCY,	 /* u64 one way */
+	TRAINEMU_A_JITTER,	 /* u32: uniform, this much either side of the latency */
+	TRAINEMU_A_LOSS,	 /* u32 segments in a billion */
+	TRAINEMU_A_SEED,	 /* u32; setting it restarts the sequence of jitter and loss */
+	TRAINEMU_A_PASSIVE,	 /* u8: 1 passes all packets at once, but still reports the rate */
+	TRAINEMU_A_BACKPRESSURE, /* u8: 1, the default, charges queued packets to their sockets */
+	TRAINEMU_A_ADDRESS,	 /* be32 IPv4 */
+	TRAINEMU_A_COUNT,	 /* u32 peers */
+	TRAINEMU_A_PENDING,	 /* u32 timed changes that are still to come */
+	TRAINEMU_A_TX_STATS,	 /* nest of trainemu_stats_attr */
+	TRAINEMU_A_RX_STATS,	 /* likewise */
+	TRAINEMU_A_SENT,	 /* u64 bytes from the real rank */
+	TRAINEMU_A_RECEIVED,	 /* u64 bytes to it */
+	TRAINEMU_A_MODE,	 /* u32 enum trainemu_mode */
+	TRAINEMU_A_RATE,	 /* u64 bit/s */
+	TRAINEMU_A_MSS,		 /* u32 bytes */
+	TRAINEMU_A_LATE_AFTER,	 /* u64; 0 for no LATE events */
+	TRAINEMU_A_MEMORY,	 /* u64 bytes in use */
+	TRAINEMU_A_GROUP,	 /* u32, chosen by the caller */
+	TRAINEMU_A_FORMAT,	 /* nest of trainemu_format_attr */
+	TRAINEMU_A_PEER,	 /* u32 place in the group */
+	TRAINEMU_A_FD,		 /* u32 */
+	TRAINEMU_A_SCHEDULE,	 /* u32, chosen by the caller */
+	TRAINEMU_A_NR_INPUTS,	 /* u32 */
+	TRAINEMU_A_NR_STEPS,	 /* u32 */
+	TRAINEMU_A_INPUT,	 /* nest of trainemu_frames_attr, up to FLAGS; repeated */
+	TRAINEMU_A_STEP,	 /* nest of trainemu_frames_attr; repeated */
+	TRAINEMU_A_COOKIE,	 /* u64, chosen by the caller */
+	TRAINEMU_A_KEY,		 /* u64 that the run's frames carry */
+	TRAINEMU_A_ORIGIN,	 /* s64 instant that the schedule's times count from */
+	TRAINEMU_A_FRAMES,	 /* u64 that have yet to end */
+	TRAINEMU_A_TYPE,	 /* u32 of a frame */
+	TRAINEMU_A_LATE,	 /* u64: frames were overdue in the engine */
+	TRAINEMU_A_STALL,     /* u64: sockets were slower than the link, or its packets overdue */
+	TRAINEMU_A_TURN_TIME, /* u64: the real rank's time from a frame to its next, summed */
+	TRAINEMU_A_TURNS,     /* u64 terms in that sum */
+	TRAINEMU_A_COMPLETE,  /* flag: it was not cut short */
+	TRAINEMU_A_ERROR,     /* u32 errno */
+	TRAINEMU_A_REASON,    /* string */
 	__TRAINEMU_A_MAX,
 };
 

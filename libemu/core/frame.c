@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "libemu/core/frame.h"
 
+#define LITTLE_ENDIAN_HOST (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+
 static bool field_fits(struct emu_field field, uint32_t header_bytes)
 {
 	return field.width <= sizeof(uint64_t) &&
@@ -22,6 +24,10 @@ static uint64_t field_get(struct emu_field field, const uint8_t *bytes)
 {
 	uint64_t value = 0;
 
+	if (LITTLE_ENDIAN_HOST && field.width == sizeof(value)) {
+		memcpy(&value, bytes + field.offset, sizeof(value));
+		return value;
+	}
 	for (int i = field.width - 1; i >= 0; i--)
 		value = value << 8 | bytes[field.offset + i];
 	return value;
@@ -29,6 +35,10 @@ static uint64_t field_get(struct emu_field field, const uint8_t *bytes)
 
 static void field_put(struct emu_field field, uint8_t *bytes, uint64_t value)
 {
+	if (LITTLE_ENDIAN_HOST && field.width == sizeof(value)) {
+		memcpy(bytes + field.offset, &value, sizeof(value));
+		return;
+	}
 	for (int i = 0; i < field.width; i++, value >>= 8)
 		bytes[field.offset + i] = (uint8_t)value;
 }

@@ -9,6 +9,7 @@ int emu_stepper_init(struct emu_stepper *stepper, const struct emu_stepper_ops *
 		     const struct emu_link_settings *settings)
 {
 	*stepper = (struct emu_stepper){ .ops = ops, .owner = owner, .budget.limit = SIZE_MAX };
+	emu_list_init(&stepper->spare_frames);
 	emu_link_init(&stepper->link);
 	return emu_link_model_init(&stepper->model, settings);
 }
@@ -98,6 +99,7 @@ void emu_group_close(struct emu_group *group)
 			emu_socket_destroy(group->sockets[peer]);
 	emu_list_for_each(struct emu_run, run, &group->runs, node)
 		emu_run_finish(run);
+	emu_frames_trim(group->stepper);
 	emu_free(group->sockets);
 	emu_free(group);
 }

@@ -16,7 +16,7 @@
 #define emu_platform_alloc(bytes) kvzalloc(bytes, GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 #define emu_platform_free(memory) kvfree(memory)
 /* In loops whose length is up to a schedule or a stream. */
-#define emu_platform_yield() cond_resched()
+#define emu_platform_yield() ((void)(need_resched() && cond_resched()))
 #else
 #include <errno.h>
 #include <stdbool.h>

@@ -2,6 +2,8 @@
 /* One socket, and the lives of its frames. */
 #include "libemu/core/stepper_private.h"
 
+#define MAX_SPARE_FRAMES 16
+
 void emu_socket_wake(struct emu_socket *socket)
 {
 	if (socket->owner)
@@ -31,11 +33,40 @@ struct emu_socket *emu_socket_create(struct emu_group *group, uint32_t peer)
 	return socket;
 }
 
+static struct emu_frame *frame_alloc(struct emu_stepper *stepper)
+{
+	struct emu_frame *frame = emu_list_first(&stepper->spare_frames, struct emu_frame, node);
+
+	if (!frame)
+		return emu_alloc(&stepper->budget, 1, sizeof(*frame));
+	emu_list_remove(&frame->node);
+	stepper->nr_spare_frames--;
+	return memset(frame, 0, sizeof(*frame));
+}
+
+static void frame_free(struct emu_stepper *stepper, struct emu_frame *frame)
+{
+	if (stepper->nr_spare_frames == MAX_SPARE_FRAMES) {
+		emu_free(frame);
+		return;
+	}
+	emu_list_append(&stepper->spare_frames, &frame->node);
+	stepper->nr_spare_frames++;
+}
+
+void emu_frames_trim(struct emu_stepper *stepper)
+{
+	emu_list_for_each(struct emu_frame, frame, &stepper->spare_frames, node)
+		emu_free(frame);
+	emu_list_init(&stepper->spare_frames);
+	stepper->nr_spare_frames = 0;
+}
+
 struct emu_frame *emu_frame_create(struct emu_socket *socket, struct emu_list *list,
 				   const struct emu_header *header, int64_t time)
 {
 	const struct emu_frame_format *format = &socket->group->format;
-	struct emu_frame *frame = emu_alloc(&socket->group->stepper->budget, 1, sizeof(*frame));
+	struct emu_frame *frame = frame_alloc(socket->group->stepper);
 
 	if (!frame)
 		return NULL;
@@ -56,7 +87,7 @@ static void frame_destroy(struct emu_frame *frame)
 	emu_message_cancel(&frame->message);
 	emu_list_remove(&frame->log);
 	emu_list_remove(&frame->node);
-	emu_free(frame);
+	frame_free(frame->socket->group->stepper, frame);
 }
 
 void emu_frame_finish(struct emu_frame *frame)

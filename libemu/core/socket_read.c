@@ -85,7 +85,7 @@ static int take_header(struct emu_socket *socket, int64_t time)
 
 uint32_t emu_socket_header_left(const struct emu_socket *socket)
 {
-	return socket->group->format.header_bytes - socket->header_bytes;
+	return socket->reading ? 0 : socket->group->format.header_bytes - socket->header_bytes;
 }
 
 int emu_socket_feed(struct emu_socket *socket, const uint8_t *bytes, size_t length, int64_t time)

@@ -40,6 +40,10 @@ static void reached_real_rank(struct emu_message *message, int64_t time)
 	struct emu_frame *frame = emu_container_of(message, struct emu_frame, message);
 
 	frame->end = emu_max(frame->end, time);
+	if (frame->end == time) {
+		fall_due(&message->event);
+		return;
+	}
 	message->event.fire = fall_due;
 	emu_timeline_alarm(frame->socket->to_real.timeline, &message->event, frame->end);
 }
@@ -93,7 +97,9 @@ bool emu_socket_output(const struct emu_socket *socket, struct emu_output *outpu
 	output->more = frame->ended && next_is_ready(frame);
 	if (allowed && output->header_bytes) {
 		emu_header_encode(format, &frame->header, output->header);
-		memmove(output->header, output->header + frame->moved, output->header_bytes);
+		if (frame->moved)
+			memmove(output->header, output->header + frame->moved,
+				output->header_bytes);
 	}
 	return allowed > 0;
 }

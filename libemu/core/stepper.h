@@ -59,6 +59,8 @@ struct emu_stepper {
 	struct emu_budget budget;
 
 	struct emu_timeline timeline;
+	struct emu_list spare_frames; /* so that answering a frame allocates nothing */
+	uint32_t nr_spare_frames;
 	struct emu_link_model model;
 	struct emu_link link;
 	int64_t detour_until; /* when the schedules' detours have served all that they were given */
@@ -123,7 +125,7 @@ void **emu_socket_kept(struct emu_socket *socket);
 int emu_socket_low_water(const struct emu_socket *socket, int64_t sinkable);
 void emu_socket_sunk(struct emu_socket *socket, int64_t bytes, int64_t now);
 
-/* When a header comes next: how much of it is missing. */
+/* How much of the next header is missing, or 0 if payload comes next. */
 uint32_t emu_socket_header_left(const struct emu_socket *socket);
 /* Takes any part of the stream but a kept payload. The real rank wrote it at @time. */
 int emu_socket_feed(struct emu_socket *socket, const uint8_t *bytes, size_t length, int64_t time);

@@ -108,6 +108,8 @@ struct emu_frame *emu_frame_create(struct emu_socket *socket, struct emu_list *l
 				   const struct emu_header *header, int64_t time);
 /* Frees it, and tells its run. */
 void emu_frame_finish(struct emu_frame *frame);
+/* Frees the spare ones. */
+void emu_frames_trim(struct emu_stepper *stepper);
 void emu_socket_wake(struct emu_socket *socket);
 
 /*

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* What the two engines cost, in message mode and each on its own device, with no thinning. */
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <netinet/ip.h>
+#include <sched.h>
+
 #include "selftests/bench/meter.h"
 
 #define FRAMES 128
 #define PINGS 1001
+#define TCP_IP_HEADERS 52
 
 struct work {
 	const char *name;
@@ -59,7 +65,39 @@ static double cost_per_byte(bool kernel, const struct work *work)
 	return (double)instructions / (FRAMES * (work->sent + work->returned));
 }
 
-/* From the real rank's device taking a bare header to its handing over the answer. */
+/* Sees what the peers' device receives and sends. */
+static int open_tap(struct rig *rig, bool kernel)
+{
+	const struct nic *nic = &kernel_of(rig->engine)->nic;
+	struct sockaddr_ll device = { .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL) };
+	int tap;
+
+	MUST(!kernel || !setns(nic->peers_namespace, CLONE_NEWNET));
+	tap = socket(AF_PACKET, SOCK_DGRAM, 0);
+	device.sll_ifindex = (int)if_nametoindex(kernel ? TRAINEMU_KIND "-p0" : "lo");
+	MUST(!kernel || !setns(nic->own_namespace, CLONE_NEWNET));
+	MUST(!bind(tap, (void *)&device, sizeof(device)));
+	meter_stamp(tap);
+	return tap;
+}
+
+/* When the next frame from @source was received by the peers, or sent by them. */
+static int64_t tapped_at(int tap, uint32_t source, bool outgoing)
+{
+	for (;;) {
+		struct sockaddr_ll from;
+		struct iphdr ip;
+		ssize_t length = recvfrom(tap, &ip, sizeof(ip), MSG_PEEK | MSG_TRUNC, (void *)&from,
+					  &(socklen_t){ sizeof(from) });
+		int64_t time = meter_receive(tap, &ip, sizeof(ip));
+
+		if (length == TCP_IP_HEADERS + RIG_HEADER && ntohl(ip.saddr) == source &&
+		    (from.sll_pkttype == PACKET_OUTGOING) == outgoing)
+			return time;
+	}
+}
+
+/* From the peers' device receiving a bare header to its taking the answer. */
 static void measure_turn_around(bool kernel, const char *name)
 {
 	static const struct work ping = { .type = RIG_DATA };
@@ -68,16 +106,19 @@ static void measure_turn_around(bool kernel, const char *name)
 	struct rig rig;
 	int fd = begin(&rig, kernel, 100000 * GBIT, &ping, PINGS);
 
-	meter_stamp(fd);
+	int tap = open_tap(&rig, kernel);
+
 	for (int i = 0; i < PINGS; i++) {
 		int64_t start = now_ns();
 
 		MUST(!rig_send(fd, RIG_DATA, NULL, 0));
-		turns[i] = meter_receive(fd, answer, sizeof(answer));
+		MUST(recv(fd, answer, sizeof(answer), 0) == sizeof(answer));
 		trips[i] = now_ns() - start;
-		turns[i] -= meter_sent_at(fd);
+		start = tapped_at(tap, rig.engine->site.real_address, false);
+		turns[i] = tapped_at(tap, engine_peer_address(rig.engine, 0), true) - start;
 		usleep(200);
 	}
+	close(tap);
 	end(&rig, fd);
 	meter_report(meter_median(turns, PINGS), "turn/around/%s", name);
 	meter_report(meter_median(trips, PINGS), "turn/trip/%s", name);

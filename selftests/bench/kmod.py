@@ -8,8 +8,9 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import netem
 from common import (
@@ -84,33 +85,35 @@ def engine_rows(_args: argparse.Namespace) -> Iterator[Row]:
         yield Row([*cells, str(target or "")], ratio <= target if target else None)
 
 
-def emulate(args: argparse.Namespace, options: list[str]) -> list[float]:
-    latencies = [f"{latency}us" for latency in args.latencies]
+def emulate(args: argparse.Namespace, options: list[str], changes: list[str]) -> list[float]:
     command = [TRAINEMU, "run", "--world", str(args.world), "--rate", f"{args.mbit}mbit", *options]
     with tempfile.TemporaryDirectory() as out:
         command += ["--set", "link.framing=tc", "--watchdog", "1h", "--out", out, "--"]
-        command += [sys.executable, *workload("mixed", TRAINEMU, *latencies)]
+        command += [sys.executable, *workload("mixed", TRAINEMU, *changes)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise BenchError(f"the emulation failed:\n{done.stderr}")
     return [loop.step_ms for loop in parse_loops(done.stdout, 0)]
 
 
-def job_rows(args: argparse.Namespace) -> Iterator[Row]:
+def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
+    clusters = [Cluster(args.world, args.mbit, latency) for latency in args.latencies]
+    changes = [f"latency {each.latency_us}us burst {each.burst * bucket}b" for each in clusters]
     times = {}
     for name, options in EMULATIONS.items():
-        times[name] = emulate(args, options)
+        times[name] = emulate(args, options, changes)
         progress(f"{name}: {' '.join(f'{time:.1f}' for time in times[name])}")
     sys.path.insert(0, str(HERE / "workloads"))
     mixed = importlib.import_module("mixed")
     importlib.import_module("torch._dynamo")
-    clusters = [Cluster(args.world, args.mbit, latency) for latency in args.latencies]
-    real = [loop.step_ms for cluster in clusters for loop in netem.run(cluster, mixed.run_loops)]
+    real = [
+        loop.step_ms for cluster in clusters for loop in netem.run(cluster, bucket, mixed.run_loops)
+    ]
     names = [
         f"{cluster.latency_us / 1e3:g}ms, {loop}" for cluster in clusters for loop in mixed.LOOPS
     ]
 
-    title = f"{args.world} ranks at {args.mbit}mbit"
+    title = f"{args.world} ranks at {args.mbit}mbit, {'tbf and netem' if bucket else 'netem'}"
     yield Row([title, "real ms", "packet", "message", "message/user", "target"])
     for name, truth, packet, message, user in zip(names, real, *times.values(), strict=True):
         errors = [packet / truth - 1, message / truth - 1, message / user - 1]
@@ -118,7 +121,12 @@ def job_rows(args: argparse.Namespace) -> Iterator[Row]:
         yield Row(cells, abs(errors[0]) <= 0.02 and abs(errors[2]) <= 0.01)
 
 
-PARTS = {"nic": nic_rows, "engines": engine_rows, "jobs": job_rows}
+PARTS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
+    "nic": nic_rows,
+    "engines": engine_rows,
+    "netem": partial(job_rows, bucket=False),
+    "tbf": partial(job_rows, bucket=True),
+}
 
 
 def main() -> bool:

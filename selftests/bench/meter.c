@@ -34,15 +34,14 @@ int64_t meter_median(int64_t *values, size_t count)
 
 void meter_stamp(int fd)
 {
-	const int flags = SOF_TIMESTAMPING_TX_SOFTWARE | SOF_TIMESTAMPING_RX_SOFTWARE |
-			  SOF_TIMESTAMPING_SOFTWARE | SOF_TIMESTAMPING_OPT_TSONLY;
+	const int flags = SOF_TIMESTAMPING_RX_SOFTWARE | SOF_TIMESTAMPING_SOFTWARE;
 
 	MUST(!setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPING, &flags, sizeof(flags)));
 	/* Stamping on receipt is switched on by a work item. */
 	usleep(10000);
 }
 
-static int64_t read_stamp(int fd, void *bytes, size_t length, int flags)
+int64_t meter_receive(int fd, void *bytes, size_t length)
 {
 	union {
 		char bytes[256];
@@ -55,20 +54,10 @@ static int64_t read_stamp(int fd, void *bytes, size_t length, int flags)
 				  .msg_controllen = sizeof(control) };
 	struct timespec stamp;
 
-	MUST(recvmsg(fd, &message, flags) == (ssize_t)length);
+	MUST(recvmsg(fd, &message, 0) == (ssize_t)length);
 	MUST(control.header.cmsg_type == SCM_TIMESTAMPING);
 	memcpy(&stamp, CMSG_DATA(&control.header), sizeof(stamp));
 	return stamp.tv_sec * NS_PER_S + stamp.tv_nsec;
-}
-
-int64_t meter_sent_at(int fd)
-{
-	return read_stamp(fd, NULL, 0, MSG_ERRQUEUE);
-}
-
-int64_t meter_receive(int fd, void *bytes, size_t length)
-{
-	return read_stamp(fd, bytes, length, 0);
 }
 
 void meter_report(double value, const char *name, ...)

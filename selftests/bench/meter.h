@@ -11,10 +11,9 @@ int64_t meter_instructions(void);
 /* Reorders @values. */
 int64_t meter_median(int64_t *values, size_t count);
 
-/* Has the kernel stamp what @fd hands to its device, and what a device hands to it. */
+/* Has the kernel stamp the packets that a device hands to @fd. */
 void meter_stamp(int fd);
-/* The stamp of the oldest bytes that were sent, or of those that it receives. */
-int64_t meter_sent_at(int fd);
+/* Returns their stamp. */
 int64_t meter_receive(int fd, void *bytes, size_t length);
 
 /* A line for kmod.py. */

@@ -18,8 +18,10 @@ def _shell(script: str) -> None:
     subprocess.run(["sh", "-ec", script], check=True)
 
 
-def _build(cluster: Cluster) -> None:
-    """Each rank sends through netem to a bridge that takes no time."""
+def _build(cluster: Cluster, bucket: bool) -> None:
+    """Each rank sends through netem, or through tbf with netem as the cable behind it."""
+    rate, delay = f"rate {cluster.mbit}mbit", f"netem limit 100000 delay {cluster.latency_us}us"
+    shaper = f"tbf {rate} burst {cluster.burst} limit 32m" if bucket else f"{delay} {rate}"
     _shell("ip link add switch up type bridge")
     for rank in range(cluster.world):
         _shell(f"""
@@ -28,8 +30,9 @@ def _build(cluster: Cluster) -> None:
             ip -n rank{rank} address add 10.98.0.{rank + 1}/24 dev eth0
             ip -n rank{rank} link set eth0 up
             ip -n rank{rank} link set lo up
-            tc -n rank{rank} qdisc add dev eth0 root netem limit 100000 \\
-                rate {cluster.mbit}mbit delay {cluster.latency_us}us""")
+            tc -n rank{rank} qdisc add dev eth0 root {shaper}""")
+        if bucket:
+            _shell(f"tc qdisc add dev port{rank} root {delay}")
 
 
 def _tear_down(cluster: Cluster) -> None:
@@ -59,9 +62,9 @@ def _fork_rank(rank: int, world: int, job: Callable[[], None], output: Path) -> 
     os._exit(0)
 
 
-def run(cluster: Cluster, job: Callable[[], None]) -> list[Loop]:
+def run(cluster: Cluster, bucket: bool, job: Callable[[], None]) -> list[Loop]:
     """Return rank 0's loops."""
-    _build(cluster)
+    _build(cluster, bucket)
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, str(rank)) for rank in range(cluster.world)]
         children = [_fork_rank(rank, cluster.world, job, out) for rank, out in enumerate(outputs)]

@@ -2,7 +2,9 @@
 /* The shaper. A guest may be any amount late, so times are checked only for being too early. */
 #include "kselftest_harness.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include "selftests/kmod/rig.h"
 
@@ -103,6 +105,20 @@ TEST_F(link, a_full_queue_drops_its_tail)
 	wire_set(&self->wire, TRAINEMU_A_QUEUE, 9500);
 	send_numbered(self->near, 30);
 	EXPECT_EQ(20, tx(self, TRAINEMU_A_STATS_OVERFLOWS));
+}
+
+TEST_F(link, a_queued_packet_is_charged_to_its_socket_unless_that_is_off)
+{
+	int charged, later;
+
+	wire_set(&self->wire, TRAINEMU_A_TX_RATE, 100);
+	send_numbered(self->near, 5);
+	ASSERT_EQ(0, ioctl(self->near, SIOCOUTQ, &charged));
+	EXPECT_GT(charged, 4 * DATAGRAM);
+	wire_set(&self->wire, TRAINEMU_A_BACKPRESSURE, 0);
+	send_numbered(self->near, 5);
+	ASSERT_EQ(0, ioctl(self->near, SIOCOUTQ, &later));
+	EXPECT_EQ(charged, later);
 }
 
 TEST_F(link, a_far_peer_delays_no_other)

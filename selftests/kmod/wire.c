@@ -39,7 +39,7 @@ void wire_set(struct wire *wire, enum trainemu_attr type, uint64_t value)
 
 	if (type == TRAINEMU_A_TX_RATE || type == TRAINEMU_A_RX_RATE || type == TRAINEMU_A_LATENCY)
 		nla_put_u64(message, type, value);
-	else if (type == TRAINEMU_A_PASSIVE)
+	else if (type == TRAINEMU_A_PASSIVE || type == TRAINEMU_A_BACKPRESSURE)
 		nla_put_u8(message, type, value);
 	else
 		nla_put_u32(message, type, value);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""DDP loops and single collectives, at each of several latencies of an emulated cluster."""
+"""DDP loops and single collectives, after each of several changes to an emulated link."""
 
 import os
 import subprocess
@@ -39,7 +39,7 @@ def run_loops() -> None:
 
 
 if __name__ == "__main__":
-    trainemu, *latencies = sys.argv[1:]
-    for latency in latencies:
-        subprocess.run([trainemu, "link", "set", "latency", latency], check=True)
+    trainemu, *changes = sys.argv[1:]
+    for change in changes:
+        subprocess.run([trainemu, "link", "set", *change.split()], check=True)
         run_loops()

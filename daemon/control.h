@@ -15,7 +15,9 @@
 #include <limits.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -35,6 +37,8 @@ struct daemon_orders {
 	bool lasting;  /* it outlives its jobs, and their faults */
 	bool detached; /* once it is up, it speaks to LOG_FILE */
 	uid_t guest;   /* may join and steer, besides the daemon's own user */
+	uid_t owner;   /* of its files; 0 for the same as ever */
+	gid_t owner_group;
 	char prefix[32];
 	char name[SOCKET_NAME_MAX]; /* empty for the daemon's process id */
 };
@@ -78,6 +82,16 @@ struct steer_reply {
 	struct cluster_access access;
 	char folder[PATH_MAX];
 };
+
+/* Under sudo the folder lies in the user's own, so root's rights must not be lent to its paths. */
+static inline void use_files_as_owner(const struct daemon_orders *orders)
+{
+	if (!orders->owner)
+		return;
+	syscall(SYS_setgroups, 0, NULL);
+	setfsgid(orders->owner_group);
+	setfsuid(orders->owner);
+}
 
 /* Lets go of the terminal, or of a pipe whose reader waits for its end. */
 static inline void speak_to_log(const char *path)

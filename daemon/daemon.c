@@ -97,6 +97,11 @@ const char *daemon_explain(const struct daemon *daemon, int err)
 	return daemon->engine->reason ?: explain_error(err);
 }
 
+bool daemon_admits(const struct daemon *daemon, int64_t user)
+{
+	return user == geteuid() || user == daemon->orders.guest;
+}
+
 int daemon_accept(const struct daemon *daemon, int listener, int *pid)
 {
 	int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -106,7 +111,7 @@ int daemon_accept(const struct daemon *daemon, int listener, int *pid)
 		return errno == ECONNABORTED ? -EAGAIN : -errno;
 	/* An abstract socket has no permissions of its own. */
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) ||
-	    (peer.uid != geteuid() && peer.uid != daemon->orders.guest)) {
+	    !daemon_admits(daemon, peer.uid)) {
 		close(fd);
 		return -EAGAIN;
 	}

@@ -53,6 +53,7 @@ const char *explain_error(int err);
 /* Likewise, for an error that may be the engine's. */
 const char *daemon_explain(const struct daemon *daemon, int err);
 
+bool daemon_admits(const struct daemon *daemon, int64_t user);
 /* Returns a connection, and its process in @pid; or -EAGAIN, also after turning a stranger away. */
 int daemon_accept(const struct daemon *daemon, int listener, int *pid);
 

@@ -136,6 +136,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "%s is started by \"trainemu run\" or \"trainemu up\".\n", argv[0]);
 		return 2;
 	}
+	use_files_as_owner(&daemon.orders);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	daemon.rank = (uint32_t)daemon.orders.rank;

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ struct process {
 	struct emu_list node;
 	struct processes *processes;
 	int pid;
+	int pidfd; /* -1 on a kernel without them */
 	bool expelled;
 };
 
@@ -35,7 +37,18 @@ static void drop(struct process *process)
 	operations_sweep(daemon->operations);
 	loop_close(&daemon->loop, &process->watch);
 	emu_list_remove(&process->node);
+	if (process->pidfd >= 0)
+		close(process->pidfd);
 	free(process);
+}
+
+/* Its connection can outlive it, and its number then be a stranger's. */
+static void signal_process(const struct process *process, int signal)
+{
+	if (process->pidfd >= 0)
+		syscall(SYS_pidfd_send_signal, process->pidfd, signal, NULL, 0);
+	else if (process->pid > 0 && process->processes->daemon->orders.guest == geteuid())
+		kill(process->pid, signal);
 }
 
 static void acknowledge(struct process *process)
@@ -192,6 +205,7 @@ static int accept_process(struct processes *processes)
 	process->watch = (struct watch){ fd, EPOLLIN, process_ready };
 	process->processes = processes;
 	process->pid = pid;
+	process->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	emu_list_append(&processes->list, &process->node);
 	err = loop_add(&processes->daemon->loop, &process->watch);
 	if (err)
@@ -241,8 +255,8 @@ void processes_destroy(struct processes *processes)
 		return;
 	emu_list_for_each(struct process, process, &processes->list, node) {
 		/* One that is still there has outlived its cluster, and could only hang. */
-		if (listen_to(process) && process->pid > 0)
-			kill(process->pid, SIGKILL);
+		if (listen_to(process))
+			signal_process(process, SIGKILL);
 		drop(process);
 	}
 	loop_close(&processes->daemon->loop, &processes->listener);
@@ -263,8 +277,8 @@ void processes_expel(struct processes *processes, enum control_type type, const 
 		shutdown(process->watch.fd, SHUT_RDWR);
 		process->expelled = true;
 		/* One that was refused in silence waits where it will never hear of that. */
-		if (expulsion.refused && !processes->speaker && process->pid > 0)
-			kill(process->pid, SIGTERM);
+		if (expulsion.refused && !processes->speaker)
+			signal_process(process, SIGTERM);
 	}
 }
 

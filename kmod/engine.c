@@ -7,8 +7,9 @@
 #include "kmod/engine.h"
 #include "kmod/payload.h"
 
-/* Requests get the lock after this many sockets have been served. */
+/* Requests get the lock in between, however far behind the worker is. */
 #define TEMU_TURN_SOCKETS 16
+#define TEMU_TURN_EVENTS 4096
 #define TEMU_LATE_EVENT_GAP (100 * NSEC_PER_MSEC)
 
 static unsigned int max_engine_mib = 256;
@@ -180,6 +181,7 @@ struct temu_engine *temu_engine_create(struct net *net, u32 portid, struct temu_
 	if (err)
 		goto err_free;
 	engine->stepper.mode = mode;
+	engine->stepper.timeline.limit = TEMU_TURN_EVENTS;
 	engine->stepper.budget.limit = (size_t)READ_ONCE(max_engine_mib) << 20;
 	engine->armed = EMU_NEVER;
 	engine->late_after = late_after;

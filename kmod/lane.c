@@ -194,6 +194,7 @@ void temu_lane_open(struct temu_lane *lane)
 	temu_link_lock(lane->link);
 	lane->open = true;
 	lane->busy_until = S64_MIN;
+	lane->old_until = S64_MIN;
 	temu_link_unlock(lane->link);
 }
 

@@ -64,6 +64,7 @@ static void temu_apply_settings(struct temu_link *link, const struct temu_change
 		if (temu_given(change, TRAINEMU_A_TX_RATE + side)) {
 			to->rate[side] = from->rate[side];
 			link->lanes[side].remainder = 0;
+			link->lanes[side].old_until = link->lanes[side].busy_until;
 		}
 		if (temu_given(change, TRAINEMU_A_SEED))
 			link->lanes[side].draws = 0;

@@ -61,6 +61,7 @@ struct temu_lane {
 	struct rb_root_cached cable; /* the others, by the time at which they are due */
 	size_t truesize;	     /* of both */
 	s64 busy_until;		     /* in the past by as much as the bucket has filled */
+	s64 old_until;		     /* up to here, that time was counted at an earlier rate */
 	u64 remainder;
 	u64 draws;
 	u64 polled, expires;

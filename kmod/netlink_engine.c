@@ -147,10 +147,18 @@ static struct temu_group *temu_requested_group(struct temu_engine *engine, struc
 static int temu_nl_group_del(struct temu_engine *engine, struct genl_info *info)
 {
 	struct temu_group *group = temu_requested_group(engine, info);
+	bool awaited;
 
-	if (!IS_ERR(group))
-		temu_engine_close_group(group);
-	return PTR_ERR_OR_ZERO(group);
+	if (IS_ERR(group))
+		return PTR_ERR(group);
+	/* A reset is sent only once, so one that the job waits for must not be lost. */
+	awaited = engine->link && emu_group_has_runs(group->group);
+	if (awaited)
+		temu_link_drain_begin(engine->link);
+	temu_engine_close_group(group);
+	if (awaited)
+		temu_link_drain_end(engine->link);
+	return 0;
 }
 
 static int temu_nl_socket_add(struct temu_engine *engine, struct genl_info *info)

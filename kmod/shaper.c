@@ -67,11 +67,12 @@ static bool temu_will_lose(const struct temu_route *route, u32 segments)
 static bool temu_overflows(const struct temu_route *route, u64 rate)
 {
 	const struct temu_lane *lane = route->lane;
+	s64 since = max(route->now, lane->old_until);
 
 	if (lane->truesize > TEMU_MAX_TRUESIZE)
 		return true;
-	return rate && lane->busy_until > route->now &&
-	       lane->busy_until - route->now > route->link->settings.queue * TEMU_BIT_NS / rate;
+	return rate && lane->busy_until > since &&
+	       lane->busy_until - since > route->link->settings.queue * TEMU_BIT_NS / rate;
 }
 
 /* The remainder is carried, so the rate has no rounding error. */

@@ -98,8 +98,9 @@ TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
 LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
 
 LINT_KERNEL = $(firstword $(KERNELS))
-# clang-format decides the alignment, and a list of arguments cannot have parentheses.
-CHECKPATCH_IGNORED := PARENTHESIS_ALIGNMENT
+# clang-format decides the layout, the uapi header has no BIT(), and two macros expand to definitions.
+CHECKPATCH_IGNORED := PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE,BIT_MACRO,MACRO_ARG_REUSE,$\
+	MACRO_WITH_FLOW_CONTROL
 
 .PHONY: lint format $(LINT_CHECKS) $(TIDY_CHECKS)
 lint: linters
@@ -113,7 +114,7 @@ $(TIDY_CHECKS): tidy/%:
 	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 
 lint-checkpatch:
-	@$(KSELFTEST)/checkpatch.pl --no-tree --quiet --terse --strict --show-types \
+	@$(KSELFTEST)/checkpatch.pl --no-tree --quiet --terse --no-summary --strict --show-types \
 		--ignore $(CHECKPATCH_IGNORED) --file $(filter kmod/%,$(C_FILES))
 
 # In a folder of its own, since checking is part of compiling.

@@ -16,8 +16,10 @@
 __attribute__((noreturn)) static void become_daemon(const struct launch *launch, const char *path,
 						    int control)
 {
-	if (dup2(control, STDIN_FILENO) >= 0 && setsid() >= 0 && !chdir(launch->folder))
+	if (dup2(control, STDIN_FILENO) >= 0 && setsid() >= 0 && !chdir(launch->folder)) {
+		setfsuid(geteuid());
 		execl(path, "trainemud", NULL);
+	}
 	say("cannot start %s: %m", path);
 	_exit(EXIT_TRAINEMU);
 }
@@ -34,10 +36,12 @@ static ssize_t hear(const struct launch *launch, struct control_message *message
 
 int daemon_start(struct launch *launch)
 {
+	uid_t owner = setfsuid(geteuid());
 	char *path = installed_path("bin/trainemud");
 	struct control_message ready;
 	int ends[2];
 
+	setfsuid(owner);
 	if (!path || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
 		say("cannot start the daemon: %m");
 		free(path);

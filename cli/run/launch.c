@@ -56,6 +56,7 @@ int launch_begin(struct launch *launch, const char *out)
 	int status;
 
 	prepare_process(launch);
+	use_files_as_owner(&launch->orders);
 	status = folder_create(launch, out);
 	if (status)
 		return status;

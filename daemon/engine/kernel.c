@@ -8,11 +8,20 @@
 
 #define LATE_AFTER_NS 100000
 
+static void check_overrun(const struct kernel_engine *kernel)
+{
+	const struct engine_events *events = &kernel->engine.events;
+
+	if (kernel->netlink.overrun && events->failed)
+		events->failed(events->owner, -EIO, "some of its events were lost", true);
+}
+
 int kernel_request(struct kernel_engine *kernel, struct nl_msg *message)
 {
 	int err = netlink_request(&kernel->netlink, message, NULL, NULL);
 
 	kernel->engine.reason = err && kernel->netlink.reason[0] ? kernel->netlink.reason : NULL;
+	check_overrun(kernel);
 	return err;
 }
 
@@ -176,12 +185,10 @@ static void hear_event(void *owner, struct nlmsghdr *message)
 static void events_ready(struct watch *watch, uint32_t ready)
 {
 	struct kernel_engine *kernel = emu_container_of(watch, struct kernel_engine, watch);
-	const struct engine_events *events = &kernel->engine.events;
-	int err = netlink_read_events(&kernel->netlink);
 
 	(void)ready;
-	if (err)
-		events->failed(events->owner, -EIO, "some of its events were lost", true);
+	netlink_read_events(&kernel->netlink);
+	check_overrun(kernel);
 }
 
 static int make_engine(struct kernel_engine *kernel, const struct emu_config *config)

@@ -88,14 +88,15 @@ static int receive(struct netlink *netlink, uint32_t sequence, netlink_reader *r
 	unsigned char *bytes = NULL;
 	int left = nl_recv(netlink->socket, &sender, &bytes, NULL), status = PENDING;
 
+	netlink->overrun |= left < 0 && errno == ENOBUFS;
 	if (left <= 0)
 		return left == -NLE_AGAIN || !left ? -EAGAIN : -errno;
 	/* Any process may write to our port. */
 	for (struct nlmsghdr *message = (void *)bytes; !sender.nl_pid && nlmsg_ok(message, left);
 	     message = nlmsg_next(message, &left)) {
-		if (!message->nlmsg_seq && netlink->event)
+		if (!message->nlmsg_seq && netlink->event && !netlink->overrun)
 			netlink->event(netlink->owner, message);
-		else if (message->nlmsg_seq != sequence)
+		else if (!sequence || message->nlmsg_seq != sequence)
 			continue;
 		else if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
 			status = read_status(netlink, message);

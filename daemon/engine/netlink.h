@@ -20,6 +20,7 @@ struct netlink {
 	char reason[EMU_WHY_MAX]; /* for the latest refusal; may be empty */
 	netlink_reader *event;	  /* gets what answers no request; may be NULL */
 	void *owner;
+	bool overrun; /* events have been lost, so no more are passed on */
 };
 
 /* Those that return int return 0 or a negative errno. */

@@ -3,6 +3,8 @@
 #ifndef DAEMON_STORE_PRIVATE_H
 #define DAEMON_STORE_PRIVATE_H
 
+#include <netinet/in.h>
+
 #include "daemon/bytes.h"
 #include "daemon/store/store.h"
 #include "libemu/core/list.h"
@@ -26,6 +28,8 @@ struct table {
 struct store {
 	struct daemon *daemon;
 	struct watch listener;
+	struct sockaddr_in address;
+	bool knows_users; /* a sandbox may not tell whose a socket is */
 	struct emu_list clients;
 	struct table table;
 	char recent_key[200];
@@ -59,5 +63,8 @@ void peer_key_check_library(struct store *store, struct bytes key);
 int request_serve(struct client *client);
 /* Answers the client's wait, if it is over. Otherwise returns false, and a key in @missing. */
 bool request_resume(struct client *client, struct bytes *missing);
+
+/* client_user.c. Who has the socket from @own to @other, or -1. */
+int64_t store_socket_user(const struct sockaddr_in *own, const struct sockaddr_in *other);
 
 #endif

@@ -6,7 +6,7 @@
 #include <net/rtnetlink.h>
 
 #ifdef PROBE_HRTIMER_SETUP
-static_assert(sizeof(&hrtimer_setup));
+typeof(hrtimer_setup) *probe;
 #endif
 
 #ifdef PROBE_NEWLINK_PARAMS
@@ -18,7 +18,7 @@ static_assert(sizeof(((struct net_device *)NULL)->lltx + 0));
 #endif
 
 #ifdef PROBE_SENDPAGE
-static_assert(sizeof_field(struct proto_ops, sendpage));
+static_assert(sizeof_field(const struct proto_ops, sendpage));
 #endif
 
 #ifdef PROBE_GSO_HEADER

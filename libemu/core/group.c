@@ -92,6 +92,11 @@ int emu_group_open(struct emu_stepper *stepper, uint32_t nr_peers,
 	return 0;
 }
 
+bool emu_group_has_runs(const struct emu_group *group)
+{
+	return !emu_list_empty(&group->runs);
+}
+
 void emu_group_close(struct emu_group *group)
 {
 	for (uint32_t peer = 0; peer < group->nr_peers; peer++)

@@ -43,7 +43,9 @@ int emu_link_model_init(struct emu_link_model *model, const struct emu_link_sett
 	frames = emu_min(window / EMU_FLOW_WINDOW, MAX_OFFLOAD) /
 		 (settings->mss + settings->overhead);
 	model->offload = emu_max(frames, 1) * settings->mss;
-	model->quantum = model->offload;
+	/* A microsecond of the link at least, or its packets would come faster than they are run.
+	 */
+	model->quantum = emu_div_up(emu_div_up(rate, 8000000), model->offload) * model->offload;
 	return 0;
 }
 

@@ -26,7 +26,7 @@ struct emu_link_model {
 	int64_t byte_ns, byte_fraction;
 	int64_t burst_ns;
 	int64_t offload; /* the payload of a packet */
-	int64_t quantum; /* served at a time: a packet, or more in a large simulation */
+	int64_t quantum; /* served at a time: a packet, or more if they are too many */
 };
 
 /* When each direction will have served all that it has accepted. */

@@ -100,6 +100,7 @@ void emu_script_put(struct emu_script *script);
 
 int emu_group_open(struct emu_stepper *stepper, uint32_t nr_peers,
 		   const struct emu_frame_format *format, struct emu_group **group);
+bool emu_group_has_runs(const struct emu_group *group);
 /* Ends its runs, and frees its sockets. */
 void emu_group_close(struct emu_group *group);
 

@@ -93,7 +93,7 @@ int64_t emu_timeline_next_alarm(const struct emu_timeline *timeline)
 
 void emu_timeline_run(struct emu_timeline *timeline, int64_t until)
 {
-	for (;;) {
+	for (uint32_t fired = 0; !timeline->limit || fired < timeline->limit; fired++) {
 		struct emu_event *event = timeline->alarms;
 
 		if (!event || (timeline->quiet && before(timeline->quiet, event)))

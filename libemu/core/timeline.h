@@ -23,6 +23,7 @@ struct emu_event {
 struct emu_timeline {
 	struct emu_event *alarms, *quiet;
 	uint64_t added;
+	uint32_t limit; /* on the events of one emu_timeline_run(), or 0 */
 };
 
 /* A pending event is moved. */

@@ -231,7 +231,7 @@ static void coarsen(struct emu_link_model *model, const struct emu_op *op)
 	int64_t quantum =
 		emu_min(message * op->ranks / PACKET_BUDGET, message / MIN_PACKETS_PER_MESSAGE);
 
-	model->quantum = emu_max(quantum / model->offload, 1) * model->offload;
+	model->quantum = emu_max(quantum / model->offload * model->offload, model->quantum);
 }
 
 static void set_up(struct simulation *sim)

@@ -134,9 +134,7 @@ def main() -> bool:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--world", type=int, default=4)
     parser.add_argument("--mbit", type=int, default=100)
-    parser.add_argument(
-        "--latencies", nargs="+", type=int, default=[1000, 3000, 10000], metavar="US"
-    )
+    parser.add_argument("--latencies", nargs="+", type=int, default=[1000, 10000], metavar="US")
     args = parser.parse_args()
 
     print(f"Linux {os.uname().release}, one instruction a nanosecond")

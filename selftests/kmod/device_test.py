@@ -4,6 +4,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -161,9 +162,21 @@ def test_only_root_and_its_guest_have_a_say():
     assert "user engine" in as_nobody("run --world 2 true")
     with cluster():
         assert "another user's" in as_nobody("link set rate 1kbit", 1)
+        port = re.search("MASTER_PORT='(.*)'", trainemu("env").stdout)[1]
+        wait_for_store = f"timeout 3 bash -c 'cat </dev/tcp/127.0.0.1/{port}'"
+        sh(wait_for_store, 124)
+        sh(f"{NOBODY} {wait_for_store}")
     with cluster("--user", "65534", out="other"):
         as_nobody("link set rate 1kbit")
         assert show()["config"]["link"]["rate"] == "1kbit"
+
+
+def test_under_sudo_the_files_are_the_users():
+    os.chmod(".", 0o777)
+    trainemu("up", "--world", 2, "--out", "out", env={"SUDO_UID": "65534", "SUDO_GID": "65534"})
+    as_nobody("down")
+    assert {path.stat().st_uid for path in Path("out").iterdir()} == {65534}
+    assert report()["engine"] == "kernel"
 
 
 def doctor(preparation):

@@ -92,8 +92,12 @@ TEST_F(transfer, the_peers_side_is_set_down)
 	EXPECT_EQ(-ENETDOWN, await_fault(&self->rig));
 }
 
-TEST_F(transfer, the_group_is_closed)
+TEST_F(transfer, the_group_is_closed_while_all_is_lost)
 {
+	struct link_change change = { .values[LINK_LOSS] = "100%" };
+
+	self->rig.config.loss_ppb = TRAINEMU_MAX_LOSS;
+	ASSERT_EQ(0, kernel_shape(self->rig.engine, &change, &self->rig.config, 0));
 	self->rig.engine->ops->close(self->rig.engine, 0);
 	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
 	EXPECT_EQ(1, self->rig.finished);
@@ -217,7 +221,23 @@ TEST(a_schedule_cannot_pass_the_limit_on_memory)
 	rig_close(&rig);
 }
 
-TEST(nor_can_the_real_ranks_frames)
+TEST(a_worker_that_never_catches_up_can_be_ended)
+{
+	struct emu_step step = {
+		.count = 1000, .type = RIG_DATA, .length = EMU_MAX_LENGTH, .at_ns = -EMU_MAX_DELAY
+	};
+	struct rig rig;
+
+	rig_init(&rig);
+	rig.config.mode = EMU_LINK_MODE_MESSAGE;
+	rig_open(&rig, true);
+	ASSERT_EQ(0, rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 0, 1, NULL, &step, 0, 0 }));
+	usleep(200000);
+	rig_close(&rig);
+	EXPECT_TRUE(nothing_is_left());
+}
+
+TEST(a_real_ranks_frames_cannot_pass_the_limit_on_memory)
 {
 	struct rig rig;
 

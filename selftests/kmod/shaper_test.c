@@ -105,6 +105,11 @@ TEST_F(link, a_full_queue_drops_its_tail)
 	wire_set(&self->wire, TRAINEMU_A_QUEUE, 9500);
 	send_numbered(self->near, 30);
 	EXPECT_EQ(20, tx(self, TRAINEMU_A_STATS_OVERFLOWS));
+
+	/* The time that is queued would be far more than the queue's bytes at the new rate. */
+	wire_set(&self->wire, TRAINEMU_A_TX_RATE, GBIT);
+	send_numbered(self->near, 5);
+	EXPECT_EQ(20, tx(self, TRAINEMU_A_STATS_OVERFLOWS));
 }
 
 TEST_F(link, a_queued_packet_is_charged_to_its_socket_unless_that_is_off)

@@ -51,7 +51,7 @@ static int create_steering(struct daemon *daemon)
 
 static int create_engine(struct daemon *daemon)
 {
-	struct emu_link_settings link = emu_fabric_link(&daemon->config);
+	struct emu_link_settings link = emu_fabric_live_link(&daemon->config);
 	char why[EMU_WHY_MAX];
 	int err;
 

@@ -87,8 +87,8 @@ static void apply(struct daemon *daemon, const struct link_change *change)
 	}
 	emu_config_free(&daemon->config);
 	daemon->config = changed;
-	link = emu_fabric_link(&changed);
-	err = engine->ops->tune(engine, &link) ?: operations_tune(daemon->operations, &link);
+	link = emu_fabric_live_link(&changed);
+	err = engine->ops->tune(engine, &link) ?: operations_tune(daemon->operations);
 	if (err)
 		daemon_abort(daemon, "cannot change the link: %s", daemon_explain(daemon, err));
 	record_link(daemon->recorder, now_ns(), text_of(change, text), &daemon->config);

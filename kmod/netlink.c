@@ -64,13 +64,19 @@ static const struct nla_policy temu_engine_new_policy[] = {
 	[TRAINEMU_A_MODE] = NLA_POLICY_MAX(NLA_U32, TRAINEMU_MODE_PACKET),
 	[TRAINEMU_A_RATE] = TEMU_RATE,
 	[TRAINEMU_A_MSS] = { .type = NLA_U32 },
+	[TRAINEMU_A_WINDOW] = TEMU_SIZE,
+	[TRAINEMU_A_SLOW_START] = { .type = NLA_FLAG },
 	[TRAINEMU_A_LATE_AFTER] = TEMU_INSTANT,
 };
 
 static const struct nla_policy temu_engine_set_policy[] = {
-	[TRAINEMU_A_OVERHEAD] = TEMU_OVERHEAD,	[TRAINEMU_A_BURST] = TEMU_SIZE,
-	[TRAINEMU_A_LATENCY] = TEMU_LATENCY,	[TRAINEMU_A_RATE] = TEMU_RATE,
+	[TRAINEMU_A_OVERHEAD] = TEMU_OVERHEAD,
+	[TRAINEMU_A_BURST] = TEMU_SIZE,
+	[TRAINEMU_A_LATENCY] = TEMU_LATENCY,
+	[TRAINEMU_A_RATE] = TEMU_RATE,
 	[TRAINEMU_A_MSS] = { .type = NLA_U32 },
+	[TRAINEMU_A_WINDOW] = TEMU_SIZE,
+	[TRAINEMU_A_SLOW_START] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy temu_empty_policy[TRAINEMU_A_PAD + 1];

@@ -15,6 +15,8 @@ static int temu_parse_model(struct genl_info *info, struct emu_link_settings *se
 		.latency_ns = temu_u64(attrs[TRAINEMU_A_LATENCY]),
 		.burst_bytes = temu_u32(attrs[TRAINEMU_A_BURST]),
 		.mss = temu_u32(attrs[TRAINEMU_A_MSS]),
+		.window_bytes = temu_u32(attrs[TRAINEMU_A_WINDOW]),
+		.slow_start = nla_get_flag(attrs[TRAINEMU_A_SLOW_START]),
 		.overhead = (s32)temu_u32(attrs[TRAINEMU_A_OVERHEAD]),
 	};
 	if (emu_link_model_init(&trial, settings))

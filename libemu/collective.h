@@ -6,9 +6,6 @@
 #include "libemu/config.h"
 #include "libemu/op.h"
 
-/* What Linux lets a socket's buffer grow to, by default: see net.ipv4.tcp_wmem. */
-#define EMU_STOCK_SEND_BUFFER (4 << 20)
-
 struct emu_op_time {
 	int64_t rank_ns; /* until op->rank returns */
 	int64_t all_ns;	 /* until the last rank returns */

@@ -28,6 +28,11 @@ enum emu_link_mode {
 	EMU_LINK_MODE_MESSAGE,
 };
 
+enum emu_window_kind {
+	EMU_WINDOW_TCP,
+	EMU_WINDOW_OPEN,
+};
+
 /* A [peer A-B] section. */
 struct emu_peer_config {
 	int64_t first, last;
@@ -45,6 +50,7 @@ struct emu_config {
 	int64_t mtu;
 	int64_t framing; /* enum emu_framing */
 	int64_t burst_bytes;
+	int64_t window; /* enum emu_window_kind */
 	int64_t queue_bytes;
 	int64_t jitter_ns;
 	int64_t loss_ppb;

@@ -39,6 +39,11 @@ static const char *const framing_words[] = {
 	[EMU_FRAMING_NONE] = "none",
 };
 
+static const char *const window_words[] = {
+	[EMU_WINDOW_TCP] = "tcp",
+	[EMU_WINDOW_OPEN] = "open",
+};
+
 static const char *const mode_words[] = {
 	[EMU_LINK_MODE_AUTO] = "auto",
 	[EMU_LINK_MODE_PACKET] = "packet",
@@ -59,6 +64,7 @@ static const struct type shares = { .parse = emu_parse_share, .format = emu_form
 static const struct type auto_rates = { emu_parse_rate, emu_format_rate, .may_be_auto = true };
 static const struct type auto_shares = { emu_parse_share, emu_format_share, .may_be_auto = true };
 static const struct type auto_times = { emu_parse_time, emu_format_time, .may_be_auto = true };
+static const struct type windows = { .words = window_words };
 static const struct type modes = { .words = mode_words };
 static const struct type framings = { .words = framing_words };
 static const struct type schedules = { .words = schedule_words };
@@ -82,6 +88,8 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	  0, LENGTH(framing_words) - 1 },
 	[EMU_OPTION_BURST] =
 	{ "link", "burst", FIELD(burst_bytes), &sizes, 0, 0, 1 << 30 },
+	[EMU_OPTION_WINDOW] =
+	{ "link", "window", FIELD(window), &windows, EMU_WINDOW_TCP, 0, LENGTH(window_words) - 1 },
 	[EMU_OPTION_QUEUE] =
 	{ "link", "queue", FIELD(queue_bytes), &sizes, 32 << 20, 1 << 10, 1 << 28 },
 	[EMU_OPTION_JITTER] =

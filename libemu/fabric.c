@@ -19,7 +19,16 @@ struct emu_link_settings emu_fabric_link(const struct emu_config *config)
 		.burst_bytes = config->burst_bytes,
 		.mss = config->mtu - TCP_IP_HEADERS,
 		.overhead = overhead[config->framing],
+		.window_bytes = config->window == EMU_WINDOW_TCP ? EMU_STOCK_SEND_BUFFER : 0,
 	};
+}
+
+struct emu_link_settings emu_fabric_live_link(const struct emu_config *config)
+{
+	struct emu_link_settings link = emu_fabric_link(config);
+
+	link.slow_start = true;
+	return link;
 }
 
 struct emu_path emu_fabric_path(const struct emu_config *config, const struct emu_peer_config *peer)

@@ -6,12 +6,18 @@
 #include "libemu/config.h"
 #include "libemu/core/link.h"
 
+/* What Linux lets a socket's buffer grow to, by default: see net.ipv4.tcp_wmem. */
+#define EMU_STOCK_SEND_BUFFER (4 << 20)
+
 /* Between one peer and any other rank: in each respect, the worse of [link] and its [peer]. */
 struct emu_path {
 	int64_t rate_bits_per_s, latency_ns, jitter_ns, loss_ppb;
 };
 
+/* For one operation on its own, whose connections are taken to be warm. */
 struct emu_link_settings emu_fabric_link(const struct emu_config *config);
+/* For an engine, whose connections last from one operation to the next. */
+struct emu_link_settings emu_fabric_live_link(const struct emu_config *config);
 /* @peer may be NULL. */
 struct emu_path emu_fabric_path(const struct emu_config *config,
 				const struct emu_peer_config *peer);

@@ -122,6 +122,9 @@ static struct nl_msg *model_command(struct engine *engine, enum trainemu_cmd com
 	nla_put_u64(message, TRAINEMU_A_LATENCY, link->latency_ns);
 	nla_put_u32(message, TRAINEMU_A_BURST, link->burst_bytes);
 	nla_put_s32(message, TRAINEMU_A_OVERHEAD, link->overhead);
+	nla_put_u32(message, TRAINEMU_A_WINDOW, link->window_bytes);
+	if (link->slow_start)
+		nla_put_flag(message, TRAINEMU_A_SLOW_START);
 	return message;
 }
 
@@ -193,7 +196,7 @@ static void events_ready(struct watch *watch, uint32_t ready)
 
 static int make_engine(struct kernel_engine *kernel, const struct emu_config *config)
 {
-	struct emu_link_settings link = emu_fabric_link(config);
+	struct emu_link_settings link = emu_fabric_live_link(config);
 	struct nl_msg *message = model_command(&kernel->engine, TRAINEMU_CMD_ENGINE_NEW, &link);
 	int err;
 

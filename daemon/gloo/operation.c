@@ -91,7 +91,6 @@ static void engine_failed(void *owner, int err, const char *reason, bool for_goo
 
 struct operations *operations_create(struct daemon *daemon)
 {
-	struct emu_link_settings link = emu_fabric_link(&daemon->config);
 	struct operations *operations = calloc(1, sizeof(*operations));
 
 	if (!operations)
@@ -101,8 +100,7 @@ struct operations *operations_create(struct daemon *daemon)
 	peer_host_init(&operations->host, &daemon->config);
 	operations->plans = plans_create(daemon->engine);
 	operations->pace = emu_pace_create(&daemon->config);
-	if (!operations->plans || !operations->pace ||
-	    emu_link_model_init(&operations->link, &link)) {
+	if (!operations->plans || !operations->pace || operations_tune(operations)) {
 		operations_destroy(operations);
 		return NULL;
 	}
@@ -241,9 +239,11 @@ void operations_sweep(struct operations *operations)
 			retire(operations, operation);
 }
 
-int operations_tune(struct operations *operations, const struct emu_link_settings *link)
+int operations_tune(struct operations *operations)
 {
-	return emu_link_model_init(&operations->link, link);
+	struct emu_link_settings link = emu_fabric_link(&operations->daemon->config);
+
+	return emu_link_model_init(&operations->link, &link);
 }
 
 const struct operation_totals *operations_totals(const struct operations *operations)

@@ -4,7 +4,6 @@
 #define DAEMON_GLOO_OPERATION_H
 
 #include "daemon/gloo/group.h"
-#include "libemu/core/link.h"
 
 /* One that the real rank has not returned from. */
 struct operation_status {
@@ -28,8 +27,8 @@ void operations_end(struct operations *operations, const struct group *group,
 		    const struct announcement *announcement);
 void operations_waited(struct operations *operations, int64_t end);
 
-/* Later operations are planned for this link. Returns 0 or a negative errno. */
-int operations_tune(struct operations *operations, const struct emu_link_settings *link);
+/* Later operations are planned for the link as it is now. Returns 0 or a negative errno. */
+int operations_tune(struct operations *operations);
 
 /* Oldest first. Returns how many there are, up to @room. */
 size_t operations_list(struct operations *operations, struct operation_status *list, size_t room);

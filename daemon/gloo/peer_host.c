@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/gloo/peer_host.h"
 
-#include "libemu/collective.h"
+#include "libemu/fabric.h"
 
 #define MIN_SAMPLES 5
 

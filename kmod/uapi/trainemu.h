@@ -35,13 +35,14 @@
  *      A message for each peer, with ADDRESS, LATENCY, JITTER, LOSS, SENT and RECEIVED. If the
  *      table is replaced meanwhile, the dump has NLM_F_DUMP_INTR.
  *
- * ENGINE_NEW   [IFINDEX] MODE RATE MSS [LATENCY] [BURST] [OVERHEAD] [LATE_AFTER]
+ * ENGINE_NEW   [IFINDEX] MODE RATE MSS [LATENCY] [BURST] [OVERHEAD] [WINDOW] [SLOW_START]
+ *              [LATE_AFTER]
  *      Gives the requesting socket an engine, which the commands below act on. Closing the socket
  *      destroys the engine and resets its connections, and so does the link's going down. Here
  *      OVERHEAD is all that a segment has beyond its MSS bytes of payload. An engine may have
  *      max_engine_mib of memory, a parameter of the module.
  *
- * ENGINE_SET   RATE MSS [LATENCY] [BURST] [OVERHEAD]
+ * ENGINE_SET   RATE MSS [LATENCY] [BURST] [OVERHEAD] [WINDOW] [SLOW_START]
  *      Replaces the modelled link.
  *
  * ENGINE_GET   replies with MEMORY
@@ -145,29 +146,31 @@ enum trainemu_attr {
 	TRAINEMU_A_MODE,	 /* u32 enum trainemu_mode */
 	TRAINEMU_A_RATE,	 /* u64 bit/s */
 	TRAINEMU_A_MSS,		 /* u32 bytes */
-	TRAINEMU_A_LATE_AFTER,	 /* u64; 0 for no LATE events */
-	TRAINEMU_A_MEMORY,	 /* u64 bytes in use */
-	TRAINEMU_A_GROUP,	 /* u32, chosen by the caller */
-	TRAINEMU_A_FORMAT,	 /* nest of trainemu_format_attr */
-	TRAINEMU_A_PEER,	 /* u32 place in the group */
-	TRAINEMU_A_FD,		 /* u32 */
-	TRAINEMU_A_SCHEDULE,	 /* u32, chosen by the caller */
-	TRAINEMU_A_NR_INPUTS,	 /* u32 */
-	TRAINEMU_A_NR_STEPS,	 /* u32 */
-	TRAINEMU_A_INPUT,	 /* nest of trainemu_frames_attr, up to FLAGS; repeated */
-	TRAINEMU_A_STEP,	 /* nest of trainemu_frames_attr; repeated */
-	TRAINEMU_A_COOKIE,	 /* u64, chosen by the caller */
-	TRAINEMU_A_KEY,		 /* u64 that the run's frames carry */
-	TRAINEMU_A_ORIGIN,	 /* s64 instant that the schedule's times count from */
-	TRAINEMU_A_FRAMES,	 /* u64 that have yet to end */
-	TRAINEMU_A_TYPE,	 /* u32 of a frame */
-	TRAINEMU_A_LATE,	 /* u64: frames were overdue in the engine */
-	TRAINEMU_A_STALL,     /* u64: sockets were slower than the link, or its packets overdue */
-	TRAINEMU_A_TURN_TIME, /* u64: the real rank's time from a frame to its next, summed */
-	TRAINEMU_A_TURNS,     /* u64 terms in that sum */
-	TRAINEMU_A_COMPLETE,  /* flag: it was not cut short */
-	TRAINEMU_A_ERROR,     /* u32 errno */
-	TRAINEMU_A_REASON,    /* string */
+	TRAINEMU_A_WINDOW, /* u32 bytes that the modelled TCP has under way at most; 0 for any */
+	TRAINEMU_A_SLOW_START, /* flag: that window starts small, and shrinks when idle */
+	TRAINEMU_A_LATE_AFTER, /* u64; 0 for no LATE events */
+	TRAINEMU_A_MEMORY,     /* u64 bytes in use */
+	TRAINEMU_A_GROUP,      /* u32, chosen by the caller */
+	TRAINEMU_A_FORMAT,     /* nest of trainemu_format_attr */
+	TRAINEMU_A_PEER,       /* u32 place in the group */
+	TRAINEMU_A_FD,	       /* u32 */
+	TRAINEMU_A_SCHEDULE,   /* u32, chosen by the caller */
+	TRAINEMU_A_NR_INPUTS,  /* u32 */
+	TRAINEMU_A_NR_STEPS,   /* u32 */
+	TRAINEMU_A_INPUT,      /* nest of trainemu_frames_attr, up to FLAGS; repeated */
+	TRAINEMU_A_STEP,       /* nest of trainemu_frames_attr; repeated */
+	TRAINEMU_A_COOKIE,     /* u64, chosen by the caller */
+	TRAINEMU_A_KEY,	       /* u64 that the run's frames carry */
+	TRAINEMU_A_ORIGIN,     /* s64 instant that the schedule's times count from */
+	TRAINEMU_A_FRAMES,     /* u64 that have yet to end */
+	TRAINEMU_A_TYPE,       /* u32 of a frame */
+	TRAINEMU_A_LATE,       /* u64: frames were overdue in the engine */
+	TRAINEMU_A_STALL,      /* u64: sockets were slower than the link, or its packets overdue */
+	TRAINEMU_A_TURN_TIME,  /* u64: the real rank's time from a frame to its next, summed */
+	TRAINEMU_A_TURNS,      /* u64 terms in that sum */
+	TRAINEMU_A_COMPLETE,   /* flag: it was not cut short */
+	TRAINEMU_A_ERROR,      /* u32 errno */
+	TRAINEMU_A_REASON,     /* string */
 	__TRAINEMU_A_MAX,
 };
 

@@ -4,6 +4,7 @@
 #define BIT_NS_PER_BYTE_S ((int64_t)8000000000LL)
 #define FRACTION_BITS 30
 #define MAX_OFFLOAD 65536
+#define FIRST_WINDOW 10
 #define MAX_REMINDER_NS 10000000    /* the rate may rise meanwhile */
 #define MAX_SPAN ((int64_t)1 << 50) /* 13 days, in nanoseconds */
 
@@ -24,13 +25,28 @@ int64_t emu_link_time(const struct emu_link_model *model, int64_t bytes)
 	return wire_time(model, bytes + emu_div_up(bytes, settings->mss) * settings->overhead);
 }
 
+static void model_window(struct emu_link_model *model)
+{
+	const struct emu_link_settings *settings = &model->settings;
+	struct emu_window_model *window = &model->window;
+	int64_t packet = model->quantum / settings->mss;
+
+	window->round_trip = settings->window_bytes ? 2 * settings->latency_ns : 0;
+	window->full =
+		(window->round_trip / emu_link_time(model, model->quantum) + EMU_FLOW_PACKETS) *
+		packet;
+	window->most = emu_min(emu_div_up(settings->window_bytes, settings->mss), window->full);
+	window->first = settings->slow_start ? emu_min(FIRST_WINDOW, window->most) : window->most;
+}
+
 int emu_link_model_init(struct emu_link_model *model, const struct emu_link_settings *settings)
 {
 	int64_t rate = settings->rate_bits_per_s, window, frames;
 
 	if (rate < 1 || settings->latency_ns < 0 || settings->latency_ns > MAX_SPAN ||
-	    settings->burst_bytes < 0 || settings->mss < 1 || settings->mss > MAX_OFFLOAD ||
-	    settings->overhead < 0 || settings->overhead > MAX_OFFLOAD)
+	    settings->burst_bytes < 0 || settings->window_bytes < 0 || settings->mss < 1 ||
+	    settings->mss > MAX_OFFLOAD || settings->overhead < 0 ||
+	    settings->overhead > MAX_OFFLOAD)
 		return -EINVAL;
 
 	model->settings = *settings;
@@ -40,12 +56,13 @@ int emu_link_model_init(struct emu_link_model *model, const struct emu_link_sett
 
 	/* Linux queues a millisecond of a flow. A shaper's packets must also fit its bucket. */
 	window = settings->burst_bytes ? settings->burst_bytes : rate / 8000;
-	frames = emu_min(window / EMU_FLOW_WINDOW, MAX_OFFLOAD) /
+	frames = emu_min(window / EMU_FLOW_PACKETS, MAX_OFFLOAD) /
 		 (settings->mss + settings->overhead);
 	model->offload = emu_max(frames, 1) * settings->mss;
 	/* A microsecond of the link at least, or its packets would come faster than they are run.
 	 */
 	model->quantum = emu_div_up(emu_div_up(rate, 8000000), model->offload) * model->offload;
+	model_window(model);
 	return 0;
 }
 
@@ -139,7 +156,7 @@ static void tail_left(struct emu_event *event)
 	await_arrival(emu_container_of(event, struct emu_message, event), event->time);
 }
 
-/* The last packet travels on its message's event, so short messages take no room in the window. */
+/* The last packet travels on its message's event, so short messages take no room in the flow. */
 static void send_tail(struct emu_flow *flow, struct emu_message *message, int64_t time)
 {
 	const struct emu_link_model *model = flow->model;
@@ -160,9 +177,9 @@ static void send_tail(struct emu_flow *flow, struct emu_message *message, int64_
 
 static struct emu_packet *free_packet(struct emu_flow *flow)
 {
-	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
-		if (!emu_event_pending(&flow->window[i].event))
-			return &flow->window[i];
+	for (int i = 0; i < EMU_FLOW_PACKETS; i++)
+		if (!emu_event_pending(&flow->packets[i].event))
+			return &flow->packets[i];
 	return NULL;
 }
 
@@ -176,8 +193,10 @@ static void remind(struct emu_flow *flow)
 		return;
 	earliest = *first_hop(flow) +
 		   emu_min(emu_link_time(flow->model, message->left), MAX_REMINDER_NS);
-	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
-		earliest = emu_max(earliest, flow->window[i].event.time);
+	for (int i = 0; i < EMU_FLOW_PACKETS; i++)
+		earliest = emu_max(earliest, flow->packets[i].event.time);
+	if (emu_event_pending(&flow->reopen))
+		earliest = emu_max(earliest, flow->reopen.time);
 	emu_timeline_alarm(flow->timeline, &flow->reminder,
 			   earliest + flow->model->settings.latency_ns);
 }
@@ -187,6 +206,23 @@ static void reminded(struct emu_event *event)
 	remind(emu_container_of(event, struct emu_flow, reminder));
 }
 
+static bool window_admits(struct emu_flow *flow, int64_t bytes, int64_t time)
+{
+	const struct emu_link_model *model = flow->model;
+	int64_t opens;
+
+	if (flow->admitted) {
+		flow->admitted = emu_event_pending(&flow->reopen);
+		return !flow->admitted;
+	}
+	opens = emu_window_admit(&flow->window, &model->window,
+				 emu_div_up(bytes, model->settings.mss), time);
+	flow->admitted = opens > time;
+	if (flow->admitted)
+		emu_timeline_quiet(flow->timeline, &flow->reopen, opens);
+	return !flow->admitted;
+}
+
 static void pump(struct emu_flow *flow, int64_t time)
 {
 	const struct emu_link_model *model = flow->model;
@@ -194,7 +230,8 @@ static void pump(struct emu_flow *flow, int64_t time)
 	struct emu_packet *packet;
 
 	while ((message = emu_list_first(&flow->queue, struct emu_message, node)) &&
-	       (packet = free_packet(flow))) {
+	       (packet = free_packet(flow)) &&
+	       window_admits(flow, emu_min(message->left, model->quantum), time)) {
 		if (message->left <= model->quantum) {
 			send_tail(flow, message, time);
 			continue;
@@ -216,6 +253,11 @@ static void packet_left(struct emu_event *event)
 	pump(flow, event->time);
 }
 
+static void reopened(struct emu_event *event)
+{
+	pump(emu_container_of(event, struct emu_flow, reopen), event->time);
+}
+
 void emu_flow_init(struct emu_flow *flow, struct emu_timeline *timeline,
 		   const struct emu_link_model *model, struct emu_link *from, struct emu_link *to)
 {
@@ -225,10 +267,11 @@ void emu_flow_init(struct emu_flow *flow, struct emu_timeline *timeline,
 		.from = from,
 		.to = to,
 		.reminder.fire = reminded,
+		.reopen.fire = reopened,
 	};
 	emu_list_init(&flow->queue);
-	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
-		flow->window[i] = (struct emu_packet){ .event.fire = packet_left, .flow = flow };
+	for (int i = 0; i < EMU_FLOW_PACKETS; i++)
+		flow->packets[i] = (struct emu_packet){ .event.fire = packet_left, .flow = flow };
 }
 
 void emu_flow_send(struct emu_flow *flow, struct emu_message *message, int64_t bytes, int64_t time)
@@ -245,17 +288,18 @@ int64_t emu_flow_backlog(const struct emu_flow *flow)
 
 	emu_list_for_each(const struct emu_message, message, &flow->queue, node)
 		bytes += message->left;
-	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
-		if (emu_event_pending(&flow->window[i].event))
+	for (int i = 0; i < EMU_FLOW_PACKETS; i++)
+		if (emu_event_pending(&flow->packets[i].event))
 			bytes += flow->model->quantum;
 	return bytes;
 }
 
 void emu_flow_cancel(struct emu_flow *flow)
 {
-	for (int i = 0; i < EMU_FLOW_WINDOW; i++)
-		emu_event_cancel(&flow->window[i].event);
+	for (int i = 0; i < EMU_FLOW_PACKETS; i++)
+		emu_event_cancel(&flow->packets[i].event);
 	emu_event_cancel(&flow->reminder);
+	emu_event_cancel(&flow->reopen);
 }
 
 void emu_message_cancel(struct emu_message *message)

@@ -9,15 +9,18 @@
 
 #include "libemu/core/list.h"
 #include "libemu/core/timeline.h"
+#include "libemu/core/window.h"
 
-#define EMU_FLOW_WINDOW 2
+#define EMU_FLOW_PACKETS 2
 
 struct emu_link_settings {
 	int64_t rate_bits_per_s;
 	int64_t latency_ns;
 	int64_t burst_bytes;
-	int64_t mss;	  /* the payload of one frame on the cable */
-	int64_t overhead; /* the rest of that frame, and the size of an ACK */
+	int64_t mss;	      /* the payload of one frame on the cable */
+	int64_t overhead;     /* the rest of that frame, and the size of an ACK */
+	int64_t window_bytes; /* the most that TCP has under way; 0 if it has no window at all */
+	bool slow_start;
 };
 
 /* What follows from the settings. All nodes share one. */
@@ -25,6 +28,7 @@ struct emu_link_model {
 	struct emu_link_settings settings;
 	int64_t byte_ns, byte_fraction;
 	int64_t burst_ns;
+	struct emu_window_model window;
 	int64_t offload; /* the payload of a packet */
 	int64_t quantum; /* served at a time: a packet, or more if they are too many */
 };
@@ -55,7 +59,10 @@ struct emu_flow {
 	struct emu_link *from,
 		*to; /* an engine models the real rank's end only; the other is NULL */
 	struct emu_list queue;
-	struct emu_packet window[EMU_FLOW_WINDOW];
+	struct emu_packet packets[EMU_FLOW_PACKETS];
+	struct emu_window window;
+	struct emu_event reopen; /* pending while the window holds the next packet back */
+	bool admitted;		 /* the window has counted that packet */
 	struct emu_event reminder;
 };
 

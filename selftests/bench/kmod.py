@@ -98,7 +98,7 @@ def emulate(args: argparse.Namespace, options: list[str], changes: list[str]) ->
 
 def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
     clusters = [Cluster(args.world, args.mbit, latency) for latency in args.latencies]
-    changes = [f"latency {each.latency_us}us burst {each.burst * bucket}b" for each in clusters]
+    changes = [f"latency {each.latency_us}us burst {netem.BUCKET * bucket}b" for each in clusters]
     times = {}
     for name, options in EMULATIONS.items():
         times[name] = emulate(args, options, changes)
@@ -106,18 +106,18 @@ def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
     sys.path.insert(0, str(HERE / "workloads"))
     mixed = importlib.import_module("mixed")
     importlib.import_module("torch._dynamo")
-    real = [
-        loop.step_ms for cluster in clusters for loop in netem.run(cluster, bucket, mixed.run_loops)
-    ]
+    real = [loop for cluster in clusters for loop in netem.run(cluster, bucket, mixed.run_loops)]
     names = [
         f"{cluster.latency_us / 1e3:g}ms, {loop}" for cluster in clusters for loop in mixed.LOOPS
     ]
 
     title = f"{args.world} ranks at {args.mbit}mbit, {'tbf and netem' if bucket else 'netem'}"
-    yield Row([title, "real ms", "packet", "message", "message/user", "target"])
-    for name, truth, packet, message, user in zip(names, real, *times.values(), strict=True):
+    yield Row([title, "real ms", "range", "packet", "message", "message/user", "target"])
+    for name, loop, packet, message, user in zip(names, real, *times.values(), strict=True):
+        truth, spread = loop.step_ms, max(loop.steps_ms) - min(loop.steps_ms)
         errors = [packet / truth - 1, message / truth - 1, message / user - 1]
-        cells = [name, f"{truth:.1f}", *(f"{error:+.2%}" for error in errors), "2%, -, 1%"]
+        cells = [name, f"{truth:.1f}", f"{spread / truth:.1%}"]
+        cells += [*(f"{error:+.2%}" for error in errors), "2%, -, 1%"]
         yield Row(cells, abs(errors[0]) <= 0.02 and abs(errors[2]) <= 0.01)
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 from common import BenchError, Cluster, Loop, parse_loops
 
 CLONE_NEWNET = 0x40000000
+# With less, tbf cuts up offloaded packets, and the guest has no time left for the ranks.
+BUCKET = 72 * 1024
 
 
 def _shell(script: str) -> None:
@@ -21,7 +23,7 @@ def _shell(script: str) -> None:
 def _build(cluster: Cluster, bucket: bool) -> None:
     """Each rank sends through netem, or through tbf with netem as the cable behind it."""
     rate, delay = f"rate {cluster.mbit}mbit", f"netem limit 100000 delay {cluster.latency_us}us"
-    shaper = f"tbf {rate} burst {cluster.burst} limit 32m" if bucket else f"{delay} {rate}"
+    shaper = f"tbf {rate} burst {BUCKET} limit 32m" if bucket else f"{delay} {rate}"
     _shell("ip link add switch up type bridge")
     for rank in range(cluster.world):
         _shell(f"""

@@ -32,6 +32,7 @@ def test_defaults():
             "mtu": "1500",
             "framing": "ethernet",
             "burst": "0",
+            "window": "tcp",
             "queue": "32MiB",
             "jitter": "0",
             "loss": "0",

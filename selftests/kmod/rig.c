@@ -66,7 +66,7 @@ void rig_init(struct rig *rig)
 
 void rig_open(struct rig *rig, bool kernel)
 {
-	struct emu_link_settings link = emu_fabric_link(&rig->config);
+	struct emu_link_settings link = emu_fabric_live_link(&rig->config);
 
 	MUST(!loop_init(&rig->loop));
 	if (kernel)

@@ -4,15 +4,16 @@
 
 #include <json-c/json.h>
 
-static const char all_changed[] = "[cluster]\nworld = 48\nranks_per_node = 8\nhost_delay = 7us\n\n"
-				  "[link]\nrate = 2500mbit\nlatency = 0\nmtu = 9000\n"
-				  "framing = tc\nburst = 32KiB\nqueue = 1MiB\njitter = 3us\n"
-				  "loss = 0.025%\nseed = 9\nmode = packet\n\n"
-				  "[parallel]\ntp = 2\npp = 3\nschedule = interleaved\n"
-				  "micro_batches = 5\n\n"
-				  "[peer 8-15]\ndelay = 1500us\n\n"
-				  "[peer 17]\ndelay = 30ms\nrate = 1gbit\nlatency = 2ms\n"
-				  "jitter = 0\nloss = 100%\n";
+static const char all_changed[] =
+	"[cluster]\nworld = 48\nranks_per_node = 8\nhost_delay = 7us\n\n"
+	"[link]\nrate = 2500mbit\nlatency = 0\nmtu = 9000\n"
+	"framing = tc\nburst = 32KiB\nwindow = open\nqueue = 1MiB\njitter = 3us\n"
+	"loss = 0.025%\nseed = 9\nmode = packet\n\n"
+	"[parallel]\ntp = 2\npp = 3\nschedule = interleaved\n"
+	"micro_batches = 5\n\n"
+	"[peer 8-15]\ndelay = 1500us\n\n"
+	"[peer 17]\ndelay = 30ms\nrate = 1gbit\nlatency = 2ms\n"
+	"jitter = 0\nloss = 100%\n";
 
 static int set(FIXTURE_DATA(config) * self, const char *section, const char *key, const char *value)
 {
@@ -28,12 +29,13 @@ static const char *printed(FIXTURE_DATA(config) * self)
 
 TEST_F(config, defaults)
 {
-	EXPECT_STREQ("[cluster]\nranks_per_node = 1\nhost_delay = auto\n\n"
-		     "[link]\nrate = 25gbit\nlatency = 12us\nmtu = 1500\n"
-		     "framing = ethernet\nburst = 0\nqueue = 32MiB\njitter = 0\nloss = 0\n"
-		     "seed = 1\nmode = auto\n\n"
-		     "[parallel]\ntp = 1\npp = 1\nschedule = 1f1b\nmicro_batches = 1\n",
-		     printed(self));
+	EXPECT_STREQ(
+		"[cluster]\nranks_per_node = 1\nhost_delay = auto\n\n"
+		"[link]\nrate = 25gbit\nlatency = 12us\nmtu = 1500\n"
+		"framing = ethernet\nburst = 0\nwindow = tcp\nqueue = 32MiB\njitter = 0\nloss = 0\n"
+		"seed = 1\nmode = auto\n\n"
+		"[parallel]\ntp = 1\npp = 1\nschedule = 1f1b\nmicro_batches = 1\n",
+		printed(self));
 }
 
 TEST_F(config, every_key_reaches_its_field_and_prints_back)

@@ -23,7 +23,9 @@ FIXTURE(net)
 };
 
 /* A megabyte takes 80 ms. */
-static const struct emu_link_settings plain = { .rate_bits_per_s = 100000000, .mss = 1448 };
+static const struct emu_link_settings plain = {
+	.rate_bits_per_s = 100000000, .mss = 1448, 0, false
+};
 
 FIXTURE_SETUP(net)
 {

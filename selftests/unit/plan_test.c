@@ -9,7 +9,7 @@
 #define MS ((int64_t)1000000)
 #define MIB ((uint64_t)1 << 20)
 
-static const struct emu_link_settings gigabit = { 1000000000, MS / 5, 0, 1448, 90 };
+static const struct emu_link_settings gigabit = { 1000000000, MS / 5, 0, 1448, 90, 0, false };
 
 static struct emu_situation situation_of(struct emu_op op)
 {

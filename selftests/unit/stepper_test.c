@@ -43,7 +43,7 @@ static void finished(void *owner, uint64_t cookie, const struct emu_run_stats *s
 FIXTURE_SETUP(engine)
 {
 	static const struct emu_stepper_ops ops = { .wake = wake, .finished = finished };
-	const struct emu_link_settings gigabit = { 1000000000, LATENCY, 0, 1448, 0 };
+	const struct emu_link_settings gigabit = { 1000000000, LATENCY, 0, 1448, 0, 0, false };
 
 	self->input = (struct emu_input){ .peer = 1, .count = 1, .type = EMU_GLOO_DATA };
 	self->step = (struct emu_step){ .peer = 1,

@@ -13,10 +13,12 @@ from timing import process_group, time_loop
 
 KIB, MIB = 1 << 10, 1 << 20
 STEPS = 5
+# Behind netem, TCP takes several rounds to find its window.
+WARM_UP = 5
 
 
 def time_collective(name: str) -> None:
-    time_loop(operation(name, 4 * MIB), STEPS, 2)
+    time_loop(operation(name, 4 * MIB), STEPS, WARM_UP)
 
 
 # DDP takes a layer's gradient in bytes, and its forward pass in milliseconds.

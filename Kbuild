@@ -3,10 +3,11 @@
 trainemu-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 
 obj-m := trainemu.o
-trainemu-y := $(patsubst $(src)/%.c,%.o,$(wildcard $(src)/kmod/*.c $(src)/libemu/core/*.c))
+trainemu-y := $(patsubst $(src)/%.c,%.o,$(wildcard $(src)/kmod/*.c))
 
 # A newer kernel's warnings must not stop DKMS, so only the project's own builds ask for errors.
 ccflags-y := -I$(src) -I$(obj) -DTRAINEMU_VERSION='"$(trainemu-version)"' $(if $(STRICT),-Werror)
+CFLAGS_kmod/stepper.o := $(call cc-option,--param=max-inline-insns-auto=120)
 
 # Stable kernels take changes from later ones, so each feature is found by compiling a use of it.
 probes := $(shell sed -n 's/^.ifdef PROBE_//p' $(src)/kmod/compat/probes.c)

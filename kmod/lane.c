@@ -3,7 +3,7 @@
  * Holds one direction's packets until they are due. A timer plays the receiver's interrupt, and
  * its NAPI poll delivers.
  *
- * A packet stays charged to its socket until it has been serialised, as in a real NIC, so TCP
+ * A packet stays charged to its socket until the link has come to it, as in a real NIC, so TCP
  * Small Queues keeps the queue short. It must not stay charged for the length of the cable, or a
  * flow could never fill that. One that finds the link idle has no queue to tell of, and is spared
  * the interrupt.
@@ -30,13 +30,13 @@ static struct sk_buff *temu_lane_first(const struct temu_lane *lane)
 	return rb_to_skb(rb_first_cached(&lane->cable));
 }
 
-/* Moves the packets that have left by @time from the queue to the cable. */
+/* Moves the packets that may be released at @time from the queue to the cable. */
 static void temu_lane_release(struct temu_lane *lane, u64 time)
 {
 	struct sk_buff *skb;
 
 	while ((skb = skb_peek(&lane->queue)) &&
-	       min(temu_cb(skb)->left, temu_cb(skb)->release_by) <= time) {
+	       min(temu_cb(skb)->release_from, temu_cb(skb)->release_by) <= time) {
 		__skb_unlink(skb, &lane->queue);
 		skb_orphan(skb);
 		rb_add_cached(&skb->rbnode, &lane->cable, temu_due_before);

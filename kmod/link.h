@@ -50,8 +50,7 @@ struct temu_stats {
 
 /* Of one packet. */
 struct temu_times {
-	u64 left;	/* its last bit */
-	u64 release_by; /* when its socket has to be told so */
+	u64 release_from, release_by; /* its socket is told in between that it has been sent */
 	u64 due;
 };
 

@@ -75,30 +75,32 @@ static bool temu_overflows(const struct temu_route *route, u64 rate)
 	       lane->busy_until - since > route->link->settings.queue * TEMU_BIT_NS / rate;
 }
 
-/* The remainder is carried, so the rate has no rounding error. */
-static void temu_serialise(const struct temu_route *route, const struct sk_buff *skb, u64 rate,
-			   struct temu_times *times)
+/* Returns when the last bit has left. The remainder is carried, so the rate is not rounded. */
+static u64 temu_serialise(const struct temu_route *route, const struct sk_buff *skb, u64 rate,
+			  struct temu_times *times)
 {
 	const struct temu_settings *settings = &route->link->settings;
 	s64 bytes = temu_frame_bytes(skb) + (s64)temu_segments(skb) * settings->overhead;
 	struct temu_lane *lane = route->lane;
-	bool waits = lane->busy_until > route->now;
-	s64 credit, cost;
+	s64 credit, start, cost;
 	u64 work;
 
-	times->left = route->now;
-	times->release_by = route->now;
+	*times = (struct temu_times){};
 	if (!rate)
-		return;
+		return route->now;
 	credit = settings->burst * TEMU_BIT_NS / rate;
+	start = max(lane->busy_until, route->now - credit);
 	work = max_t(s64, bytes, 0) * TEMU_BIT_NS + lane->remainder;
 	cost = work / rate;
 	lane->remainder = work % rate;
-	lane->busy_until = max(lane->busy_until, route->now - credit) + cost;
-	times->left = max(lane->busy_until, route->now);
+	lane->busy_until = start + cost;
+
 	/* TCP has a second packet waiting, so there is time to share another event's interrupt. */
-	if (waits && settings->backpressure)
-		times->release_by = times->left + cost / 2;
+	if (start > route->now && settings->backpressure) {
+		times->release_from = start;
+		times->release_by = lane->busy_until + cost / 2;
+	}
+	return max(lane->busy_until, route->now);
 }
 
 static u64 temu_delay(const struct temu_route *route)
@@ -119,13 +121,14 @@ static void temu_send(const struct temu_route *route, struct sk_buff *skb, u64 r
 	u32 segments = temu_segments(skb);
 	struct temu_times times;
 	bool lost;
+	u64 left;
 
 	if (temu_overflows(route, rate)) {
 		lane->stats.overflows += segments;
 		kfree_skb(skb);
 		return;
 	}
-	temu_serialise(route, skb, rate, &times);
+	left = temu_serialise(route, skb, rate, &times);
 	lost = temu_will_lose(route, segments);
 	if (route->path.loss)
 		lane->draws += segments;
@@ -134,7 +137,7 @@ static void temu_send(const struct temu_route *route, struct sk_buff *skb, u64 r
 		kfree_skb(skb);
 		return;
 	}
-	times.due = max(times.left + temu_delay(route), *last_due + 1);
+	times.due = max(left + temu_delay(route), *last_due + 1);
 	*last_due = times.due;
 	route->peer->bytes[route->side] += temu_frame_bytes(skb);
 	temu_lane_add(lane, skb, route->now, &times);

@@ -8,31 +8,31 @@
 
 #include "kmod/engine.h"
 
+/* NULL for a socket that has inherited the callbacks. */
+static struct temu_socket *temu_socket_of(const struct sock *sk)
+{
+	return (void *)((uintptr_t)sk->sk_user_data & SK_USER_DATA_PTRMASK);
+}
+
 static void temu_sk_readable(struct sock *sk)
 {
-	struct temu_socket *socket;
+	struct temu_socket *socket = temu_socket_of(sk);
 
-	rcu_read_lock();
-	socket = rcu_dereference_sk_user_data(sk);
-	if (socket) {
-		socket->arrived = ktime_get_ns();
-		socket->readable = true;
-		temu_engine_wake(socket);
-	}
-	rcu_read_unlock();
+	if (!socket)
+		return;
+	socket->arrived = ktime_get_ns();
+	socket->readable = true;
+	temu_engine_wake(socket);
 }
 
 static void temu_sk_writable(struct sock *sk)
 {
-	struct temu_socket *socket;
+	struct temu_socket *socket = temu_socket_of(sk);
 
-	rcu_read_lock();
-	socket = rcu_dereference_sk_user_data(sk);
-	if (socket && sk_stream_is_writeable(sk)) {
-		clear_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
-		temu_engine_wake(socket);
-	}
-	rcu_read_unlock();
+	if (!socket || !sk_stream_is_writeable(sk))
+		return;
+	clear_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
+	temu_engine_wake(socket);
 }
 
 static const char *temu_sk_fault(const struct sock *sk)

@@ -14,12 +14,14 @@ copy-kmod = mkdir -p '$(1)' && cp -p --parents $(KMOD_SOURCES) '$(1)' && cp -p c
 kmod: kmod-objects
 	cp $(KMOD_DIR)/trainemu.ko $(O)/trainemu.ko
 
+# Our O is not Kbuild's.
+kmod-objects: MAKEOVERRIDES :=
 # Without the kernel's own vmlinux there is no BTF to be had, so pahole is not needed either.
 kmod-objects:
 	@test -f '$(KDIR)/Makefile' || { echo "there are no kernel headers in $(KDIR);" \
 		"install linux-headers-$$(uname -r), or name others with KDIR=..." >&2; exit 1; }
 	@$(call copy-kmod,$(KMOD_DIR))
-	@$(MAKE) --no-print-directory -C '$(KDIR)' M=$(KMOD_DIR) O= \
+	@$(MAKE) --no-print-directory -C '$(KDIR)' M=$(KMOD_DIR) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= $(KBUILD_ARGS) modules
 
 dkms-install:

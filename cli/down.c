@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* trainemu down: ends a cluster. */
 #include <poll.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/report.h"
 #include "cli/steer.h"
+#include "shim/announce.h"
 
 static const char help[] = "Usage: trainemu down\n"
 			   "End a cluster and any job in it, and print its summary.\n"
@@ -32,6 +34,8 @@ int down_main(int argc, char **argv)
 		close(keeper.fd);
 	}
 	say("cluster %s is down", reply.access.name);
+	if (getenv(ENV_ANNOUNCE))
+		say("to leave it in this shell: eval \"$(trainemu env --unset)\"");
 	report_say_summary(reply.folder);
 	return 0;
 }

@@ -18,16 +18,16 @@ static const char help[] =
 	"Usage: trainemu link set [--peer A-B] [--after T] KEY VALUE [KEY VALUE]...\n"
 	"Change the links of a running cluster. The change is marked in its record.\n"
 	"\n"
-	"  --peer A[-B]             only these ranks' links; \"auto\" gives them the common value\n"
+	"  --peer A[-B]             only these ranks' links\n"
 	"  --after T                not now, but after this long\n"
 	"  -h, --help               print this help\n"
 	"\n"
-	"KEY is rate, latency, jitter, loss, burst or queue. Peers have no burst or queue, but\n"
-	"they have a delay.\n"
+	"KEY is rate, latency, jitter, loss, burst or queue. Peers have the first four, which the\n"
+	"value \"auto\" takes back, and a delay. Jitter and loss need the kernel engine.\n"
 	"\n" STEER_HELP "\n"
 	"Examples:\n"
 	"  trainemu link set rate 1gbit latency 2ms\n"
-	"  trainemu link set --peer 8-15 --after 30s loss 0.1%\n";
+	"  trainemu link set --peer 8-15 --after 30s latency 5ms\n";
 
 static const struct option options[] = {
 	{ "peer", required_argument, NULL, OPTION_PEER },
@@ -61,6 +61,10 @@ static int parse_setting(const char *name, const char *value, struct link_change
 		return EXIT_USAGE;
 	if (!value || !*value)
 		say("%s needs a value", names[key]);
+	else if (key == LINK_DELAY && !change->of_peers)
+		say("delay makes ranks late, and needs --peer; the link's is its latency");
+	else if ((key == LINK_BURST || key == LINK_QUEUE) && change->of_peers)
+		say("%s is the same for all, and cannot go with --peer", names[key]);
 	else if (change->values[key][0])
 		say("%s is given twice", names[key]);
 	else if (snprintf(change->values[key], LINK_VALUE_MAX, "%s", value) >= LINK_VALUE_MAX)

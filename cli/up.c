@@ -124,6 +124,7 @@ static int keep_up(struct launch *launch, const char *out, int starter)
 		char log[PATH_MAX];
 
 		snprintf(log, sizeof(log), "%s/" LOG_FILE, launch->folder);
+		say("from now on its messages go to %s", log);
 		speak_to_log(log);
 		if (write(starter, "", 1) != 1)
 			return launch_end(launch, TAKEN_DOWN);

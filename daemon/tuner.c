@@ -94,27 +94,22 @@ static void apply(struct daemon *daemon, const struct link_change *change)
 	record_link(daemon->recorder, now_ns(), text_of(change, text), &daemon->config);
 }
 
-static void arm(struct tuner *tuner)
-{
-	const struct pending *first = emu_list_first(&tuner->pending, struct pending, node);
-	struct itimerspec when = {};
-
-	if (first)
-		when.it_value = (struct timespec){ first->at / NS_PER_S, first->at % NS_PER_S };
-	timerfd_settime(tuner->timer.fd, TFD_TIMER_ABSTIME, &when, NULL);
-}
-
 static void apply_due(struct tuner *tuner, int64_t now)
 {
+	struct itimerspec next = {};
+
 	emu_list_for_each(struct pending, pending, &tuner->pending, node) {
-		if (pending->at > now)
+		if (pending->at > now) {
+			next.it_value =
+				(struct timespec){ pending->at / NS_PER_S, pending->at % NS_PER_S };
 			break;
+		}
 		apply(tuner->daemon, &pending->change);
 		emu_list_remove(&pending->node);
 		tuner->nr_pending--;
 		free(pending);
 	}
-	arm(tuner);
+	timerfd_settime(tuner->timer.fd, TFD_TIMER_ABSTIME, &next, NULL);
 }
 
 static void timer_fired(struct watch *timer, uint32_t events)

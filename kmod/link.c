@@ -102,7 +102,7 @@ static void temu_apply(struct temu_link *link, const struct temu_change *change)
 }
 
 /* Only packets and readers can tell the settings, and both come here, so no timer is needed. */
-u64 temu_link_lock(struct temu_link *link)
+u64 temu_link_lock(struct temu_link *link) __acquires(&link->lock)
 {
 	struct temu_change *change, *next;
 	u64 now;

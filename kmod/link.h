@@ -96,9 +96,9 @@ int temu_link_set_table(struct temu_link *link, u32 first_address, u32 count);
 int temu_link_change(struct temu_link *link, const struct temu_change *change,
 		     struct netlink_ext_ack *extack);
 /* Takes the lock, and applies the changes that have come due. Returns the time. */
-u64 temu_link_lock(struct temu_link *link);
+u64 temu_link_lock(struct temu_link *link) __acquires(&link->lock);
 
-static inline void temu_link_unlock(struct temu_link *link)
+static inline void temu_link_unlock(struct temu_link *link) __releases(&link->lock)
 {
 	spin_unlock_bh(&link->lock);
 }

@@ -33,7 +33,7 @@ static inline bool emu_fabric_is_netem(const struct emu_config *config)
 
 /* Whether there is jitter or loss anywhere, which only a NIC can apply. */
 bool emu_fabric_needs_packets(const struct emu_config *config);
-#define EMU_NEEDS_PACKETS "jitter and loss need the kernel engine, with link.mode = packet or auto"
+#define EMU_NEEDS_PACKETS "jitter and loss need the kernel engine in packet mode"
 
 /* NULL, or why the model cannot time this cluster although the configuration is valid. */
 const char *emu_fabric_unsupported(const struct emu_config *config);

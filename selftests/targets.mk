@@ -119,9 +119,13 @@ lint-checkpatch:
 
 # In a folder of its own, since checking is part of compiling.
 lint-sparse: guest-tools
+ifeq ($(KERNELS),)
+	@$(NO_KERNELS)
+else
 	@scripts/install-kernel $(LINT_KERNEL) $(call kernel-of,$(LINT_KERNEL))
 	@$(MAKE) $(SUBMAKE_FLAGS) -s O=$(O)/sparse kmod-objects \
 		KDIR=$(call kernel-of,$(LINT_KERNEL))/build KBUILD_ARGS="C=2 CF=-Wsparse-error STRICT=1"
+endif
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)

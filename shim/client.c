@@ -93,7 +93,9 @@ __attribute__((noreturn)) static void lost(int error)
 	if (connection >= 0 && hear(MSG_DONTWAIT) < 0)
 		hear(MSG_DONTWAIT);
 	dprintf(STDERR_FILENO, "trainemu: process %d cannot reach the daemon: %s\n", getpid(),
-		strerror(error));
+		error != ECONNREFUSED ?
+			strerror(error) :
+			"its cluster is down. Run eval \"$(trainemu env)\" again, or with --unset");
 	_exit(EXIT_TRAINEMU);
 }
 
@@ -111,6 +113,12 @@ static int dial(void)
 		if (errno != EINTR)
 			lost(errno);
 	return fd;
+}
+
+void cluster_check(void)
+{
+	if (!connected())
+		close(dial());
 }
 
 void announce(struct announcement *announcement)

@@ -24,6 +24,9 @@ static inline bool emulated(void)
 	return cluster.announce[0];
 }
 
+/* Ends the process if its environment is that of a cluster which has gone. */
+void cluster_check(void);
+
 bool connected(void);
 int64_t now_ns(void);
 int64_t cpu_ns(void);

@@ -20,6 +20,8 @@ INTERPOSE(void, tcp_store,
 	struct string loopback = SHORT_STRING(loopback, "127.0.0.1");
 
 	if (emulated()) {
+		/* PyTorch would try the old port in silence, for half an hour. */
+		cluster_check();
 		torch_verify(options->is_server <= 1, "TCPStoreOptions");
 		*options = (struct store_options){ .port = cluster.store_port };
 		host = &loopback;

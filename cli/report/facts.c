@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/report/text.h"
+#include "libemu/fabric.h"
 
 #define MAX_COMMAND 200
 
@@ -34,13 +35,26 @@ static void tell_job(FILE *out, const struct run *run)
 		fputs(" ...", out);
 }
 
+static bool has_slower_peers(const struct emu_config *config)
+{
+	const struct emu_path usual = emu_fabric_path(config, NULL);
+
+	for (size_t i = 0; i < config->nr_peers; i++) {
+		struct emu_path path = emu_fabric_path(config, &config->peers[i]);
+
+		if (config->peers[i].delay_ns || memcmp(&path, &usual, sizeof(path)) != 0)
+			return true;
+	}
+	return false;
+}
+
 static void tell_cluster(FILE *out, const struct run *run)
 {
 	const struct emu_record *record = &run->record;
 
 	fprintf(out, "%lld ranks, %s one way", (long long)record->config.world,
 		report_link_name(&record->config).text);
-	if (record->config.nr_peers)
+	if (has_slower_peers(&record->config))
 		fputs(", with slower peers", out);
 	if (record->engine)
 		fprintf(out, "; %s engine", record->engine);

@@ -99,6 +99,8 @@ static int choose_engine(int wanted, struct launch *launch)
 		say("--engine kernel: %s", obstacle);
 	else if (obstacle && config->mode == EMU_LINK_MODE_PACKET)
 		say("link.mode = packet needs the kernel engine, but %s", obstacle);
+	else if (obstacle && launch->orders.prefix[0])
+		say("--prefix needs the kernel engine, but %s", obstacle);
 	else if (!launch->packets && emu_fabric_needs_packets(config))
 		say(EMU_NEEDS_PACKETS "%s%s", obstacle ? ", but " : "", obstacle ?: "");
 	else

@@ -82,7 +82,8 @@ def test_a_wrong_change_changes_nothing():
             ("rat 1gbit", 'did you mean "rate"'),
             ("rate", "needs a value"),
             ("--peer 3-4 latency 1ms", "ranks are 0 to 3"),
-            ("--peer 1 queue 1MiB", "belongs in [link]"),
+            ("--peer 1 queue 1MiB", "cannot go with --peer"),
+            ("delay 1ms", "needs --peer"),
             ("rate 1gbit loss 1%", "need the kernel engine"),
         ]:
             assert cause in trainemu("link", "set", *words.split(), status=2).stderr, words

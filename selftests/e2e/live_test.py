@@ -3,6 +3,7 @@
 """Jobs in clusters that are steered while they run."""
 
 import os
+import subprocess
 
 from clusters import cluster, joined, show
 from harness import main, trainemu
@@ -57,6 +58,15 @@ def test_a_cluster_outlives_its_jobs_and_their_faults():
             assert process.wait(60) == 0
         assert "median" in trainemu("down").stderr
     assert len(record("update")) == 9
+
+
+def test_a_job_from_the_shell_of_an_earlier_cluster_is_told_so():
+    with cluster(*USER):
+        lines = trainemu("env").stdout
+    command = ["sh", "-c", lines + 'exec "$@"', "sh", *script(BEGIN)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert done.returncode == 125
+    assert "its cluster is down" in done.stderr
 
 
 def test_an_intruder_is_refused_and_down_ends_the_job():

@@ -2,7 +2,10 @@
 # The module's tests and benchmark. They run in guests, and never load it on this machine.
 #
 #   KERNELS  the series of Debian's kernels to boot
-KERNELS ?= 6.1 6.12
+KERNELS_bookworm := 6.1 6.12
+KERNELS_trixie := 6.12
+KERNELS ?= $(KERNELS_$(shell . /etc/os-release && echo "$$VERSION_CODENAME"))
+NO_KERNELS = echo "$@ is left out: it needs Debian 12 or 13, or a series of apt's in KERNELS" >&2
 BENCH_KERNEL = $(lastword $(KERNELS))
 
 kernel-of = $(TOOLS)/kernels/$(1)
@@ -32,11 +35,19 @@ guest-module/%: guest-tools
 	@$(MAKE) $(SUBMAKE_FLAGS) -s kmod-objects KDIR=$(call kernel-of,$*)/build \
 		KBUILD_ARGS="W=1 STRICT=1"
 
+# A guest takes minutes over each test that runs PyTorch, so two kernels take one each.
+left-to-other = $(if $(word 2,$(KERNELS)),$(if $(filter $(1),$(firstword $(KERNELS))),\
+	%/job_test.py,%/job_fault_test.py))
+
 guest-test/%:
 	@echo "# Linux $*"
 	@python=$$($(FIND_TORCH)) && $(call in-guest,$*) env PYTHONPATH=$(abspath selftests/e2e) \
-		$(RUN_TESTS) "$$python" $(GUEST_TESTS)
+		$(RUN_TESTS) "$$python" $(filter-out $(if $(TESTS),,$(call left-to-other,$*)),$(GUEST_TESTS))
 
+ifeq ($(KERNELS),)
+test-kmod bench-kmod:
+	@$(NO_KERNELS)
+else
 test-kmod: kselftest $(addprefix guest-module/,$(KERNELS))
 	@$(MAKE) $(SANITIZED_FLAGS) all $(GUEST_PROGRAMS)
 	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo'
@@ -47,3 +58,4 @@ bench-kmod: guest-module/$(BENCH_KERNEL)
 	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo' && \
 		$(call in-guest,$(BENCH_KERNEL),-v -t 3600) env TRAINEMU_BUILD=$(abspath $(O)) \
 		"$$python" -u selftests/bench/kmod.py $(ARGS)
+endif

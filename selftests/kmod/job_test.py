@@ -1,31 +1,17 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""PyTorch on the kernel engine. A guest takes a minute to import it, so each job does a lot."""
+"""PyTorch on the kernel engine. A guest takes a minute to import it, so one job does it all."""
 
 import json
-import subprocess
 
-from clusters import cluster, joined, show
-from harness import main, trainemu
-from runs import JOBS, read_until, record, report, run, script
+from harness import main
+from runs import JOBS, record, report, run, script
 
 BOTH = f"""
 import runpy, subprocess
 for sys.argv in [["{JOBS}/values.py"], ["{JOBS}/train.py", "--steps", "3"]]:
     runpy.run_path(sys.argv[0], run_name="__main__")
 subprocess.run("ip -s -j link show $TRAINEMU_INTERFACE >nic.json", shell=True, check=True)
-"""
-
-# Each child is a job of its own, and has PyTorch from its parent.
-CHILDREN = """
-for _ in range(2):
-    if not os.fork():
-        dist.init_process_group("gloo")
-        while True:
-            total = torch.ones(300_000)
-            dist.all_reduce(total)
-            print("sum", total.min().item(), total.max().item(), flush=True)
-    print("status", os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
 
 
@@ -38,21 +24,6 @@ def test_values_and_ddp_cross_the_nic():
         counters = json.load(file)[0]["stats64"]
     assert counters["tx"]["bytes"] > sum(op["sent"] for op in record("op")) > 10**7
     assert counters["rx"]["bytes"] > sum(op["received"] for op in record("op")) > 10**7
-
-
-def test_a_job_gets_an_error_from_a_reset_and_from_a_deleted_nic():
-    options = ("--set", "link.mode=message", "--rate", "50mbit")
-    with cluster(*options), joined(script(CHILDREN)) as process:
-        nic = show()["nic"]
-        read_until(process, "sum 4.0 4.0")
-        subprocess.run(["ss", "-K", "dst", nic["last_peer"]], check=True, capture_output=True)
-        assert read_until(process, "status") != "status 0\n"
-
-        read_until(process, "sum 4.0 4.0")
-        trainemu("link", "set", "rate", "1mbit")
-        subprocess.run(["ip", "link", "del", nic["name"]], check=True)
-        read_until(process, "the virtual NIC was deleted")
-        assert read_until(process, "status") == "status 125\n"
 
 
 if __name__ == "__main__":

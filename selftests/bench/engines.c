@@ -85,8 +85,8 @@ static int open_tap(struct rig *rig, bool kernel)
 static int64_t tapped_at(int tap, uint32_t source, bool outgoing)
 {
 	for (;;) {
-		struct sockaddr_ll from;
-		struct iphdr ip;
+		struct sockaddr_ll from = {};
+		struct iphdr ip = {};
 		ssize_t length = recvfrom(tap, &ip, sizeof(ip), MSG_PEEK | MSG_TRUNC, (void *)&from,
 					  &(socklen_t){ sizeof(from) });
 		int64_t time = meter_receive(tap, &ip, sizeof(ip));

@@ -13,8 +13,9 @@ module-of = $(O)/kmod/$(notdir $(realpath $(call kernel-of,$(1))/build))/trainem
 # Usage: $(call in-guest,SERIES,OPTIONS) COMMAND...
 in-guest = selftests/guest/run $(2) $(call kernel-of,$(1)) $(call module-of,$(1))
 
+# Not sanitized: under software emulation that takes several times as long.
 GUEST_SOURCES := $(sort $(wildcard selftests/kmod/*_test.c))
-GUEST_PROGRAMS := $(addprefix $(SANITIZED)/,$(call selected,$(GUEST_SOURCES:.c=)))
+GUEST_PROGRAMS := $(addprefix $(O)/,$(call selected,$(GUEST_SOURCES:.c=)))
 GUEST_TESTS := $(GUEST_PROGRAMS) $(call selected,$(sort $(wildcard selftests/kmod/*_test.py)))
 RIG := $(patsubst %,$(O)/obj/%.o,selftests/kmod/rig selftests/kmod/wire daemon/loop daemon/bytes) \
 	$(call objects,daemon/engine) $(LIBEMU)
@@ -42,14 +43,14 @@ left-to-other = $(if $(word 2,$(KERNELS)),$(if $(filter $(1),$(firstword $(KERNE
 guest-test/%:
 	@echo "# Linux $*"
 	@python=$$($(FIND_TORCH)) && $(call in-guest,$*) env PYTHONPATH=$(abspath selftests/e2e) \
-		$(RUN_TESTS) "$$python" $(filter-out $(if $(TESTS),,$(call left-to-other,$*)),$(GUEST_TESTS))
+		scripts/run-selftests $(KSELFTEST) $(O) "$$python" $(filter-out $(if $(TESTS),,$(call left-to-other,$*)),$(GUEST_TESTS))
 
 ifeq ($(KERNELS),)
 test-kmod bench-kmod:
 	@$(NO_KERNELS)
 else
 test-kmod: kselftest $(addprefix guest-module/,$(KERNELS))
-	@$(MAKE) $(SANITIZED_FLAGS) all $(GUEST_PROGRAMS)
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(GUEST_PROGRAMS)
 	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo'
 	@$(MAKE) $(SUBMAKE_FLAGS) --output-sync=target $(addprefix guest-test/,$(KERNELS))
 

@@ -26,7 +26,7 @@ def sh(command, status=0):
 
 
 def as_nobody(words, status=0):
-    return sh(f"ASAN_OPTIONS=detect_leaks=0 {NOBODY} {KEEP_ACCESS} {TRAINEMU} {words}", status)
+    return sh(f"{NOBODY} {KEEP_ACCESS} {TRAINEMU} {words}", status)
 
 
 def links():

@@ -109,6 +109,8 @@ def test_the_job_keeps_the_terminal():
     job = 'read -r word </dev/tty && echo "heard $word" && sleep 600'
     child, terminal = pty.fork()
     if not child:
+        # A shell starts background commands with this ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.execv(TRAINEMU, [TRAINEMU, "run", "--world", "2", "--out", OUT, "sh", "-c", job])
     os.write(terminal, b"this\n")
     shown = b""

@@ -11,7 +11,7 @@ dist.init_process_group("gloo")
 RANK, WORLD = dist.get_rank(), dist.get_world_size()
 LEFT, RIGHT = (RANK - 1) % WORLD, (RANK + 1) % WORLD
 # From fewer values than ranks, to several segments for each.
-SIZES = [0, 1, 3, WORLD + 1, 70_001, 2_500_003]
+SIZES = [0, 1, 3, WORLD + 1, 70_001, int(sys.argv[1]) if sys.argv[1:] else 2_500_003]
 
 
 def data(size, dtype=torch.float32):

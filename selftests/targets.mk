@@ -63,7 +63,7 @@ $(UNIT_SOURCES:%.c=$(O)/%): $(O)/%: $(O)/obj/%.o $(UNIT_SUPPORT:%.c=$(O)/obj/%.o
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
 
-.PHONY: test test-host test-unit test-quick test-torch-versions
+.PHONY: host-programs host-test test test-host test-unit test-quick test-torch-versions
 test-unit: kselftest
 	@$(if $(UNIT_TESTS),$(MAKE) $(SANITIZED_FLAGS) $(UNIT_TESTS))
 	@$(RUN_TESTS) sh $(UNIT_TESTS)
@@ -73,15 +73,22 @@ test-quick: kselftest
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
 	@$(RUN_TESTS) '$(PYTHON)' $(UNIT_TESTS) $(QUICK_TESTS)
 
-test-host: kselftest
+host-programs: kselftest
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
+	@$(FIND_TORCH) >/dev/null
+
+host-test:
 	@python=$$($(FIND_TORCH)) && $(RUN_TESTS) "$$python" $(UNIT_TESTS) $(E2E_TESTS)
+
+test-host: host-programs
+	@$(MAKE) $(SUBMAKE_FLAGS) host-test
 
 include selftests/guest/targets.mk
 
-test:
-	@$(if $(UNIT_TESTS)$(E2E_TESTS)$(if $(GUEST_TESTS),,none),$(MAKE) $(SUBMAKE_FLAGS) test-host)
-	@$(if $(GUEST_TESTS),$(MAKE) $(SUBMAKE_FLAGS) test-kmod)
+# The guests take longest, so they start first, and this machine's tests run beside them.
+test: host-programs $(if $(GUEST_TESTS),guest-programs)
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(GUEST_RUNS) \
+		$(if $(UNIT_TESTS)$(E2E_TESTS)$(if $(GUEST_TESTS),,none),host-test)
 
 test-torch-versions: test-host
 	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-oldest scripts/requirements/torch-oldest.txt

@@ -5,7 +5,7 @@
 KERNELS_bookworm := 6.1 6.12
 KERNELS_trixie := 6.12
 KERNELS ?= $(KERNELS_$(shell . /etc/os-release && echo "$$VERSION_CODENAME"))
-NO_KERNELS = echo "$@ is left out: it needs Debian 12 or 13, or a series of apt's in KERNELS" >&2
+NO_KERNELS = echo "the module is not checked: that needs Debian 12 or 13, or a series of apt's in KERNELS" >&2
 BENCH_KERNEL = $(lastword $(KERNELS))
 
 kernel-of = $(TOOLS)/kernels/$(1)
@@ -27,7 +27,7 @@ $(GUEST_SOURCES:%.c=$(O)/%) $(KMOD_BENCHES): $(O)/%: $(O)/obj/%.o $(RIG)
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS) $(NETLINK_LIBS) -pthread
 
-.PHONY: guest-tools test-kmod bench-kmod
+.PHONY: guest-tools guest-programs test-kmod bench-kmod
 guest-tools: deps
 	@scripts/install-packages guest
 
@@ -43,16 +43,21 @@ left-to-other = $(if $(word 2,$(KERNELS)),$(if $(filter $(1),$(firstword $(KERNE
 guest-test/%:
 	@echo "# Linux $*"
 	@python=$$($(FIND_TORCH)) && $(call in-guest,$*) env PYTHONPATH=$(abspath selftests/e2e) \
-		scripts/run-selftests $(KSELFTEST) $(O) "$$python" $(filter-out $(if $(TESTS),,$(call left-to-other,$*)),$(GUEST_TESTS))
+		scripts/run-selftests $(KSELFTEST) $(O) "$$python" \
+		$(filter-out $(if $(TESTS),,$(call left-to-other,$*)),$(GUEST_TESTS))
+
+GUEST_RUNS = $(if $(GUEST_TESTS),$(addprefix guest-test/,$(KERNELS)))
+
+test-kmod: guest-programs
+	@$(if $(GUEST_RUNS),$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(GUEST_RUNS))
 
 ifeq ($(KERNELS),)
-test-kmod bench-kmod:
+guest-programs bench-kmod:
 	@$(NO_KERNELS)
 else
-test-kmod: kselftest $(addprefix guest-module/,$(KERNELS))
+guest-programs: kselftest $(addprefix guest-module/,$(KERNELS))
 	@$(MAKE) $(SUBMAKE_FLAGS) all $(GUEST_PROGRAMS)
 	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo'
-	@$(MAKE) $(SUBMAKE_FLAGS) --output-sync=target $(addprefix guest-test/,$(KERNELS))
 
 bench-kmod: guest-module/$(BENCH_KERNEL)
 	@$(MAKE) $(SUBMAKE_FLAGS) all $(KMOD_BENCHES)

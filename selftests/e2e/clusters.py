@@ -4,12 +4,10 @@
 import contextlib
 import json
 import os
-import subprocess
-import threading
 import uuid
 
 from harness import TRAINEMU, trainemu
-from runs import OUT
+from runs import OUT, running
 
 
 @contextlib.contextmanager
@@ -29,20 +27,6 @@ def show():
     return json.loads(trainemu("show", "--json").stdout)
 
 
-@contextlib.contextmanager
 def joined(command):
-    """Yield a job that a shell started after `trainemu env`, with both outputs in one pipe."""
-    with subprocess.Popen(
-        ["sh", "-c", 'eval "$("$0" env)" && exec "$@"', TRAINEMU, *command],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as process:
-        deadline = threading.Timer(540, process.kill)
-        deadline.start()
-        try:
-            yield process
-        finally:
-            deadline.cancel()
-            process.kill()
+    """A job that a shell starts after `trainemu env`."""
+    return running(["sh", "-c", 'eval "$("$0" env)" && exec "$@"', TRAINEMU, *command], 540)

@@ -35,10 +35,8 @@ def run(command, *options, world=4, **expected):
 
 
 @contextlib.contextmanager
-def started(command, *options):
-    """Yield a run that is going on, with both of its outputs in one pipe."""
-    words = [TRAINEMU, "run", "--world", 4, "--out", OUT, *options, "--", *command]
-    shutil.rmtree(OUT, ignore_errors=True)
+def running(words, seconds):
+    """Yield a process, with both of its outputs in one pipe. It is killed after `seconds`."""
     with subprocess.Popen(
         list(map(str, words)),
         stdin=subprocess.DEVNULL,
@@ -48,13 +46,18 @@ def started(command, *options):
         # A shell starts background commands with this ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
     ) as process:
-        deadline = threading.Timer(120, process.kill)
+        deadline = threading.Timer(seconds, process.kill)
         deadline.start()
         try:
             yield process
         finally:
             deadline.cancel()
             process.kill()
+
+
+def started(command, *options):
+    shutil.rmtree(OUT, ignore_errors=True)
+    return running([TRAINEMU, "run", "--world", 4, "--out", OUT, *options, "--", *command], 120)
 
 
 def read_until(process, text):

@@ -98,6 +98,8 @@ static void caller_ready(struct watch *watch, uint32_t events)
 	    !strncmp(request.version, TRAINEMU_VERSION, sizeof(request.version))) {
 		if (request.type == STEER_DOWN)
 			go_down(caller);
+		else if (request.type == STEER_FIND)
+			reply_with(caller, false, -1);
 		else
 			answer(caller, &request);
 	}

@@ -4,6 +4,7 @@
 
 #include <linux/sockios.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include "selftests/kmod/rig.h"
@@ -20,6 +21,8 @@ FIXTURE(link)
 
 FIXTURE_SETUP(link)
 {
+	/* An earlier test's closed streams still retransmit to these addresses, and would be counted. */
+	ASSERT_EQ(0, unshare(CLONE_NEWNET));
 	wire_open(&self->wire, 16384);
 	self->near = wire_pair(&self->wire, wire_peer(&self->wire, 16383), &self->far);
 }

@@ -10,6 +10,7 @@ BASE_FLAGS := -std=gnu11 -I. $(NETLINK_FLAGS) -D_GNU_SOURCE -DTRAINEMU_VERSION='
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 LIBS := -liniparser -ljson-c -lm
 NETLINK_LIBS := -lnl-3 -lnl-genl-3 -lnl-route-3
+DWARF_LIBS := -ldw -lelf
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 LIBEMU := $(O)/lib/libemu.a
@@ -31,7 +32,7 @@ $(LIBEMU): $(call objects,libemu)
 
 $(O)/bin/trainemu: $(call objects,cli) $(LIBEMU)
 $(O)/bin/trainemud: $(call objects,daemon) $(LIBEMU)
-$(O)/bin/trainemud: LIBS += $(NETLINK_LIBS)
+$(O)/bin/trainemud: LIBS += $(NETLINK_LIBS) $(DWARF_LIBS)
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)

@@ -26,7 +26,7 @@ struct debuginfo_member {
 };
 
 /* -ENOEXEC if @path is not a whole ELF file, -ENODATA if it has no DWARF, or open()'s error. */
-int debuginfo_open(const char *path, struct debuginfo **info);
+int debuginfo_open(const char *path, struct debuginfo **opened);
 void debuginfo_close(struct debuginfo *info);
 
 /* A struct, class, union, enum or typedef at file scope. @name has no keyword. */

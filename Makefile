@@ -54,5 +54,6 @@ clean:
 		$(O)/kmod $(O)/sparse $(O)/trainemu.ko
 
 include kmod/targets.mk
+include shim/cuda/targets.mk
 -include selftests/targets.mk
 -include $(wildcard $(O)/obj/*/*.d $(O)/obj/*/*/*.d)

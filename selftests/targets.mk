@@ -73,7 +73,7 @@ test-quick: kselftest
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
 	@$(RUN_TESTS) '$(PYTHON)' $(UNIT_TESTS) $(QUICK_TESTS)
 
-host-programs: kselftest
+host-programs: kselftest nvcc
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
 	@$(FIND_TORCH) >/dev/null
 
@@ -99,7 +99,7 @@ test-torch-versions: test-host
 # Linters
 
 sources = $(sort $(shell find $(wildcard libemu kmod cli daemon shim selftests examples) -name '$(1)'))
-C_FILES = $(call sources,*.[ch])
+C_FILES = $(call sources,*.[ch]) $(call sources,*.cu)
 SHELL_FILES = .ci/run selftests/guest/run selftests/guest/init $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
 TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
 LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
@@ -148,6 +148,25 @@ format: linters
 	clang-format -i $(C_FILES)
 	$(LINTERS)/bin/ruff check --quiet --select I --fix
 	$(LINTERS)/bin/ruff format --quiet
+
+# The layouts of NCCL's releases, for libraries that were stripped
+
+LAYOUT_READER := $(patsubst %,$(O)/obj/daemon/nccl/%.o,dwarf layout_records)
+LAYOUT_GENERATOR := $(O)/selftests/layouts/generate
+LAYOUT_TESTS := $(O)/selftests/unit/dwarf_test $(O)/selftests/unit/nccl_layout_test
+
+$(LAYOUT_GENERATOR) $(LAYOUT_TESTS): LIBS += $(LIBEMU) $(DWARF_LIBS) -lm
+$(LAYOUT_TESTS): $(LAYOUT_READER) $(patsubst %,$(O)/obj/daemon/nccl/%.o,layout layout_table)
+# They read their own DWARF, whatever CFLAGS says.
+$(LAYOUT_TESTS:$(O)/%=$(O)/obj/%.o): PART_FLAGS += -g
+$(LAYOUT_GENERATOR): $(O)/obj/selftests/layouts/generate.o $(LAYOUT_READER) $(LIBEMU)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
+
+.PHONY: nccl-layouts
+nccl-layouts: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) $(LAYOUT_GENERATOR)
+	@scripts/update-nccl-layouts '$(PYTHON)' $(LAYOUT_GENERATOR) $(TOOLS)/nccl-releases
 
 # Benchmarks
 

@@ -14,15 +14,21 @@
 
 static _Atomic int64_t scratch, scratch_peak, next_report;
 
-void *scratch_alloc(size_t size)
+void scratch_count(size_t size)
 {
 	int64_t total = atomic_fetch_add(&scratch, size) + (int64_t)size, peak = scratch_peak;
+
+	while (total > peak && !atomic_compare_exchange_weak(&scratch_peak, &peak, total))
+		continue;
+}
+
+void *scratch_alloc(size_t size)
+{
 	void *memory = malloc(size);
 
 	if (!memory)
 		unsupported("the shim cannot allocate %zu bytes", size);
-	while (total > peak && !atomic_compare_exchange_weak(&scratch_peak, &peak, total))
-		continue;
+	scratch_count(size);
 	return memory;
 }
 

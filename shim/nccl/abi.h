@@ -19,4 +19,41 @@ typedef struct {
 	char internal[128];
 } ncclUniqueId;
 
+typedef enum {
+	ncclInt8,
+	ncclUint8,
+	ncclInt32,
+	ncclUint32,
+	ncclInt64,
+	ncclUint64,
+	ncclFloat16,
+	ncclFloat32,
+	ncclFloat64,
+	ncclBfloat16,
+	ncclFloat8e4m3,
+	ncclFloat8e5m2,
+	ncclNumTypes,
+} ncclDataType_t;
+
+/* The job's own operators have numbers from ncclNumOps up. */
+typedef enum {
+	ncclSum,
+	ncclProd,
+	ncclMax,
+	ncclMin,
+	ncclAvg,
+	ncclNumOps,
+} ncclRedOp_t;
+
+typedef enum {
+	ncclScalarDevice,
+	ncclScalarHostImmediate,
+} ncclScalarResidence_t;
+
+typedef struct {
+	size_t size;
+	unsigned int magic, version;
+	int mode; /* 0 for none */
+} ncclEncryptionConfig_t;
+
 #endif

@@ -49,17 +49,23 @@ void echo_keep(uint32_t group, uint64_t tag, const struct emu_op *send, const vo
 	pthread_mutex_unlock(&lock);
 }
 
-struct echo *echo_take(uint32_t group, uint64_t tag, const struct emu_op *receive)
+bool echo_is_better(const struct emu_op *receive, uint32_t newer, uint32_t older)
 {
 	/* What comes from the left is what the real rank sent as far to the right. */
 	uint32_t opposite = (2 * receive->rank + receive->ranks - receive->root) % receive->ranks;
+
+	return newer == opposite && older != opposite;
+}
+
+struct echo *echo_take(uint32_t group, uint64_t tag, const struct emu_op *receive)
+{
 	struct echo *best = NULL;
 
 	pthread_mutex_lock(&lock);
 	emu_list_for_each(struct echo, echo, &echoes, node) {
 		if (echo->group != group || echo->tag != tag || echo->op.bytes != receive->bytes)
 			continue;
-		if (!best || (echo->op.root == opposite && best->op.root != opposite))
+		if (!best || echo_is_better(receive, echo->op.root, best->op.root))
 			best = echo;
 	}
 	if (best)

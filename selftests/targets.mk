@@ -155,7 +155,9 @@ LAYOUT_READER := $(patsubst %,$(O)/obj/daemon/nccl/%.o,dwarf layout_records)
 LAYOUT_GENERATOR := $(O)/selftests/layouts/generate
 LAYOUT_TESTS := $(O)/selftests/unit/dwarf_test $(O)/selftests/unit/nccl_layout_test
 
-$(LAYOUT_GENERATOR) $(LAYOUT_TESTS): LIBS += $(LIBEMU) $(DWARF_LIBS) -lm
+# The reader comes after libemu in a test's link, and needs it too.
+$(LAYOUT_TESTS): LIBS := $(LIBEMU) $(LIBS) $(DWARF_LIBS)
+$(LAYOUT_GENERATOR): LIBS += $(DWARF_LIBS)
 $(LAYOUT_TESTS): $(LAYOUT_READER) $(patsubst %,$(O)/obj/daemon/nccl/%.o,layout layout_table)
 # They read their own DWARF, whatever CFLAGS says.
 $(LAYOUT_TESTS:$(O)/%=$(O)/obj/%.o): PART_FLAGS += -g

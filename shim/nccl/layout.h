@@ -35,7 +35,7 @@ struct nccl_layout {
 		struct nccl_field rank, cuda_dev, nvml_dev, host_hash, pid_hash, bus_id, gpu_uuid,
 			fabric;
 	} peer_info;
-	/* allGather3Data: the third. The arrays of ranks run from @ring_recv through @nvls_heads. */
+	/* allGather3Data: the third. Arrays of ranks run from @ring_recv through @nvls_heads. */
 	struct {
 		uint32_t size;
 		struct nccl_field topo_ranks, ring_recv, nvls_heads;

@@ -143,9 +143,10 @@ struct round {
 static struct round scatter_round(const struct walk *walk, uint32_t first)
 {
 	uint32_t stride = stride_of(walk, first), places = walk->span / stride;
-	uint32_t per_message = emu_min(places, walk->per_message);
 
-	return (struct round){ first, stride, places / per_message, per_message };
+	if (places <= walk->per_message)
+		return (struct round){ first, stride, 1, places };
+	return (struct round){ first, stride, places / walk->per_message, walk->per_message };
 }
 
 static uint32_t nearest_block(const struct round *round, uint32_t message)

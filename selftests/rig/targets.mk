@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+# The stand-in GPU, and the programs that the tests run on it.
+NVIDIA := $(TOOLS)/nvidia
+INSTALL_NVIDIA = scripts/install-nvidia '$(PYTHON)' $(NVIDIA)
+NVIDIA_FLAGS := -isystem $(NVIDIA)/nccl-oldest/include -isystem $(NVIDIA)/cuda/include
+
+GPU := $(O)/selftests/rig
+GPU_PROGRAM_OBJECTS := $(call objects,selftests/rig/programs)
+GPU_OBJECTS := $(filter-out $(GPU_PROGRAM_OBJECTS),$(call objects,selftests/rig)) \
+	$(O)/obj/selftests/rig/dwarf.o
+GPU_PROGRAMS := $(GPU)/collectives
+
+.PHONY: cuda-files nccl-files rig-library rig
+cuda-files:
+	@$(INSTALL_NVIDIA) cuda
+
+nccl-files: cuda-files
+	@$(INSTALL_NVIDIA) nccl-oldest nccl-newest nccl-layout
+
+# All of this runs in processes with the shim, where ASan cannot.
+$(GPU_OBJECTS) $(GPU_PROGRAM_OBJECTS): SANITIZERS :=
+$(GPU_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS) -fPIC -fno-semantic-interposition \
+	-fvect-cost-model=dynamic -Wno-unused-parameter
+$(GPU_OBJECTS): | cuda-files
+$(GPU_PROGRAM_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS)
+$(GPU_PROGRAM_OBJECTS): | nccl-files
+
+$(O)/obj/selftests/rig/dwarf.o: daemon/nccl/dwarf.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(PART_FLAGS) -MMD -c -o $@ $<
+
+# One file is the runtime, the driver and NVML. It is replaced at once, since it may be in use.
+$(GPU)/lib/librig.so: $(GPU_OBJECTS) selftests/rig/exports.map
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -shared -Wl,-z,defs,-Bsymbolic,--version-script=$(filter %.map,$^) \
+		-o $@.new $(filter %.o,$^) -ldw -lelf -ldl -pthread
+	@mv $@.new $@
+
+$(GPU)/lib/libcuda.so.1 $(GPU)/lib/libnvidia-ml.so.1: | $(GPU)/lib/librig.so
+	ln -sf librig.so $@
+
+# Programs link to the real runtime, whose calls the rig then redirects.
+$(GPU)/lib/libcudart.so.13: | $(GPU)/lib/libcuda.so.1 $(GPU)/lib/libnvidia-ml.so.1
+	ln -sf $(abspath $(NVIDIA))/cuda/lib/$(@F) $@
+
+$(GPU)/collectives: $(patsubst %,$(O)/obj/selftests/rig/programs/%.o,collectives cases values)
+$(GPU_PROGRAMS):
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
+		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
+
+rig-library: $(GPU)/lib/libcudart.so.13
+rig: rig-library $(GPU_PROGRAMS)
+
+-include $(wildcard $(O)/obj/selftests/rig/*/*.d)

@@ -50,6 +50,7 @@ UNIT_SOURCES := $(sort $(wildcard selftests/unit/*_test.c))
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard selftests/unit/*.c))
 UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
 E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
+NCCL_TESTS := $(call selected,$(sort $(wildcard selftests/nccl/*_test.py)))
 # These need no PyTorch.
 QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli check cluster report),$(E2E_TESTS))
 HARNESS_FLAGS := -isystem $(KSELFTEST)
@@ -76,20 +77,22 @@ test-quick: kselftest
 host-programs: kselftest nvcc
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
 	@$(FIND_TORCH) >/dev/null
+	@$(if $(NCCL_TESTS),$(MAKE) $(SANITIZED_FLAGS) rig)
 
 host-test:
-	@python=$$($(FIND_TORCH)) && $(RUN_TESTS) "$$python" $(UNIT_TESTS) $(E2E_TESTS)
+	@python=$$($(FIND_TORCH)) && $(RUN_TESTS) "$$python" $(UNIT_TESTS) $(E2E_TESTS) $(NCCL_TESTS)
 
 test-host: host-programs
 	@$(MAKE) $(SUBMAKE_FLAGS) host-test
 
 include selftests/rig/targets.mk
+include selftests/gpu/targets.mk
 include selftests/guest/targets.mk
 
 # The guests take longest, so they start first, and this machine's tests run beside them.
 test: host-programs $(if $(GUEST_TESTS),guest-programs)
 	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(GUEST_RUNS) \
-		$(if $(UNIT_TESTS)$(E2E_TESTS)$(if $(GUEST_TESTS),,none),host-test)
+		$(if $(UNIT_TESTS)$(E2E_TESTS)$(NCCL_TESTS)$(if $(GUEST_TESTS),,none),host-test)
 
 test-torch-versions: test-host
 	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-oldest scripts/requirements/torch-oldest.txt
@@ -101,7 +104,7 @@ test-torch-versions: test-host
 
 sources = $(sort $(shell find $(wildcard libemu kmod cli daemon shim selftests examples) -name '$(1)'))
 C_FILES = $(call sources,*.[ch]) $(call sources,*.cu)
-SHELL_FILES = .ci/run selftests/guest/run selftests/guest/init $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
+SHELL_FILES = .ci/run selftests/guest/run selftests/guest/init selftests/rig/with-gpu $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
 TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
 LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
 
@@ -119,7 +122,7 @@ lint-format:
 
 lint-tidy: $(TIDY_CHECKS)
 $(TIDY_CHECKS): tidy/%:
-	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(TIDY_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 
 lint-checkpatch:
 	@$(KSELFTEST)/checkpatch.pl --no-tree --quiet --terse --no-summary --strict --show-types \

@@ -10,12 +10,15 @@ GPU_OBJECTS := $(filter-out $(GPU_PROGRAM_OBJECTS),$(call objects,selftests/rig)
 	$(O)/obj/selftests/rig/dwarf.o
 GPU_PROGRAMS := $(GPU)/collectives
 
-.PHONY: cuda-files nccl-files rig-library rig
+.PHONY: cuda-files nccl-headers nccl-files rig-library rig test-nccl
 cuda-files:
 	@$(INSTALL_NVIDIA) cuda
 
-nccl-files: cuda-files
-	@$(INSTALL_NVIDIA) nccl-oldest nccl-newest nccl-layout
+nccl-headers: cuda-files
+	@$(INSTALL_NVIDIA) nccl-oldest
+
+nccl-files: nccl-headers
+	@$(INSTALL_NVIDIA) nccl-newest nccl-layout
 
 # All of this runs in processes with the shim, where ASan cannot.
 $(GPU_OBJECTS) $(GPU_PROGRAM_OBJECTS): SANITIZERS :=
@@ -23,7 +26,7 @@ $(GPU_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS) -fPIC -fno-semantic-interposition 
 	-fvect-cost-model=dynamic -Wno-unused-parameter
 $(GPU_OBJECTS): | cuda-files
 $(GPU_PROGRAM_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS)
-$(GPU_PROGRAM_OBJECTS): | nccl-files
+$(GPU_PROGRAM_OBJECTS): | nccl-headers
 
 $(O)/obj/selftests/rig/dwarf.o: daemon/nccl/dwarf.c Makefile
 	@mkdir -p $(@D)
@@ -50,6 +53,13 @@ $(GPU_PROGRAMS):
 		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
 
 rig-library: $(GPU)/lib/libcudart.so.13
-rig: rig-library $(GPU_PROGRAMS)
+rig: nccl-files rig-library $(GPU_PROGRAMS)
+
+test-nccl:
+	@$(MAKE) $(SUBMAKE_FLAGS) test-host UNIT_TESTS= E2E_TESTS=
+
+GPU_TIDY_CHECKS := $(addprefix tidy/,$(wildcard selftests/rig/*.c selftests/rig/*/*.c))
+$(GPU_TIDY_CHECKS): TIDY_FLAGS := $(NVIDIA_FLAGS)
+$(GPU_TIDY_CHECKS): nccl-headers
 
 -include $(wildcard $(O)/obj/selftests/rig/*/*.d)

@@ -7,6 +7,7 @@
 #include "daemon/engine/engine.h"
 #include "daemon/process.h"
 #include "daemon/recorder.h"
+#include "libemu/fabric.h"
 
 /* Keys and names come from the job, and must not steer the terminal. */
 __attribute__((format(printf, 2, 0))) static void say_text(char text[MESSAGE_MAX],
@@ -83,6 +84,13 @@ void daemon_fail(struct daemon *daemon, const char *format, ...)
 	va_start(args, format);
 	stop_because(daemon, CONTROL_FAILED, true, format, args);
 	va_end(args);
+}
+
+int daemon_model_link(struct daemon *daemon)
+{
+	struct emu_link_settings link = emu_fabric_link(&daemon->config);
+
+	return emu_link_model_init(&daemon->link, &link);
 }
 
 const char *explain_error(int err)

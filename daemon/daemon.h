@@ -6,25 +6,34 @@
 #include "daemon/control.h"
 #include "daemon/loop.h"
 #include "libemu/config.h"
+#include "libemu/core/link.h"
 
 #define MESSAGE_MAX 1024
 
+struct operation_totals {
+	int64_t finished, sent, received;
+};
+
 struct daemon {
 	struct daemon_orders orders;
-	struct emu_config config; /* as "trainemu link set" has left it */
-	uint32_t rank;		  /* the real one */
+	struct emu_config config;   /* as "trainemu link set" has left it */
+	struct emu_link_model link; /* of that, for plans */
+	uint32_t rank;		    /* the real one */
 	struct cluster_access access;
 	struct loop loop;
 	struct watch control;
 	bool stopping; /* the run is over, and what the job still does is not recorded */
 	char last_fault[MESSAGE_MAX];
+	struct operation_totals totals;
 
 	struct steering *steering;
 	struct recorder *recorder;
 	struct step_limit *step_limit;
 	struct engine *engine;
+	struct plans *plans;
 	struct groups *groups;
 	struct operations *operations;
+	struct nccl *nccl;
 	struct store *store;
 	struct processes *processes;
 	struct tuner *tuner;
@@ -47,6 +56,9 @@ __attribute__((format(printf, 2, 3))) void daemon_refuse(struct daemon *daemon, 
 							 ...);
 __attribute__((format(printf, 2, 3))) void daemon_fail(struct daemon *daemon, const char *format,
 						       ...);
+
+/* Later operations are planned for the link as it is now. Returns 0 or a negative errno. */
+int daemon_model_link(struct daemon *daemon);
 
 /* Like strerror(-@err), with the cure where there is one. */
 const char *explain_error(int err);

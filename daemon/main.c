@@ -5,6 +5,7 @@
 
 #include "daemon/engine/engine.h"
 #include "daemon/gloo/operation.h"
+#include "daemon/nccl/nccl.h"
 #include "daemon/process.h"
 #include "daemon/recorder.h"
 #include "daemon/steering.h"
@@ -70,17 +71,22 @@ static int create_engine(struct daemon *daemon)
 static int create_parts(struct daemon *daemon)
 {
 	struct cluster_access *access = &daemon->access;
-	int err = loop_init(&daemon->loop) ?: loop_add(&daemon->loop, &daemon->control);
+	int err = loop_init(&daemon->loop)			    ?:
+			  loop_add(&daemon->loop, &daemon->control) ?:
+								      daemon_model_link(daemon);
 
 	err = err ? cannot_run(err) : create_steering(daemon) ?: create_engine(daemon);
 	if (err)
 		return err;
+	runs_init(daemon);
 	access->rank = daemon->rank;
 	access->world = (uint32_t)daemon->config.world;
 	snprintf(access->interface, sizeof(access->interface), "%s",
 		 daemon->engine->site.interface);
 	if (!(daemon->recorder = recorder_open(daemon, RECORD_FILE)) ||
 	    !(daemon->step_limit = step_limit_create(daemon, daemon->orders.steps)) ||
+	    !(daemon->plans = plans_create(daemon->engine)) ||
+	    !(daemon->nccl = nccl_create(daemon)) ||
 	    !(daemon->operations = operations_create(daemon)) ||
 	    !(daemon->groups = groups_create(daemon)) ||
 	    !(daemon->store = store_create(daemon, &access->store_port)) ||
@@ -102,6 +108,8 @@ static bool destroy_parts(struct daemon *daemon)
 	store_destroy(daemon->store);
 	groups_destroy(daemon->groups);
 	operations_destroy(daemon->operations);
+	nccl_destroy(daemon->nccl);
+	plans_destroy(daemon->plans);
 	step_limit_destroy(daemon->step_limit);
 	if (daemon->engine)
 		daemon->engine->ops->destroy(daemon->engine);

@@ -7,7 +7,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "daemon/gloo/group.h"
 #include "daemon/gloo/operation.h"
+#include "daemon/nccl/nccl.h"
 #include "daemon/recorder.h"
 #include "daemon/step_limit.h"
 
@@ -65,12 +67,16 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 	process->processes->last_heard = announcement->time;
 	if (announcement->type == ANNOUNCE_GROUP) {
 		/* A process that is refused waits here until it is ended. */
-		if (!group && groups_open(daemon->groups, process->pid, announcement->group,
-					  announcement->op.ranks, announcement->op.rank))
+		if (!group && gloo_group_open(daemon, process->pid, announcement->group,
+					      &announcement->place))
 			acknowledge(process);
 		return !group;
 	}
-	if (!group)
+	if (announcement->type >= ANNOUNCE_NCCL)
+		return nccl_hear(daemon->nccl, &(struct speaker){ process->pid, process->watch.fd },
+				 group, announcement);
+	if (!group || (group->library != EMU_GLOO && announcement->type != ANNOUNCE_MEMBERS &&
+		       announcement->type != ANNOUNCE_CLOSE))
 		return false;
 
 	switch (announcement->type) {
@@ -121,12 +127,12 @@ static bool is_time(int64_t time)
 static bool hear(struct process *process, struct announcement *announcement)
 {
 	struct daemon *daemon = process->processes->daemon;
-	char text[ANNOUNCE_TEXT_MAX];
+	const char *text = announcement->text;
 
 	if (!is_time(announcement->time) || !is_time(announcement->since))
 		return false;
-	memcpy(text, announcement->text, sizeof(text));
-	text[sizeof(text) - 1] = '\0';
+	if (announcement->type != ANNOUNCE_MEMBERS)
+		announcement->text[ANNOUNCE_TEXT_MAX - 1] = '\0';
 
 	switch (announcement->type) {
 	case ANNOUNCE_PROCESS:

@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "libemu/nccl/wire.h"
+
 #define BUFFER_BYTES 65536
 #define LINE_MAX_BYTES 8192
 
@@ -138,6 +140,12 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 	put_number(recorder, "root", call->op.root);
 	put_number(recorder, "bytes", (int64_t)call->op.bytes);
 	put_number(recorder, "width", (int64_t)call->op.width);
+	if (op->task) {
+		put_text(recorder, "library", emu_library_name(EMU_NCCL));
+		put_text(recorder, "algorithm", emu_nccl_algorithm_name(op->task->algorithm));
+		put_text(recorder, "protocol", emu_nccl_protocol_name(op->task->protocol));
+		put_number(recorder, "channels", op->task->channels);
+	}
 	put_number(recorder, "issue", call->issue);
 	put_number(recorder, "start", call->start);
 	if (op->end)
@@ -154,6 +162,32 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 		put_text(recorder, "invented", inventions[op->invented]);
 	if (op->cpu)
 		put_number(recorder, "cpu", op->cpu);
+	end_line(recorder);
+}
+
+void record_nccl(struct recorder *recorder, const char *version, bool thinning)
+{
+	begin_line(recorder, "nccl");
+	put_text(recorder, "version", version);
+	put(recorder, ",\"thinning\":%s", thinning ? "true" : "false");
+	end_line(recorder);
+}
+
+void record_override(struct recorder *recorder, const char *text)
+{
+	begin_line(recorder, "override");
+	put_text(recorder, "text", text);
+	end_line(recorder);
+}
+
+void record_kernel(struct recorder *recorder, int64_t start, int64_t end, int64_t messages,
+		   int64_t excess)
+{
+	begin_line(recorder, "kernel");
+	put_number(recorder, "start", start);
+	put_number(recorder, "end", end);
+	put_number(recorder, "messages", messages);
+	put_number(recorder, "excess", excess);
 	end_line(recorder);
 }
 

@@ -16,6 +16,7 @@ struct op_record {
 	int64_t host_delay;
 	int64_t cpu;
 	enum invention invented;
+	const struct nccl_task *task; /* NULL for Gloo */
 };
 
 /* NULL with errno set on failure. */
@@ -26,6 +27,11 @@ bool recorder_close(struct recorder *recorder);
 
 void record_process(struct recorder *recorder, int pid, const char *torch);
 void record_op(struct recorder *recorder, const struct op_record *op);
+void record_nccl(struct recorder *recorder, const char *version, bool thinning);
+void record_override(struct recorder *recorder, const char *text);
+/* @excess is how many more bytes the real rank sent than were planned. */
+void record_kernel(struct recorder *recorder, int64_t start, int64_t end, int64_t messages,
+		   int64_t excess);
 void record_wait(struct recorder *recorder, int64_t start, int64_t end);
 void record_update(struct recorder *recorder, uint64_t optimizer, int64_t time, int64_t cpu);
 void record_note(struct recorder *recorder, const char *text, bool untrusted);

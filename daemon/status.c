@@ -7,6 +7,7 @@
 
 #include "daemon/engine/engine.h"
 #include "daemon/gloo/operation.h"
+#include "daemon/nccl/nccl.h"
 #include "daemon/tuner.h"
 
 #define MAX_OPERATIONS 256
@@ -51,9 +52,10 @@ static void add_operations(struct json_object *root, struct daemon *daemon)
 {
 	static struct operation_status running[MAX_OPERATIONS];
 	size_t count = operations_list(daemon->operations, running, MAX_OPERATIONS);
-	const struct operation_totals *totals = operations_totals(daemon->operations);
+	const struct operation_totals *totals = &daemon->totals;
 	struct json_object *list = json_object_new_array();
 
+	count += nccl_list(daemon->nccl, running + count, MAX_OPERATIONS - count);
 	for (size_t i = 0; i < count; i++) {
 		struct json_object *item = json_object_new_object();
 

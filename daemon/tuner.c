@@ -6,7 +6,6 @@
 #include <sys/timerfd.h>
 
 #include "daemon/engine/engine.h"
-#include "daemon/gloo/operation.h"
 #include "daemon/recorder.h"
 #include "libemu/fabric.h"
 
@@ -88,7 +87,7 @@ static void apply(struct daemon *daemon, const struct link_change *change)
 	emu_config_free(&daemon->config);
 	daemon->config = changed;
 	link = emu_fabric_live_link(&changed);
-	err = engine->ops->tune(engine, &link) ?: operations_tune(daemon->operations);
+	err = engine->ops->tune(engine, &link) ?: daemon_model_link(daemon);
 	if (err)
 		daemon_abort(daemon, "cannot change the link: %s", daemon_explain(daemon, err));
 	record_link(daemon->recorder, now_ns(), text_of(change, text), &daemon->config);

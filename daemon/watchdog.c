@@ -4,7 +4,9 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "daemon/gloo/group.h"
 #include "daemon/gloo/operation.h"
+#include "daemon/nccl/nccl.h"
 #include "daemon/process.h"
 #include "daemon/recorder.h"
 #include "daemon/store/store.h"
@@ -39,7 +41,7 @@ static void check_silence(struct watchdog *watchdog, int64_t now, const char *ke
 		say("the job has issued no operation for %.0f s; it does not wait for a peer",
 		    age / 1e9);
 	else
-		say("after %.0f s, the job has not made a Gloo process group yet. If it has "
+		say("after %.0f s, the job has not made a process group yet. If it has "
 		    "cleared its environment, it waits for peers that will not come",
 		    age / 1e9);
 }
@@ -58,8 +60,9 @@ static void tick(struct watch *timer, uint32_t events)
 	/* After missed ticks we were the ones held up, and have not heard the job out yet. */
 	if (read(timer->fd, &ticks, sizeof(ticks)) < 0 || ticks > 1 || daemon->stopping)
 		return;
-	groups_check(daemon->groups, now);
+	gloo_check_groups(daemon, now);
 	waits = operations_check(daemon->operations, now, watchdog->patience);
+	waits |= nccl_check(daemon->nccl, now, watchdog->patience);
 	waits |= store_check(daemon->store, now, watchdog->patience);
 	if (!waits && !daemon->orders.lasting)
 		check_silence(watchdog, now, key);

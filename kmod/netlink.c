@@ -91,6 +91,7 @@ static const struct nla_policy temu_format_policy[] = {
 	[TRAINEMU_A_FORMAT_PAYLOAD_TYPES] = { .type = NLA_U32 },
 	[TRAINEMU_A_FORMAT_KEPT_TYPES] = { .type = NLA_U32 },
 	[TRAINEMU_A_FORMAT_THIN_FROM] = { .type = NLA_U32 },
+	[TRAINEMU_A_FORMAT_BARE_FROM] = { .type = NLA_U32 },
 	[TRAINEMU_A_FORMAT_TYPE] = NLA_POLICY_NESTED(temu_field_policy),
 	[TRAINEMU_A_FORMAT_KEY] = NLA_POLICY_NESTED(temu_field_policy),
 	[TRAINEMU_A_FORMAT_LENGTH] = NLA_POLICY_NESTED(temu_field_policy),

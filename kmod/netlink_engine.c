@@ -108,6 +108,7 @@ static struct emu_frame_format temu_parse_format(const struct nlattr *nest)
 		.payload_types = temu_u32(nla_find_nested(nest, TRAINEMU_A_FORMAT_PAYLOAD_TYPES)),
 		.kept_types = temu_u32(nla_find_nested(nest, TRAINEMU_A_FORMAT_KEPT_TYPES)),
 		.thin_from = temu_u32(nla_find_nested(nest, TRAINEMU_A_FORMAT_THIN_FROM)),
+		.bare_from = temu_u32(nla_find_nested(nest, TRAINEMU_A_FORMAT_BARE_FROM)),
 		.type = temu_parse_field(nla_find_nested(nest, TRAINEMU_A_FORMAT_TYPE)),
 		.key = temu_parse_field(nla_find_nested(nest, TRAINEMU_A_FORMAT_KEY)),
 		.length = temu_parse_field(nla_find_nested(nest, TRAINEMU_A_FORMAT_LENGTH)),

@@ -28,6 +28,12 @@ enum emu_link_mode {
 	EMU_LINK_MODE_MESSAGE,
 };
 
+enum emu_thinning {
+	EMU_THINNING_AUTO,
+	EMU_THINNING_ON,
+	EMU_THINNING_OFF,
+};
+
 enum emu_window_kind {
 	EMU_WINDOW_TCP,
 	EMU_WINDOW_OPEN,
@@ -55,7 +61,8 @@ struct emu_config {
 	int64_t jitter_ns;
 	int64_t loss_ppb;
 	int64_t seed;
-	int64_t mode; /* enum emu_link_mode */
+	int64_t mode;	  /* enum emu_link_mode */
+	int64_t thinning; /* enum emu_thinning */
 
 	int64_t tp, pp, micro_batches;
 	int64_t schedule; /* enum emu_pipeline_schedule */

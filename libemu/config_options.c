@@ -39,6 +39,12 @@ static const char *const framing_words[] = {
 	[EMU_FRAMING_NONE] = "none",
 };
 
+static const char *const thinning_words[] = {
+	[EMU_THINNING_AUTO] = "auto",
+	[EMU_THINNING_ON] = "on",
+	[EMU_THINNING_OFF] = "off",
+};
+
 static const char *const window_words[] = {
 	[EMU_WINDOW_TCP] = "tcp",
 	[EMU_WINDOW_OPEN] = "open",
@@ -65,6 +71,7 @@ static const struct type auto_rates = { emu_parse_rate, emu_format_rate, .may_be
 static const struct type auto_shares = { emu_parse_share, emu_format_share, .may_be_auto = true };
 static const struct type auto_times = { emu_parse_time, emu_format_time, .may_be_auto = true };
 static const struct type windows = { .words = window_words };
+static const struct type thinnings = { .words = thinning_words };
 static const struct type modes = { .words = mode_words };
 static const struct type framings = { .words = framing_words };
 static const struct type schedules = { .words = schedule_words };
@@ -100,6 +107,9 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	{ "link", "seed", FIELD(seed), &counts, 1, 0, UINT32_MAX },
 	[EMU_OPTION_MODE] =
 	{ "link", "mode", FIELD(mode), &modes, EMU_LINK_MODE_AUTO, 0, LENGTH(mode_words) - 1 },
+	[EMU_OPTION_THINNING] =
+	{ "link", "thinning", FIELD(thinning), &thinnings, EMU_THINNING_AUTO,
+	  0, LENGTH(thinning_words) - 1 },
 	[EMU_OPTION_TP] =
 	{ "parallel", "tp", FIELD(tp), &counts, 1, 1, EMU_MAX_WORLD },
 	[EMU_OPTION_PP] =

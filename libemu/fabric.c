@@ -54,6 +54,13 @@ bool emu_fabric_needs_packets(const struct emu_config *config)
 	return config->jitter_ns || config->loss_ppb;
 }
 
+bool emu_fabric_thins(const struct emu_config *config)
+{
+	if (config->thinning == EMU_THINNING_AUTO)
+		return config->rate_bits_per_s > EMU_THIN_ABOVE_BITS_PER_S;
+	return config->thinning == EMU_THINNING_ON;
+}
+
 const char *emu_fabric_unsupported(const struct emu_config *config)
 {
 	if (config->ranks_per_node > 1)

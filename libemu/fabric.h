@@ -35,6 +35,12 @@ static inline bool emu_fabric_is_netem(const struct emu_config *config)
 bool emu_fabric_needs_packets(const struct emu_config *config);
 #define EMU_NEEDS_PACKETS "jitter and loss need the kernel engine in packet mode"
 
+/* One thread copies all of NCCL's bytes into its sockets, and cannot be trusted with more. */
+#define EMU_THIN_ABOVE_BITS_PER_S 5000000000
+
+/* Whether NCCL's payloads are left off the sockets, where the engine charges the link's time. */
+bool emu_fabric_thins(const struct emu_config *config);
+
 /* NULL, or why the model cannot time this cluster although the configuration is valid. */
 const char *emu_fabric_unsupported(const struct emu_config *config);
 

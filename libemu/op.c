@@ -15,7 +15,13 @@ static const char *const names[EMU_OP_KINDS] = {
 	[EMU_OP_BARRIER] = "barrier",
 	[EMU_OP_SEND] = "send",
 	[EMU_OP_RECV] = "recv",
+	[EMU_OP_REDUCE_SCATTER] = "reduce_scatter",
 };
+
+const char *emu_library_name(enum emu_library library)
+{
+	return library == EMU_NCCL ? "nccl" : "gloo";
+}
 
 const char *emu_op_name(enum emu_op_kind kind)
 {
@@ -40,6 +46,7 @@ double emu_op_bus_factor(const struct emu_op *op)
 		return 2 * others;
 	case EMU_OP_ALL_GATHER:
 	case EMU_OP_ALL_GATHER_V:
+	case EMU_OP_REDUCE_SCATTER:
 	case EMU_OP_ALL_TO_ALL:
 	case EMU_OP_GATHER:
 	case EMU_OP_SCATTER:

@@ -6,6 +6,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum emu_library {
+	EMU_GLOO,
+	EMU_NCCL,
+	EMU_LIBRARIES,
+};
+
 enum emu_op_kind {
 	EMU_OP_ALL_REDUCE,
 	EMU_OP_REDUCE,
@@ -18,6 +24,7 @@ enum emu_op_kind {
 	EMU_OP_BARRIER,
 	EMU_OP_SEND,
 	EMU_OP_RECV,
+	EMU_OP_REDUCE_SCATTER,
 	EMU_OP_KINDS,
 };
 
@@ -34,6 +41,8 @@ static inline bool emu_op_paired(const struct emu_op *op)
 {
 	return op->kind == EMU_OP_SEND || op->kind == EMU_OP_RECV;
 }
+
+const char *emu_library_name(enum emu_library library);
 
 const char *emu_op_name(enum emu_op_kind kind);
 /* Returns EMU_OP_KINDS for an unknown name. */

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "libemu/op.h"
+#include "shim/nccl/announce.h"
 
 /* What "trainemu run" puts in the job's environment. Without the first, the shim does nothing. */
 #define ENV_ANNOUNCE "TRAINEMU_ANNOUNCE"
@@ -32,7 +33,7 @@
 
 enum announcement_type {
 	ANNOUNCE_PROCESS, /* text: the version of PyTorch */
-	ANNOUNCE_GROUP,	  /* op: ranks and rank. Answered with one byte, before Gloo connects */
+	ANNOUNCE_GROUP,	  /* place. Answered with one byte, before Gloo connects */
 	ANNOUNCE_MEMBERS,
 	ANNOUNCE_CLOSE, /* answered with one byte, once the peers have closed their sockets */
 	ANNOUNCE_START,
@@ -44,6 +45,17 @@ enum announcement_type {
 	ANNOUNCE_USAGE,
 	ANNOUNCE_REFUSE,      /* text: why the job cannot be run as it was launched */
 	ANNOUNCE_UNSUPPORTED, /* text: what the shim cannot work with */
+
+	ANNOUNCE_NCCL,	       /* text: its path; id: its version. Answered with a welcome */
+	ANNOUNCE_OVERRIDE,     /* text: a variable of the job's, and what has become of it */
+	ANNOUNCE_COMMUNICATOR, /* place. Answered with the unique id to make it with */
+	ANNOUNCE_SPLIT,	       /* split. Answered with one byte */
+	ANNOUNCE_READY,	       /* id: an address inside NCCL's record. Answered with its identity */
+	ANNOUNCE_INVENTION,    /* invented, for operations of the kind @id */
+	ANNOUNCE_TASK,
+	ANNOUNCE_PROXY_OP,     /* this and the next two are of the task @id */
+	ANNOUNCE_KERNEL_START, /* on one of its channels */
+	ANNOUNCE_KERNEL_END,
 };
 
 /* Where a result came from, if only a peer would have known it. */
@@ -62,6 +74,21 @@ struct member_run {
 	int32_t stride;
 };
 
+/* The real rank's, in a new group. */
+struct place {
+	uint32_t ranks, rank;
+	uint32_t world, world_rank; /* in the job's default group; 0 unless the job has told that */
+	bool members_follow;
+};
+
+/* A communicator that is made from another. */
+struct split {
+	struct place place; /* its size and rank only if members follow */
+	uint32_t parent;
+	int32_t color, key;
+	bool shrinks; /* so the members are ranks of the parent, and not global ones */
+};
+
 struct announcement {
 	uint32_t type;
 	uint32_t group; /* numbered by the process */
@@ -74,6 +101,10 @@ struct announcement {
 			struct emu_op op;
 			uint64_t tag;
 		};
+		struct place place;
+		struct split split;
+		struct nccl_task task;
+		struct nccl_proxy_op proxy_op;
 		uint32_t invented;
 		struct {
 			int64_t peak_bytes, scratch_bytes;
@@ -88,5 +119,7 @@ struct expulsion {
 	bool refused; /* or else trainemu failed */
 	char reason[1024];
 };
+
+_Static_assert(sizeof(struct nccl_welcome) < sizeof(struct expulsion), "told apart by length");
 
 #endif

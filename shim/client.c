@@ -75,11 +75,13 @@ int64_t cpu_ns(void)
 }
 
 /* Returns the length of the daemon's next message, unless that ends this process. */
-static ssize_t hear(int flags)
+static ssize_t hear(void *answer, size_t size, int flags)
 {
 	struct expulsion expulsion;
 	ssize_t length = recvfrom(connection, &expulsion, sizeof(expulsion), flags, NULL, NULL);
 
+	if (size && length == (ssize_t)size)
+		memcpy(answer, &expulsion, size);
 	if (length != sizeof(expulsion))
 		return length;
 	dprintf(STDERR_FILENO, "trainemu: %.*s\n", (int)sizeof(expulsion.reason), expulsion.reason);
@@ -90,8 +92,8 @@ static ssize_t hear(int flags)
 __attribute__((noreturn)) static void lost(int error)
 {
 	/* A reset is reported before what was sent ahead of it. */
-	if (connection >= 0 && hear(MSG_DONTWAIT) < 0)
-		hear(MSG_DONTWAIT);
+	if (connection >= 0 && hear(NULL, 0, MSG_DONTWAIT) < 0)
+		hear(NULL, 0, MSG_DONTWAIT);
 	dprintf(STDERR_FILENO, "trainemu: process %d cannot reach the daemon: %s\n", getpid(),
 		error != ECONNREFUSED ?
 			strerror(error) :
@@ -136,16 +138,21 @@ void announce(struct announcement *announcement)
 			lost(errno);
 }
 
-void announce_and_wait(struct announcement *announcement)
+void announce_and_ask(struct announcement *announcement, void *answer, size_t size)
 {
 	ssize_t length;
 
 	pthread_mutex_lock(&lock);
 	announce(announcement);
-	while ((length = hear(0)) <= 0)
+	while ((length = hear(answer, size, 0)) <= 0)
 		if (!length || errno != EINTR)
 			lost(length ? errno : ECONNRESET);
 	pthread_mutex_unlock(&lock);
+}
+
+void announce_and_wait(struct announcement *announcement)
+{
+	announce_and_ask(announcement, NULL, 0);
 }
 
 /* The daemon gives the reason and has the job ended. It never answers. */

@@ -34,6 +34,8 @@ int64_t cpu_ns(void);
 /* Connects if need be. A time of 0 stands for now. */
 void announce(struct announcement *announcement);
 void announce_and_wait(struct announcement *announcement);
+/* An answer is shorter than an expulsion. */
+void announce_and_ask(struct announcement *announcement, void *answer, size_t size);
 
 /* These stop the run. The first blames the way the job was launched, the second its libraries. */
 __attribute__((noreturn, format(printf, 1, 2))) void refuse(const char *format, ...);

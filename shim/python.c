@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "shim/client.h"
 #include "shim/memory.h"
@@ -35,7 +37,33 @@
 	"register_optimizer_step_pre_hook(lambda optimizer, *_: stepping.add(id(optimizer)))\n" \
 	"register_optimizer_step_post_hook(after)\n"
 
+/* The nearest of PyTorch's functions on the stack that makes a group, or has one as an argument. */
+#define FIND_GROUP                                                                          \
+	"import ctypes, sys\n"                                                              \
+	"c10d = sys.modules.get('torch.distributed.distributed_c10d')\n"                    \
+	"def members(frame):\n"                                                             \
+	"    in_torch = str(frame.f_globals.get('__name__')).startswith('torch.')\n"        \
+	"    names = frame.f_locals if in_torch else {}\n"                                  \
+	"    for name in 'global_ranks_in_my_group', 'global_ranks_in_group':\n"            \
+	"        if name in names:\n"                                                       \
+	"            return names[name] or range(names.get('group_size', 0))\n"             \
+	"    for name in 'group', 'process_group', 'pg':\n"                                 \
+	"        if isinstance(names.get(name), c10d.ProcessGroup):\n"                      \
+	"            return c10d._world.pg_group_ranks.get(names[name], ())\n"              \
+	"    return members(frame.f_back) if frame.f_back else ()\n"                        \
+	"if c10d:\n"                                                                        \
+	"    ranks = list(members(sys._getframe()))\n"                                      \
+	"    known = c10d.is_initialized()\n"                                               \
+	"    ctypes.PYFUNCTYPE(None, *[ctypes.c_uint] * 3, ctypes.c_void_p)(%p)(\n"         \
+	"        known and c10d.get_world_size(), known and c10d.get_rank(), len(ranks),\n" \
+	"        (ctypes.c_uint64 * len(ranks))(*ranks))\n"
+
 static char torch_version[64];
+
+static _Thread_local struct question {
+	struct place *place;
+	uint64_t **members;
+} question;
 
 bool python_present(void)
 {
@@ -69,26 +97,69 @@ static void optimizer_updated(unsigned int number)
 	announce(&update);
 }
 
-void python_hook_torch(void)
+static bool python_runs(void)
 {
 	int (*initialized)(void) = dlsym(RTLD_DEFAULT, "Py_IsInitialized");
+
+	return initialized && initialized();
+}
+
+/* Returns whether it has succeeded. */
+static bool python_run(const char *source)
+{
 	int (*lock)(void) = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
 	void (*unlock)(int) = dlsym(RTLD_DEFAULT, "PyGILState_Release");
 	int (*run)(const char *, void *) = dlsym(RTLD_DEFAULT, "PyRun_SimpleStringFlags");
-	static atomic_flag hooked = ATOMIC_FLAG_INIT;
-	char source[sizeof(HOOKS) + 100];
 	int state, failed;
 
-	if (!initialized || !lock || !unlock || !run || !initialized() ||
-	    atomic_flag_test_and_set(&hooked))
-		return;
-	/* With globals of its own, it leaves no name in the job's. */
-	snprintf(source, sizeof(source), "exec('''" HOOKS "''', {})", version_found,
-		 optimizer_exists, optimizer_updated);
+	if (!lock || !unlock || !run)
+		return false;
 	state = lock();
 	failed = run(source, NULL);
 	unlock(state);
-	if (failed)
+	return !failed;
+}
+
+/* With globals of its own, it leaves no name in the job's. */
+#define APART(source) "exec('''" source "''', {})"
+
+void python_hook_torch(void)
+{
+	static atomic_flag hooked = ATOMIC_FLAG_INIT;
+	char source[sizeof(HOOKS) + 100];
+
+	if (!python_runs() || atomic_flag_test_and_set(&hooked))
+		return;
+	snprintf(source, sizeof(source), APART(HOOKS), version_found, optimizer_exists,
+		 optimizer_updated);
+	if (!python_run(source))
 		unsupported("PyTorch %s is not supported: its optimisers cannot be hooked",
 			    torch_version);
+}
+
+static void group_found(unsigned int world, unsigned int rank, unsigned int count,
+			const uint64_t *members)
+{
+	question.place->world = world;
+	question.place->world_rank = rank;
+	if (!question.members || !count)
+		return;
+	question.place->ranks = count;
+	*question.members = calloc(count, sizeof(*members));
+	if (*question.members)
+		memcpy(*question.members, members, count * sizeof(*members));
+}
+
+void python_find_group(struct place *place, uint64_t **members)
+{
+	char source[sizeof(FIND_GROUP) + 100];
+
+	if (!python_runs())
+		return;
+	question = (struct question){ place, members };
+	snprintf(source, sizeof(source), APART(FIND_GROUP), group_found);
+	if (!python_run(source))
+		unsupported("PyTorch %s is not supported: its groups cannot be found",
+			    torch_version);
+	question = (struct question){};
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What only the interpreter knows: PyTorch's version, and when an optimiser makes an update. */
+/* What only the interpreter knows: PyTorch's version, its groups, and its optimisers' updates. */
 #ifndef SHIM_PYTHON_H
 #define SHIM_PYTHON_H
 
-#include <stdbool.h>
+#include "shim/announce.h"
 
 bool python_present(void);
 
@@ -12,5 +12,11 @@ const char *python_torch_version(void);
 
 /* May be called with or without the interpreter's lock. Only the first call does anything. */
 void python_hook_torch(void);
+
+/*
+ * Likewise. Sets the world in @place, if PyTorch has a default group. If this thread is in a call
+ * about one of its groups, also sets that group's size, and *@members unless @members is NULL.
+ */
+void python_find_group(struct place *place, uint64_t **members);
 
 #endif

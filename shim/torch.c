@@ -12,6 +12,11 @@
 #define OLDEST "2.8"
 #define CURE "trainemu works with " OLDEST " to 2.16: pip install 'torch>=" OLDEST ",<2.17'"
 
+bool torch_present(void)
+{
+	return torch_symbol("aoti_torch_get_dtype");
+}
+
 void torch_join(void)
 {
 	struct announcement process = { .type = ANNOUNCE_PROCESS };

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+bool torch_present(void);
+
 /* Announces this process as one that uses Gloo, or stops the run. May be called repeatedly. */
 void torch_join(void);
 

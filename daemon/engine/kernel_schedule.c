@@ -24,6 +24,8 @@ void kernel_put_format(struct nl_msg *message, const struct emu_frame_format *fo
 	nla_put_u32(message, TRAINEMU_A_FORMAT_PAYLOAD_TYPES, format->payload_types);
 	nla_put_u32(message, TRAINEMU_A_FORMAT_KEPT_TYPES, format->kept_types);
 	nla_put_u32(message, TRAINEMU_A_FORMAT_THIN_FROM, format->thin_from);
+	if (format->bare_from)
+		nla_put_u32(message, TRAINEMU_A_FORMAT_BARE_FROM, format->bare_from);
 	put_field(message, TRAINEMU_A_FORMAT_TYPE, format->type);
 	put_field(message, TRAINEMU_A_FORMAT_KEY, format->key);
 	put_field(message, TRAINEMU_A_FORMAT_LENGTH, format->length);

@@ -3,20 +3,20 @@
 
 #include <inttypes.h>
 
-#include "daemon/gloo/peer_host.h"
-#include "daemon/gloo/plans.h"
+#include "daemon/gloo/plan.h"
+#include "daemon/peer_host.h"
 #include "daemon/recorder.h"
 #include "daemon/step_limit.h"
-#include "libemu/fabric.h"
 #include "libemu/gloo/algorithm.h"
 #include "libemu/gloo/wire.h"
-#include "libemu/units.h"
 
 /* It is over when the real rank has returned and its last frame has left the link, in any order. */
 struct operation {
 	struct emu_list node;
+	struct operations *operations;
+	struct run run;
 	struct op_record record;
-	struct loaded_plan *plan;
+	struct gloo_plan *plan;
 	uint64_t id; /* the shim's */
 	int pid;
 	uint32_t alias; /* of its group */
@@ -29,11 +29,8 @@ struct operation {
 struct operations {
 	struct daemon *daemon;
 	struct emu_list list; /* oldest first */
-	struct plans *plans;
 	struct emu_pace *pace;
-	struct emu_link_model link;
 	struct peer_host host;
-	struct operation_totals totals;
 	uint64_t receives; /* in the engine */
 	int64_t host_ns;   /* what plans are made with */
 };
@@ -48,45 +45,27 @@ static void retire(struct operations *operations, struct operation *operation)
 	if (operation->recorded)
 		record_op(operations->daemon->recorder, record);
 	emu_list_remove(&operation->node);
-	plan_put(operation->plan);
+	plan_put(&operation->plan->loaded);
 	free(operation);
 }
 
-static void engine_finished(void *owner, uint64_t cookie, const struct emu_run_stats *stats)
+static void run_finished(struct run *run, const struct emu_run_stats *stats)
 {
-	struct operations *operations = owner;
-	struct operation *operation = (void *)(uintptr_t)cookie;
+	struct operation *operation = emu_container_of(run, struct operation, run);
+	struct operations *operations = operation->operations;
+	const struct emu_link_model *link = &operations->daemon->link;
 
 	peer_host_learn(&operations->host, stats);
 	operations->receives -= operation->record.call.op.kind == EMU_OP_RECV;
-	operations->totals.finished += stats->complete;
-	operations->totals.sent += stats->sent;
-	operations->totals.received += stats->received;
 	operation->record.stats = *stats;
 	/* Behind a NIC, the engine is done with a frame when it has written it. */
 	if (operations->daemon->engine->mode == EMU_MODE_PACKET &&
 	    operation->record.call.op.kind == EMU_OP_RECV)
-		operation->record.stats.end += operations->link.settings.latency_ns +
-					       emu_link_time(&operations->link, stats->received);
+		operation->record.stats.end +=
+			link->settings.latency_ns + emu_link_time(link, stats->received);
 	operation->in_engine = false;
 	if (operation->record.end)
 		retire(operations, operation);
-}
-
-static void engine_failed(void *owner, int err, const char *reason, bool for_good)
-{
-	struct daemon *daemon = ((struct operations *)owner)->daemon;
-
-	if (for_good)
-		daemon_abort(daemon, "the engine failed: %s", reason);
-	else if (err == -EPROTO || err == -ENOBUFS)
-		daemon_fail(daemon, "the real rank sent %s; this PyTorch is not supported",
-			    err == -EPROTO ? "bytes that are not Gloo frames" :
-					     "frames that belong to no announced operation");
-	else if (reason)
-		daemon_fail(daemon, "the engine failed: %s (%s)", reason, strerror(-err));
-	else
-		daemon_fail(daemon, "the engine failed: %s", explain_error(err));
 }
 
 struct operations *operations_create(struct daemon *daemon)
@@ -98,14 +77,11 @@ struct operations *operations_create(struct daemon *daemon)
 	operations->daemon = daemon;
 	emu_list_init(&operations->list);
 	peer_host_init(&operations->host, &daemon->config);
-	operations->plans = plans_create(daemon->engine);
 	operations->pace = emu_pace_create(&daemon->config);
-	if (!operations->plans || !operations->pace || operations_tune(operations)) {
+	if (!operations->pace) {
 		operations_destroy(operations);
 		return NULL;
 	}
-	daemon->engine->events =
-		(struct engine_events){ operations, engine_finished, engine_failed };
 	return operations;
 }
 
@@ -115,7 +91,6 @@ void operations_destroy(struct operations *operations)
 		return;
 	emu_list_for_each(struct operation, operation, &operations->list, node)
 		retire(operations, operation);
-	plans_destroy(operations->plans);
 	emu_pace_destroy(operations->pace);
 	free(operations);
 }
@@ -127,14 +102,14 @@ static int plan(struct operations *operations, struct operation *operation)
 	int err;
 
 	emu_pace_start(operations->pace, &record->call, &situation);
-	situation.link = &operations->link;
+	situation.link = &operations->daemon->link;
 	situation.packets = operations->daemon->engine->mode == EMU_MODE_PACKET;
 	/* A receive that was answered more quickly could overtake an earlier one. */
 	if (!operations->receives)
 		operations->host_ns = operations->host.delay_ns;
 	situation.host_ns = operations->host_ns;
 	situation.send_buffer = operations->host.send_buffer;
-	err = plans_get(operations->plans, &situation, &operation->plan);
+	err = gloo_plan_get(operations->daemon->plans, &situation, &operation->plan);
 	if (err)
 		return err;
 	record->host_delay = situation.host_ns;
@@ -148,10 +123,8 @@ static int plan(struct operations *operations, struct operation *operation)
 static int start(struct operations *operations, const struct group *group,
 		 const struct announcement *announcement)
 {
-	struct engine *engine = operations->daemon->engine;
 	struct operation *operation = calloc(1, sizeof(*operation));
 	struct emu_start run = {
-		.cookie = (uintptr_t)operation,
 		.key = emu_gloo_slot(announcement->op.kind, announcement->tag),
 		.time = announcement->time,
 	};
@@ -160,6 +133,8 @@ static int start(struct operations *operations, const struct group *group,
 	if (!operation)
 		return -ENOMEM;
 	*operation = (struct operation){
+		.operations = operations,
+		.run.finished = run_finished,
 		.record.call = { announcement->op, group->number, group->members,
 				 announcement->since, announcement->time },
 		.id = announcement->id,
@@ -176,7 +151,7 @@ static int start(struct operations *operations, const struct group *group,
 	emu_list_append(&operations->list, &operation->node);
 	operations->receives += announcement->op.kind == EMU_OP_RECV;
 	run.origin = operation->record.call.origin;
-	return engine->ops->start(engine, group->handle, operation->plan->id, &run);
+	return run_start(operations->daemon, &operation->run, group, &operation->plan->loaded, run);
 }
 
 void operations_start(struct operations *operations, const struct group *group,
@@ -239,18 +214,6 @@ void operations_sweep(struct operations *operations)
 			retire(operations, operation);
 }
 
-int operations_tune(struct operations *operations)
-{
-	struct emu_link_settings link = emu_fabric_link(&operations->daemon->config);
-
-	return emu_link_model_init(&operations->link, &link);
-}
-
-const struct operation_totals *operations_totals(const struct operations *operations)
-{
-	return &operations->totals;
-}
-
 static void describe(struct operations *operations, const struct operation *operation, int64_t now,
 		     struct operation_status *status)
 {
@@ -266,7 +229,7 @@ static void describe(struct operations *operations, const struct operation *oper
 	struct emu_run_state state;
 
 	*status = (struct operation_status){ call->op, call->group, now - call->start, "" };
-	if (engine->ops->query(engine, group->handle, (uintptr_t)operation, &state))
+	if (run_query(operations->daemon, &operation->run, group, &state))
 		snprintf(status->cause, room, "the real rank to return; its peers are done");
 	else if (state.awaits_real_rank && engine->mode == EMU_MODE_PACKET)
 		snprintf(status->cause, room,
@@ -312,15 +275,11 @@ bool operations_check(struct operations *operations, int64_t now, int64_t patien
 {
 	struct operation *oldest = next_running(operations, NULL);
 	struct operation_status status;
-	char size[EMU_UNIT_MAX];
 
 	if (oldest && (now - oldest->record.call.start) >> oldest->warnings >= patience) {
 		oldest->warnings++;
 		describe(operations, oldest, now, &status);
-		say("after %.0f s, %s of %s in group %u (%u ranks) waits for %s",
-		    status.age_ns / 1e9, emu_op_name(status.op.kind),
-		    emu_format_size((int64_t)status.op.bytes, size), status.group, status.op.ranks,
-		    status.cause);
+		say_status(&status);
 	}
 	return oldest;
 }

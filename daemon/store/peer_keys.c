@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "daemon/gloo/group.h"
+#include "daemon/nccl/nccl.h"
 #include "daemon/store/private.h"
 
 static bool give(struct buffer *value, struct bytes bytes)
@@ -53,19 +54,15 @@ static bool mirrored_key(struct store *store, struct bytes stem, int64_t rank, s
 
 bool peer_key(struct store *store, struct bytes key, struct buffer *value)
 {
+	/* Any will do, since the shim gives NCCL one of the daemon's instead. */
+	const struct bytes unique_id = { NULL, sizeof(ncclUniqueId) };
 	struct bytes stem = key;
 	int64_t number = bytes_cut_number(&stem);
 
 	if (number < 0)
 		return ends_barrier(key) && give(value, bytes_of_text("1"));
-	return groups_peer_address(store->daemon->groups, key, value) ||
+	return gloo_peer_address(store->daemon, key, value) ||
+	       (nccl_saw_key(store->daemon->nccl, key) && give(value, unique_id)) ||
 	       launcher_key(store->daemon, stem, number, value) ||
 	       mirrored_key(store, stem, number, value);
-}
-
-void peer_key_check_library(struct store *store, struct bytes key)
-{
-	if (bytes_contain(key, "default_pg/") && bytes_contain(key, "/cuda//"))
-		daemon_refuse(store->daemon, "the job uses NCCL, whose peers this release cannot "
-					     "play. Only the \"gloo\" backend is emulated");
 }

@@ -28,8 +28,6 @@ struct table {
 struct store {
 	struct daemon *daemon;
 	struct watch listener;
-	struct sockaddr_in address;
-	bool knows_users; /* a sandbox may not tell whose a socket is */
 	struct emu_list clients;
 	struct table table;
 	char recent_key[200];
@@ -56,15 +54,10 @@ void table_remove(struct table *table, struct store_entry *entry);
 
 /* Whether a peer or its launcher would have set @key. With @value, appends what to. */
 bool peer_key(struct store *store, struct bytes key, struct buffer *value);
-/* Refuses the job if @key shows that it uses a library whose peers are not played. */
-void peer_key_check_library(struct store *store, struct bytes key);
 
 /* Serves the whole requests in client->in. Returns 0, -EPROTO or -ENOMEM. */
 int request_serve(struct client *client);
 /* Answers the client's wait, if it is over. Otherwise returns false, and a key in @missing. */
 bool request_resume(struct client *client, struct bytes *missing);
-
-/* client_user.c. Who has the socket from @own to @other, or -1. */
-int64_t store_socket_user(const struct sockaddr_in *own, const struct sockaddr_in *other);
 
 #endif

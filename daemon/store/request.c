@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "daemon/gloo/group.h"
+#include "daemon/nccl/nccl.h"
 #include "daemon/store/private.h"
 
 #define MAGIC 0x3c85f7ce
@@ -95,8 +96,8 @@ static void serve_set(struct client *client, struct reader *request)
 	struct bytes key = read_key(client, request), value = read_string(request);
 
 	update(client, key, value, true);
-	if (!groups_saw_value(client->store->daemon->groups, key, value))
-		peer_key_check_library(client->store, key);
+	if (!gloo_saw_value(client->store->daemon, key, value))
+		nccl_saw_key(client->store->daemon->nccl, key);
 }
 
 static void serve_append(struct client *client, struct reader *request)
@@ -179,10 +180,8 @@ bool request_resume(struct client *client, struct bytes *missing)
 		return true;
 	while (keys.rest.length && !keys.exhausted) {
 		*missing = read_string(&keys);
-		if (!is_set(find(client, *missing)) && !peer_key(client->store, *missing, NULL)) {
-			peer_key_check_library(client->store, *missing);
+		if (!is_set(find(client, *missing)) && !peer_key(client->store, *missing, NULL))
 			return false;
-		}
 	}
 	client->waiting_since = 0;
 	buffer_put_number(&client->out, WAIT_OVER, 1);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/store/private.h"
+#include "daemon/stranger.h"
 
 static void drop(struct client *client)
 {
@@ -71,15 +72,6 @@ static void client_ready(struct watch *watch, uint32_t events)
 	}
 }
 
-static bool is_stranger(const struct store *store, int fd)
-{
-	struct sockaddr_in client = {};
-
-	getpeername(fd, (struct sockaddr *)&client, &(socklen_t){ sizeof(client) });
-	return store->knows_users &&
-	       !daemon_admits(store->daemon, store_socket_user(&client, &store->address));
-}
-
 static int accept_client(struct store *store)
 {
 	int fd = accept4(store->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC), err;
@@ -87,7 +79,7 @@ static int accept_client(struct store *store)
 
 	if (fd < 0)
 		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -errno;
-	if (is_stranger(store, fd)) {
+	if (is_stranger(store->daemon, fd)) {
 		close(fd);
 		return 0;
 	}
@@ -138,8 +130,6 @@ struct store *store_create(struct daemon *daemon, uint32_t *port)
 		store_destroy(store);
 		return NULL;
 	}
-	store->address = address;
-	store->knows_users = store_socket_user(&address, &(struct sockaddr_in){}) >= 0;
 	*port = ntohs(address.sin_port);
 	return store;
 }

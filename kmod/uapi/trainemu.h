@@ -198,10 +198,11 @@ enum trainemu_format_attr {
 	TRAINEMU_A_FORMAT_PAYLOAD_TYPES, /* u32 */
 	TRAINEMU_A_FORMAT_KEPT_TYPES,	 /* u32 */
 	TRAINEMU_A_FORMAT_THIN_FROM,	 /* u32 */
-	TRAINEMU_A_FORMAT_TYPE,		 /* nest of trainemu_field_attr, as are the rest */
+	TRAINEMU_A_FORMAT_TYPE,		 /* nest of trainemu_field_attr, as are the next three */
 	TRAINEMU_A_FORMAT_KEY,
 	TRAINEMU_A_FORMAT_LENGTH,
 	TRAINEMU_A_FORMAT_TOTAL,
+	TRAINEMU_A_FORMAT_BARE_FROM, /* u32 */
 	__TRAINEMU_A_FORMAT_MAX,
 };
 

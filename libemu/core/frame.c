@@ -13,7 +13,7 @@ bool emu_frame_format_valid(const struct emu_frame_format *format)
 {
 	uint32_t bytes = format->header_bytes;
 
-	if (format->kept_types && format->thin_from)
+	if (format->kept_types && (format->thin_from || format->bare_from))
 		return false;
 	return bytes >= 1 && bytes <= EMU_MAX_HEADER && field_fits(format->type, bytes) &&
 	       field_fits(format->key, bytes) && field_fits(format->length, bytes) &&

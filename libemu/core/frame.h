@@ -18,6 +18,7 @@ struct emu_frame_format {
 	uint32_t payload_types; /* bit t: in a frame of type t, @length bytes follow the header */
 	uint32_t kept_types;	/* likewise: the payload is kept, in case a step reflects it */
 	uint32_t thin_from; /* of a peer's payload this long, one byte is written; 0 for never */
+	uint32_t bare_from; /* of the real rank's payload this long, none is read; likewise */
 	struct emu_field type;
 	struct emu_field key; /* tells apart the operations that share a socket */
 	struct emu_field length;

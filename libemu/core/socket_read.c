@@ -57,6 +57,15 @@ void emu_socket_sunk(struct emu_socket *socket, int64_t bytes, int64_t now)
 	emu_frame_settle(frame);
 }
 
+/* A bare frame takes its time on the link, but only its header crosses the socket. */
+static int64_t bytes_with_header(const struct emu_frame *frame)
+{
+	const struct emu_frame_format *format = &frame->socket->group->format;
+	bool bare = format->bare_from && frame->bytes - format->header_bytes >= format->bare_from;
+
+	return bare ? frame->bytes : format->header_bytes;
+}
+
 /* The whole frame goes on the link when its header is seen: its sender has it all at hand. */
 static int take_header(struct emu_socket *socket, int64_t time)
 {
@@ -79,7 +88,7 @@ static int take_header(struct emu_socket *socket, int64_t time)
 		emu_flow_send(&socket->from_real, &frame->message, frame->bytes, time);
 	err = emu_group_take(socket->group, frame);
 	socket->reading = frame;
-	emu_socket_sunk(socket, socket->group->format.header_bytes, time);
+	emu_socket_sunk(socket, bytes_with_header(frame), time);
 	return err;
 }
 

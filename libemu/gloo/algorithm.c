@@ -167,7 +167,7 @@ static struct emu_gloo_action point_to_point(const struct emu_op *op, int64_t ra
 
 bool emu_gloo_op_valid(const struct emu_op *op)
 {
-	return op->kind < EMU_OP_KINDS && op->ranks <= EMU_MAX_PEERS && op->rank < op->ranks &&
+	return op->kind < EMU_GLOO_OP_KINDS && op->ranks <= EMU_MAX_PEERS && op->rank < op->ranks &&
 	       op->root < op->ranks && op->bytes <= EMU_MAX_LENGTH && op->width >= 1 &&
 	       op->width <= EMU_MAX_LENGTH && !(emu_op_paired(op) && op->root == op->rank);
 }

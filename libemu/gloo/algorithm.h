@@ -6,6 +6,9 @@
 #include "libemu/core/platform.h"
 #include "libemu/op.h"
 
+/* Gloo runs a reduce-scatter as an all-reduce. */
+#define EMU_GLOO_OP_KINDS EMU_OP_REDUCE_SCATTER
+
 enum emu_gloo_verb {
 	EMU_GLOO_RETURN,
 	EMU_GLOO_SKIP,

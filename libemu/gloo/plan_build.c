@@ -1,20 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Gloo's three frames, as the inputs and steps of a schedule. */
+#include "libemu/array.h"
 #include "libemu/gloo/plan_private.h"
-
-/* Room doubles at each power of two. False on failure. */
-static bool append(void **array, uint32_t *count, const void *item, size_t size)
-{
-	if (!(*count & (*count - 1))) {
-		void *larger = reallocarray(*array, *count ? 2 * (size_t)*count : 1, size);
-
-		if (!larger)
-			return false;
-		*array = larger;
-	}
-	memcpy((char *)*array + (*count)++ * size, item, size);
-	return true;
-}
 
 /* A count that does not fit stays out of range, for emu_schedule_fault() to find. */
 static uint32_t saturate(int64_t count)
@@ -29,13 +16,11 @@ static uint32_t expect(struct emu_plan *plan, struct emu_traffic traffic, uint32
 	int64_t lowest = traffic.peer_stride < 0 ? traffic.peer - traffic.count + 1 : traffic.peer;
 	struct emu_input input = { emu_wrap(lowest, schedule->nr_peers), traffic.peer_stride != 0,
 				   saturate(traffic.count), type, flags };
-	void *inputs = schedule->inputs;
 
 	if (!traffic.count)
 		return 0;
-	if (!append(&inputs, &schedule->nr_inputs, &input, sizeof(input)))
+	if (!EMU_APPEND(schedule->inputs, schedule->nr_inputs, &input))
 		plan->error = -ENOMEM;
-	schedule->inputs = inputs;
 	return schedule->nr_inputs - 1;
 }
 
@@ -69,13 +54,11 @@ struct emu_step emu_plan_frames(const struct emu_plan *plan, struct emu_traffic 
 uint32_t emu_plan_add(struct emu_plan *plan, struct emu_step step)
 {
 	struct emu_schedule *schedule = &plan->schedule;
-	void *steps = schedule->steps;
 
 	if (!step.count)
 		return step.after;
-	if (!append(&steps, &schedule->nr_steps, &step, sizeof(step)))
+	if (!EMU_APPEND(schedule->steps, schedule->nr_steps, &step))
 		plan->error = -ENOMEM;
-	schedule->steps = steps;
 	return schedule->nr_steps;
 }
 

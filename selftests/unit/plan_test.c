@@ -64,7 +64,7 @@ TEST(every_plan_fits_its_operation)
 {
 	static const uint64_t sizes[] = { 0, 4, 12, 40, 4000, 1000000 };
 
-	for (uint32_t kind = 0; kind < EMU_OP_KINDS; kind++)
+	for (uint32_t kind = 0; kind < EMU_GLOO_OP_KINDS; kind++)
 		for (uint32_t ranks = 2; ranks <= 9; ranks++)
 			for (uint32_t rank = 0; rank < ranks; rank++)
 				for (size_t i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++) {

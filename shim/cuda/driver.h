@@ -45,10 +45,12 @@ typedef struct {
 	X(cuCtxPopCurrent_v2, CUcontext *context)                                                  \
 	X(cuCtxPushCurrent_v2, CUcontext context)                                                  \
 	X(cuDeviceGet, int *device, int ordinal)                                                   \
+	X(cuDeviceGetPCIBusId, char *bus_id, int size, int device)                                 \
 	X(cuDevicePrimaryCtxRetain, CUcontext *context, int device)                                \
 	X(cuEventCreate, CUevent *event, unsigned int flags)                                       \
 	X(cuEventRecord, CUevent event, CUstream stream)                                           \
 	X(cuGetErrorName, int error, const char **name)                                            \
+	X(cuInit, unsigned int flags)                                                              \
 	X(cuLaunchKernel, CUfunction function, unsigned int grid_x, unsigned int grid_y,           \
 	  unsigned int grid_z, unsigned int block_x, unsigned int block_y, unsigned int block_z,   \
 	  unsigned int shared_bytes, CUstream stream, void **parameters, void **extra)             \

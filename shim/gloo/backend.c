@@ -5,6 +5,7 @@
 
 #include "shim/client.h"
 #include "shim/gloo/group.h"
+#include "shim/members.h"
 #include "shim/wait.h"
 
 #define BACKEND "_ZN4c10d16ProcessGroupGloo"
@@ -80,38 +81,15 @@ INTERPOSE(void *, backend_scatter,
 	return ORIGINAL(backend_scatter)(work, backend, outputs, inputs, options);
 }
 
-static struct member_run run_at(const uint64_t *members, uint32_t index, uint32_t count)
-{
-	struct member_run run = { index, 1, (uint32_t)members[index], 0 };
-
-	if (index + 1 < count)
-		run.stride = (int32_t)(members[index + 1] - members[index]);
-	while (index + run.count < count &&
-	       members[index + run.count] == members[index + run.count - 1] + run.stride)
-		run.count++;
-	return run;
-}
-
-static void announce_members(const struct group *group, void *backend)
+static void tell_members(const struct group *group, void *backend)
 {
 	static struct original get = { .symbol = "_ZNK4c10d16ProcessGroupGloo10groupRanksEv" };
 	const global_ranks *members =
 		((global_ranks * (*)(void *)) original_address(&get))(backend);
 
 	/* A group without a list is the whole world. */
-	if (VECTOR_SIZE(*members) != group->ranks)
-		return;
-	for (uint32_t index = 0; index < group->ranks;) {
-		struct announcement some = { .type = ANNOUNCE_MEMBERS, .group = group->number };
-
-		for (int i = 0; i < ANNOUNCE_RUNS_MAX; i++) {
-			some.runs[i] = index < group->ranks ?
-					       run_at(members->begin, index, group->ranks) :
-					       (struct member_run){};
-			index += some.runs[i].count;
-		}
-		announce(&some);
-	}
+	if (VECTOR_SIZE(*members) == group->ranks)
+		announce_members(group->number, members->begin, group->ranks);
 }
 
 /* Every operation asks for its context, on the thread that issues it. */
@@ -124,7 +102,7 @@ INTERPOSE(gloo_context_ptr *, backend_context, BACKEND "10getContextEj", gloo_co
 		return context;
 	thread_issues();
 	if (!atomic_exchange(&group->members_told, true))
-		announce_members(group, backend);
+		tell_members(group, backend);
 	if (!request.paired)
 		group_keep_issue(group, (struct issue){ tag, request.format, now_ns() });
 	return context;

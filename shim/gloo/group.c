@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "shim/client.h"
+#include "shim/members.h"
 #include "shim/memory.h"
+#include "shim/python.h"
 #include "shim/torch.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct emu_list groups = { &groups, &groups };
-static uint32_t groups_made;
 
 static void forget_in_child(void)
 {
@@ -67,6 +68,7 @@ struct issue group_find_issue(struct group *group, uint32_t tag)
 
 static void open_group(const struct gloo_transport *transport)
 {
+	struct announcement opening = { .type = ANNOUNCE_GROUP };
 	struct group *group = scratch_alloc(sizeof(*group));
 
 	torch_join();
@@ -76,13 +78,15 @@ static void open_group(const struct gloo_transport *transport)
 	group->ranks = transport->size;
 	group->rank = transport->rank;
 	pthread_mutex_lock(&lock);
-	group->number = groups_made++;
+	group->number = new_group_number();
 	emu_list_append(&groups, &group->node);
 	pthread_mutex_unlock(&lock);
-	announce_and_wait(
-		&(struct announcement){ .type = ANNOUNCE_GROUP,
-					.group = group->number,
-					.op = { .ranks = group->ranks, .rank = group->rank } });
+	opening.group = group->number;
+	opening.place = (struct place){ .ranks = group->ranks, .rank = group->rank };
+	/* A default group of NCCL's is not connected until it is used. */
+	if (!group->number && group->ranks != cluster.world)
+		python_find_group(&opening.place, NULL);
+	announce_and_wait(&opening);
 }
 
 INTERPOSE(void, connect_pairs,

@@ -3,13 +3,23 @@
 #ifndef SHIM_NCCL_COMMUNICATOR_H
 #define SHIM_NCCL_COMMUNICATOR_H
 
+#include "libemu/core/list.h"
 #include "shim/announce.h"
 #include "shim/nccl/abi.h"
 
 struct communicator {
 	uint32_t number; /* in announcements */
 	uint32_t ranks, rank;
+	ncclComm_t handle;
+	struct emu_list node;
+	_Atomic uint32_t invented[EMU_OP_KINDS]; /* as last announced */
+	_Atomic uint64_t kernels, tasks;	 /* that have been announced */
+	_Atomic uint64_t started;		 /* the task that was last said to have begun */
 };
+
+/* NCCL is initialising the one whose record has this @address. NULL if it has no peers. */
+struct communicator *communicator_begin(const void *address, uint32_t ranks, uint32_t rank);
+void communicator_end(struct communicator *communicator);
 
 /*
  * NULL without a cluster, for a communicator of one rank, and for a handle that is not valid. It

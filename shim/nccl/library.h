@@ -4,7 +4,7 @@
 #define SHIM_NCCL_LIBRARY_H
 
 #include "shim/interpose.h"
-#include "shim/nccl/abi.h"
+#include "shim/nccl/announce.h"
 
 /* Begins the definition of shim_@name, which takes the place of NCCL's @name. */
 #define INTERPOSE_NCCL(name, ...)                                      \
@@ -16,5 +16,14 @@
 
 /* Ends the process if there is none. */
 void *nccl_address(struct original *original);
+
+/* What the daemon has said of it, once nccl_join() has returned. */
+extern struct nccl_welcome welcome;
+
+/* Checks the library, and sets its variables. Only a process's first call does anything. */
+void nccl_join(void);
+
+/* A member of one of NCCL's private records. */
+#define PEEK(type, record, field) (*(type *)((char *)(record) + welcome.layout.field.offset))
 
 #endif

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "shim/values/landing.h"
 
-#include <dlfcn.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/socket.h>
 
 #include "shim/client.h"
-#include "shim/interpose.h"
+#include "shim/socket.h"
 
 #define SINK_BYTES ((size_t)64 * 1024)
 
@@ -68,15 +67,6 @@ static struct landing *landing_at(uintptr_t address, size_t length)
 	return found;
 }
 
-static ssize_t libc_recv(int fd, void *memory, size_t length, int flags)
-{
-	static __typeof__(libc_recv) *_Atomic next;
-
-	if (!next)
-		next = dlsym(RTLD_NEXT, "recv");
-	return next(fd, memory, length, flags);
-}
-
 static bool is_thinned(int fd, size_t length)
 {
 	struct sockaddr_in peer = {};
@@ -108,9 +98,7 @@ static void land(struct landing *landing, char *memory, size_t length)
 		copy_to_nowhere(memory, length);
 }
 
-ssize_t diverted_recv(int fd, void *memory, size_t length, int flags) EXPORTED_AS("recv");
-
-ssize_t diverted_recv(int fd, void *memory, size_t length, int flags)
+ssize_t landing_recv(int fd, void *memory, size_t length, int flags)
 {
 	struct landing *landing = nr_landings ? landing_at((uintptr_t)memory, length) : NULL;
 	/* Gloo asks for a whole payload at first, and then for what is left of it. */

@@ -27,4 +27,7 @@ void landing_open(struct landing *landing);
 /* Does nothing unless it is open. Afterwards no thread is left in its arrived(). */
 void landing_close(struct landing *landing);
 
+/* Takes the place of recv(). */
+ssize_t landing_recv(int fd, void *memory, size_t length, int flags);
+
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The peers' hosts are taken to be like this one. */
-#ifndef DAEMON_GLOO_PEER_HOST_H
-#define DAEMON_GLOO_PEER_HOST_H
+#ifndef DAEMON_PEER_HOST_H
+#define DAEMON_PEER_HOST_H
 
 #include "libemu/config.h"
 #include "libemu/core/stepper.h"

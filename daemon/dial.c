@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/gloo/dial.h"
-
-#include <netinet/in.h>
+#include "daemon/dial.h"
 
 #include "daemon/engine/engine.h"
 
@@ -10,7 +8,9 @@ struct dial {
 	struct emu_list node;
 	struct daemon *daemon;
 	const struct group *group;
-	uint32_t peer;
+	uint32_t peer, socket;
+	size_t greeting_bytes;
+	char greeting[GREETING_MAX];
 };
 
 static void dial_end(struct dial *dial, int err)
@@ -23,28 +23,21 @@ static void dial_end(struct dial *dial, int err)
 	free(dial);
 }
 
-static int greet(const struct dial *dial)
-{
-	int64_t id = gloo_address_pair_id(&dial->group->address, dial->peer);
-
-	/* After a failure to connect, this fails with its cause. */
-	return send(dial->watch.fd, &id, sizeof(id), 0) < 0 ? -errno : 0;
-}
-
 static void connected(struct watch *watch, uint32_t events)
 {
 	struct dial *dial = emu_container_of(watch, struct dial, watch);
 	struct engine *engine = dial->daemon->engine;
-	int err = greet(dial);
+	/* After a failure to connect, this fails with its cause. */
+	int err = send(watch->fd, dial->greeting, dial->greeting_bytes, 0) < 0 ? -errno : 0;
 
 	(void)events;
 	if (!err)
-		err = engine->ops->attach(engine, dial->group->handle, dial->peer,
+		err = engine->ops->attach(engine, dial->group->handle, dial->socket,
 					  loop_release(&dial->daemon->loop, watch));
 	dial_end(dial, err);
 }
 
-static int begin(struct dial *dial)
+static int begin(struct dial *dial, const struct sockaddr_in *listener)
 {
 	struct engine *engine = dial->daemon->engine;
 	uint32_t address = engine_peer_address(engine, dial->group->members[dial->peer]);
@@ -57,24 +50,27 @@ static int begin(struct dial *dial)
 	/* A port that is chosen only by connect() can serve once in every group. */
 	setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){ 1 }, sizeof(int));
 	if (bind(fd, (const struct sockaddr *)&own, sizeof(own)) ||
-	    (connect(fd, (const struct sockaddr *)&dial->group->address.listener, sizeof(own)) &&
-	     errno != EINPROGRESS))
+	    (connect(fd, (const struct sockaddr *)listener, sizeof(own)) && errno != EINPROGRESS))
 		return -errno;
 	return loop_add(&dial->daemon->loop, &dial->watch);
 }
 
-void dial_start(struct daemon *daemon, struct group *group, uint32_t peer)
+void dial_start(struct daemon *daemon, struct group *group, const struct call *call)
 {
 	struct dial *dial = malloc(sizeof(*dial));
 	int err;
 
 	if (!dial) {
-		daemon_fail(daemon, "peer %u cannot connect: %s", peer, strerror(ENOMEM));
+		daemon_fail(daemon, "peer %u cannot connect: %s", call->peer, strerror(ENOMEM));
 		return;
 	}
-	*dial = (struct dial){ { -1, EPOLLOUT, connected }, {}, daemon, group, peer };
+	*dial = (struct dial){
+		{ -1, EPOLLOUT, connected }, {}, daemon, group, call->peer, call->socket,
+		call->greeting.length,	     {}
+	};
+	memcpy(dial->greeting, call->greeting.data, call->greeting.length);
 	emu_list_append(&group->dials, &dial->node);
-	err = begin(dial);
+	err = begin(dial, call->listener);
 	if (err)
 		dial_end(dial, err);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "daemon/gloo/peer_host.h"
+#include "daemon/peer_host.h"
 
 #include "libemu/fabric.h"
 

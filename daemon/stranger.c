@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* TCP has no SO_PEERCRED, but on loopback the kernel can be asked about the other socket. */
+#include "daemon/stranger.h"
+
 #include <linux/inet_diag.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 
 #include "daemon/engine/netlink.h"
-#include "daemon/store/private.h"
 
 static void read_user(void *user, struct nlmsghdr *message)
 {
@@ -16,7 +16,8 @@ static void read_user(void *user, struct nlmsghdr *message)
 		*(int64_t *)user = socket->idiag_uid;
 }
 
-int64_t store_socket_user(const struct sockaddr_in *own, const struct sockaddr_in *other)
+/* Who has the socket from @own to @other, or -1. */
+static int64_t socket_user(const struct sockaddr_in *own, const struct sockaddr_in *other)
 {
 	struct inet_diag_req_v2 request = {
 		.sdiag_family = AF_INET,
@@ -39,4 +40,15 @@ int64_t store_socket_user(const struct sockaddr_in *own, const struct sockaddr_i
 	}
 	netlink_close(&netlink);
 	return user;
+}
+
+bool is_stranger(const struct daemon *daemon, int fd)
+{
+	struct sockaddr_in own = {}, other = {};
+
+	getsockname(fd, (struct sockaddr *)&own, &(socklen_t){ sizeof(own) });
+	if (getpeername(fd, (struct sockaddr *)&other, &(socklen_t){ sizeof(other) }))
+		return true;
+	/* Some sandboxes cannot tell, not even of our own end. */
+	return !daemon_admits(daemon, socket_user(&other, &own)) && socket_user(&own, &other) >= 0;
 }

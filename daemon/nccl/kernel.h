@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Follows each of a communicator's kernels from the profiler's events, through plan and engine,
+ * into the record. The peers begin when the kernel does, which can be long after it was queued.
+ */
+#ifndef DAEMON_NCCL_KERNEL_H
+#define DAEMON_NCCL_KERNEL_H
+
+#include "daemon/bytes.h"
+#include "daemon/nccl/plan.h"
+#include "daemon/nccl/task.h"
+#include "daemon/run.h"
+
+struct communicator;
+
+/* A kernel has several only if it sends on more sockets than a schedule can name. */
+struct kernel_run {
+	struct run run;
+	struct kernel *kernel;
+	struct nccl_plan *plan;
+	bool in_engine;
+};
+
+struct kernel {
+	struct emu_list node;
+	struct communicator *communicator;
+	uint64_t name;	     /* the shim's */
+	uint64_t first_task; /* likewise */
+	struct task *tasks;
+	size_t nr_tasks, whole, ended;
+	bool recorded; /* it was queued before the run was over */
+
+	int64_t issue, start, end; /* the last two are 0 until then */
+	int64_t cpu;
+	int64_t origin, planned; /* when the peers began, and how long after that it should end */
+	int64_t host_ns;
+
+	struct kernel_run *runs; /* NULL until it is played */
+	size_t nr_runs, running;
+	struct emu_run_stats stats;
+	int64_t planned_sent;
+};
+
+struct kernels {
+	struct emu_list list; /* oldest first */
+	uint32_t invented[EMU_OP_KINDS];
+
+	/* The last that was played, whose lags the next one inherits. */
+	struct nccl_plan *last_plan;
+	uint64_t last_name;
+	int64_t last_end, last_planned_end;
+	bool last_received;
+
+	int64_t frames_left; /* of the oldest, when the watchdog last looked */
+};
+
+/* Of a task, a proxy operation or a kernel. False if it makes no sense. */
+bool kernels_hear(struct communicator *communicator, const struct announcement *announcement);
+
+/* After the engine has closed the group. Records what is left as unfinished. */
+void kernels_free(struct communicator *communicator);
+
+bool kernels_running(const struct communicator *communicator);
+/* Whether one runs that neither the link nor a straggler holds up. */
+bool kernels_await_nccl(struct communicator *communicator);
+void kernels_describe(struct communicator *communicator, struct buffer *text);
+/* False if none runs. */
+bool kernels_status(struct communicator *communicator, struct operation_status *status);
+
+/* play.c: starts a kernel that has begun, and whose tasks are whole. Returns 0 or an errno. */
+int kernel_play(struct kernel *kernel);
+void kernel_run_finished(struct run *run, const struct emu_run_stats *stats);
+
+/* kernel_record.c */
+void kernel_record(const struct kernel *kernel);
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/nccl/nccl.h"
+
+#include "daemon/nccl/layout.h"
+#include "daemon/nccl/split.h"
+#include "daemon/recorder.h"
+#include "libemu/fabric.h"
+
+/* From PyTorch's asking the store for a unique id to its calling NCCL with that. */
+#define CALL_TIMEOUT (5 * NS_PER_S)
+
+struct nccl {
+	struct daemon *daemon;
+	struct library library; /* of the process that has spoken last */
+	struct peer_host host;
+	int64_t id_given; /* by the store, and not used yet; or 0 */
+};
+
+struct nccl *nccl_create(struct daemon *daemon)
+{
+	struct nccl *nccl = calloc(1, sizeof(*nccl));
+
+	if (nccl) {
+		nccl->daemon = daemon;
+		peer_host_init(&nccl->host, &daemon->config);
+	}
+	return nccl;
+}
+
+void nccl_destroy(struct nccl *nccl)
+{
+	free(nccl);
+}
+
+static void answer(const struct speaker *speaker, const void *bytes, size_t size)
+{
+	send(speaker->fd, bytes, size, 0);
+}
+
+static void welcome(struct nccl *nccl, const struct speaker *speaker, const char *path, int version)
+{
+	struct daemon *daemon = nccl->daemon;
+	struct library library = { .pid = speaker->pid, .version = version };
+	struct nccl_welcome *welcome = &library.welcome;
+	char why[EMU_WHY_MAX], name[32];
+
+	if (nccl_layout_read(path, version, &welcome->layout, why)) {
+		daemon_fail(daemon, "%s", why);
+		return;
+	}
+	welcome->rate_bits_per_s = daemon->config.rate_bits_per_s;
+	welcome->latency_ns = daemon->config.latency_ns;
+	welcome->rank_thins =
+		daemon->engine->mode == EMU_MODE_MESSAGE && emu_fabric_thins(&daemon->config);
+	welcome->peers_thin = welcome->rank_thins || !daemon->orders.kernel;
+	nccl->library = library;
+	snprintf(name, sizeof(name), VERSION_FORMAT, VERSION_ARGS(version));
+	record_nccl(daemon->recorder, name, welcome->rank_thins);
+	answer(speaker, welcome, sizeof(*welcome));
+}
+
+/* A process that is refused waits for its answer until it is ended. */
+static void open_communicator(struct nccl *nccl, const struct speaker *speaker, uint32_t alias,
+			      const struct place *place)
+{
+	struct communicator *communicator;
+	ncclUniqueId id = {};
+
+	nccl->id_given = 0;
+	if (!groups_admit(nccl->daemon->groups, speaker->pid, place))
+		return;
+	if (place->ranks > 1) {
+		communicator =
+			communicator_open(nccl->daemon, &nccl->library, &nccl->host, alias, place);
+		if (!communicator)
+			return;
+		if (!place->members_follow)
+			split_assume_members(communicator);
+		id = bootstrap_unique_id(communicator);
+	}
+	answer(speaker, &id, sizeof(id));
+}
+
+/* One that is not found has no peers. */
+static void identify(struct nccl *nccl, const struct speaker *speaker, uint64_t address)
+{
+	struct nccl_identity identity = {};
+
+	emu_list_for_each(struct group, group, &nccl->daemon->groups->list, node) {
+		struct communicator *communicator = communicator_of(group);
+
+		if (identity.handle || !communicator || group->pid != speaker->pid ||
+		    communicator->ready || communicator->gather.ended)
+			continue;
+		identity.handle = gather_find_handle(communicator, address);
+		identity.number = group->alias;
+		communicator->ready = identity.handle;
+	}
+	answer(speaker, &identity, sizeof(identity));
+}
+
+static bool hear_of_split(struct nccl *nccl, const struct speaker *speaker,
+			  const struct announcement *announcement)
+{
+	struct communicator *parent = communicator_of(
+		groups_find(nccl->daemon->groups, speaker->pid, announcement->split.parent));
+
+	if (parent && split_announce(parent, announcement->group, &announcement->split))
+		answer(speaker, "", 1);
+	return parent;
+}
+
+static bool hear_of_communicator(struct communicator *communicator,
+				 const struct announcement *announcement)
+{
+	if (!communicator || announcement->type > ANNOUNCE_KERNEL_END)
+		return false;
+	if (announcement->type != ANNOUNCE_INVENTION)
+		return communicator->failed || kernels_hear(communicator, announcement);
+	if (announcement->id >= EMU_OP_KINDS || announcement->invented >= INVENTIONS)
+		return false;
+	communicator->kernels.invented[announcement->id] = announcement->invented;
+	return true;
+}
+
+bool nccl_hear(struct nccl *nccl, const struct speaker *speaker, struct group *group,
+	       const struct announcement *announcement)
+{
+	switch (announcement->type) {
+	case ANNOUNCE_NCCL:
+		welcome(nccl, speaker, announcement->text, (int)announcement->id);
+		return true;
+	case ANNOUNCE_OVERRIDE:
+		record_override(nccl->daemon->recorder, announcement->text);
+		return true;
+	case ANNOUNCE_COMMUNICATOR:
+		if (group || !nccl->library.pid)
+			return false;
+		if (nccl->library.pid == speaker->pid)
+			open_communicator(nccl, speaker, announcement->group, &announcement->place);
+		else
+			daemon_refuse(
+				nccl->daemon,
+				"processes %d and %d both use NCCL; one at a time can be real",
+				speaker->pid, nccl->library.pid);
+		return true;
+	case ANNOUNCE_SPLIT:
+		return !group && hear_of_split(nccl, speaker, announcement);
+	case ANNOUNCE_READY:
+		identify(nccl, speaker, announcement->id);
+		return true;
+	default:
+		return hear_of_communicator(communicator_of(group), announcement);
+	}
+}
+
+/* The key is a counter, a pair of ranks or the number of a root, behind the backend's prefix. */
+bool nccl_saw_key(struct nccl *nccl, struct bytes key)
+{
+	if (!bytes_contain(key, "/cuda//") || bytes_cut_number(&key) < 0)
+		return false;
+	if (!bytes_end_with(key, "/") && !bytes_end_with(key, ":") && !bytes_end_with(key, "ID"))
+		return false;
+	if (!nccl->library.pid)
+		nccl->id_given = now_ns();
+	return true;
+}
+
+size_t nccl_list(struct nccl *nccl, struct operation_status *list, size_t room)
+{
+	size_t count = 0;
+
+	emu_list_for_each(struct group, group, &nccl->daemon->groups->list, node)
+		if (count < room && communicator_of(group))
+			count += kernels_status(communicator_of(group), &list[count]);
+	return count;
+}
+
+bool nccl_check(struct nccl *nccl, int64_t now, int64_t patience)
+{
+	bool waits = false;
+
+	if (nccl->id_given && !nccl->library.pid && now > nccl->id_given + CALL_TIMEOUT) {
+		nccl->id_given = 0;
+		daemon_refuse(nccl->daemon,
+			      "the job starts NCCL where the shim cannot see it. Something cleared "
+			      "LD_PRELOAD, or its NCCL is linked statically; PyPI's PyTorch has a "
+			      "shared one: pip install --upgrade torch");
+	}
+	emu_list_for_each(struct group, group, &nccl->daemon->groups->list, node)
+		if (communicator_of(group))
+			waits |= communicator_check(communicator_of(group), now, patience);
+	return waits;
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+/* Plans a kernel for the cluster as it stands, and starts its schedules. */
+#include "daemon/nccl/communicator.h"
+#include "libemu/fabric.h"
+
+/* The worst of the peers that the real rank has to wait for. */
+struct worst {
+	int64_t delay_ns;
+	struct emu_path path;
+};
+
+static void consider(struct worst *worst, const struct emu_config *config, uint32_t global_rank)
+{
+	const struct emu_peer_config *peer = emu_config_peer(config, global_rank);
+	struct emu_path path = emu_fabric_path(config, peer);
+
+	worst->delay_ns = emu_max(worst->delay_ns, peer ? peer->delay_ns : 0);
+	worst->path.rate_bits_per_s = emu_min(worst->path.rate_bits_per_s, path.rate_bits_per_s);
+	worst->path.latency_ns = emu_max(worst->path.latency_ns, path.latency_ns);
+}
+
+/* In a chain, that is those before it. */
+static struct worst find_worst(const struct kernel *kernel)
+{
+	const struct emu_config *config = &kernel->communicator->daemon->config;
+	const uint32_t *members = kernel->communicator->base.members;
+	struct worst worst = { .path = emu_fabric_path(config, NULL) };
+
+	for (size_t i = 0; i < kernel->nr_tasks && config->nr_peers; i++) {
+		const struct emu_op *op = &kernel->tasks[i].told.op;
+		uint32_t rank = emu_nccl_runs_ahead(op->kind) ? emu_nccl_chain_head(op) :
+								(op->rank + 1) % op->ranks;
+
+		if (op->kind == EMU_OP_RECV)
+			consider(&worst, config, members[op->root]);
+		for (; !emu_op_paired(op) && rank != op->rank; rank = (rank + 1) % op->ranks)
+			consider(&worst, config, members[rank]);
+	}
+	return worst;
+}
+
+/*
+ * Each peer leaves the same gap after its previous kernel as the real rank did. If that one only
+ * sent, its buffers decided when it ended, and the peers go by the model's end instead.
+ */
+static void keep_pace(struct kernel *kernel, struct emu_nccl_lags *lags)
+{
+	const struct kernels *kernels = &kernel->communicator->kernels;
+	int64_t end = emu_min(kernels->last_end ?: kernel->start, kernel->start);
+
+	kernel->origin = kernel->start;
+	if (!kernels->last_plan)
+		return;
+	emu_nccl_lags_after(&kernels->last_plan->plan, kernel->start - end, lags);
+	if (!kernels->last_received && lags->cast)
+		kernel->origin += emu_max(kernels->last_planned_end - end, 0);
+}
+
+static void set_the_scene(struct kernel *kernel, struct emu_nccl_situation *situation)
+{
+	const struct communicator *communicator = kernel->communicator;
+	const struct daemon *daemon = communicator->daemon;
+	struct worst worst = find_worst(kernel);
+
+	*situation = (struct emu_nccl_situation){
+		.nr_sockets = connections_most(communicator->base.size),
+		.link = &daemon->link,
+		.packets = daemon->engine->mode == EMU_MODE_PACKET,
+		.thinned = communicator->library.welcome.rank_thins,
+		.host_ns = communicator->host->delay_ns,
+	};
+	if (worst.path.rate_bits_per_s < daemon->config.rate_bits_per_s)
+		situation->detour_bits_per_s = worst.path.rate_bits_per_s;
+	if (!situation->packets)
+		situation->detour_ns = worst.path.latency_ns - daemon->config.latency_ns;
+	keep_pace(kernel, &situation->lags);
+	kernel->origin = emu_max(kernel->origin, kernel->start + worst.delay_ns);
+	kernel->host_ns = situation->host_ns;
+}
+
+/* Collectives share their sockets. Each send has its own, and a schedule can name only so many. */
+static size_t parts_that_fit(const struct emu_nccl_part *parts, size_t count)
+{
+	size_t sends = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		bool paired = parts[i].algorithm == EMU_NCCL_P2P;
+
+		if (i && paired != (parts[0].algorithm == EMU_NCCL_P2P))
+			return i;
+		if (parts[i].op.kind == EMU_OP_SEND && ++sends > EMU_MAX_INPUTS)
+			return i;
+	}
+	return count;
+}
+
+static int start_run(struct kernel *kernel, struct emu_nccl_situation *situation)
+{
+	struct communicator *communicator = kernel->communicator;
+	const struct emu_start start = { .time = kernel->start,
+					 .origin = kernel->origin + kernel->planned };
+	struct kernel_run *run = &kernel->runs[kernel->nr_runs];
+	int err = nccl_plan_get(communicator->daemon->plans, situation, &run->plan);
+
+	if (err)
+		return err;
+	kernel->nr_runs++;
+	kernel->planned += run->plan->plan.end_ns;
+	kernel->planned_sent += run->plan->plan.sent;
+	emu_nccl_lags_after(&run->plan->plan, 0, &situation->lags);
+	run->run.finished = kernel_run_finished;
+	run->kernel = kernel;
+	run->in_engine = true;
+	kernel->running++;
+	return run_start(communicator->daemon, &run->run, &communicator->base, &run->plan->loaded,
+			 start);
+}
+
+static void remember(const struct kernel *kernel, const struct emu_nccl_part *last)
+{
+	struct kernels *kernels = &kernel->communicator->kernels;
+
+	if (kernels->last_plan)
+		plan_put(&kernels->last_plan->loaded);
+	kernels->last_plan = kernel->runs[kernel->nr_runs - 1].plan;
+	kernels->last_plan->loaded.users++;
+	kernels->last_name = kernel->name;
+	kernels->last_end = kernel->end;
+	kernels->last_planned_end = kernel->origin + kernel->planned;
+	kernels->last_received = emu_op_paired(&last->op) || !emu_nccl_runs_ahead(last->op.kind) ||
+				 emu_nccl_chain_head(&last->op) != last->op.rank;
+}
+
+static int start_runs(struct kernel *kernel, const struct emu_nccl_part *parts, size_t count)
+{
+	struct emu_nccl_situation situation;
+	size_t nr_runs = 0;
+	int err = 0;
+
+	for (size_t done = 0; done < count; nr_runs++)
+		done += parts_that_fit(parts + done, count - done);
+	kernel->runs = calloc(nr_runs, sizeof(*kernel->runs));
+	if (!kernel->runs)
+		return -ENOMEM;
+	set_the_scene(kernel, &situation);
+	for (size_t done = 0; done < count && !err; done += situation.nr_parts) {
+		situation.parts = parts + done;
+		situation.nr_parts = parts_that_fit(parts + done, count - done);
+		err = start_run(kernel, &situation);
+	}
+	if (!err)
+		remember(kernel, &parts[count - 1]);
+	return err;
+}
+
+int kernel_play(struct kernel *kernel)
+{
+	struct emu_nccl_part *parts;
+	size_t count = 0;
+	int err;
+
+	for (size_t i = 0; i < kernel->nr_tasks; i++)
+		count += kernel->tasks[i].nr_channels;
+	parts = count ? calloc(count, sizeof(*parts)) : NULL;
+	if (!parts)
+		return -ENOMEM;
+	for (size_t i = 0, done = 0; done < count; done += kernel->tasks[i++].nr_channels)
+		task_parts(&kernel->tasks[i], parts + done);
+	err = start_runs(kernel, parts, count);
+	free(parts);
+	return err;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* What Gloo's operations and NCCL's kernels have in common: a schedule that runs in the engine. */
+#ifndef DAEMON_RUN_H
+#define DAEMON_RUN_H
+
+#include "daemon/group.h"
+#include "daemon/plans.h"
+
+struct run {
+	/* It must not call the engine. */
+	void (*finished)(struct run *run, const struct emu_run_stats *stats);
+};
+
+/* An operation that the real rank has not returned from. */
+struct operation_status {
+	struct emu_op op;
+	uint32_t group;
+	int64_t age_ns;
+	char cause[160]; /* what it waits for */
+};
+
+/* Takes the engine's events. */
+void runs_init(struct daemon *daemon);
+
+/* Ignores the cookie in @start. These return 0 or a negative errno. */
+int run_start(struct daemon *daemon, struct run *run, const struct group *group,
+	      const struct loaded_plan *plan, struct emu_start start);
+int run_query(struct daemon *daemon, const struct run *run, const struct group *group,
+	      struct emu_run_state *state);
+
+/* The watchdog's word on an operation that has lasted too long. */
+void say_status(const struct operation_status *status);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Arrays that only grow. They start as NULL, and are freed with free(). */
+#ifndef LIBEMU_ARRAY_H
+#define LIBEMU_ARRAY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Copies *@item behind the @count that there are. @array points to the array's pointer. */
+bool emu_array_put(void *array, size_t count, const void *item, size_t size);
+
+/* False without memory. */
+#define EMU_APPEND(array, count, item) \
+	(emu_array_put(&(array), count, 1 ? (item) : (array), sizeof(*(array))) && ++(count))
+
+#endif

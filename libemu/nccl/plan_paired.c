@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Sends and receives. A channel works on a batch of them at a time, and a peer begins a batch when
+ * the one before has reached it. All ranks being alike, that is when the real rank's has arrived.
+ */
+#include "libemu/nccl/plan_private.h"
+
+#define BATCH 8
+
+struct channel {
+	uint32_t sends, receives;
+	struct emu_wait *batch_ends; /* the last message of each send */
+};
+
+static int64_t plan_send(struct emu_planner *planner, const struct emu_nccl_part *part,
+			 const struct emu_nccl_connection *connection, struct channel *channel)
+{
+	struct emu_wait *end = &channel->batch_ends[channel->sends++];
+
+	*end = emu_planner_expect(planner, part, connection);
+	end->first += connection->messages - 1;
+	end->delay_ns = planner->situation->host_ns;
+	return (int64_t)part->share.bytes + (int64_t)connection->messages * EMU_NCCL_HEADER;
+}
+
+static void plan_receive(struct emu_planner *planner, const struct emu_nccl_part *part,
+			 const struct emu_nccl_connection *connection, struct channel *channel)
+{
+	uint32_t before = channel->receives++ / BATCH * BATCH;
+
+	for (uint32_t i = 0; i < connection->messages; i++) {
+		struct emu_step step = { .length = emu_nccl_message_bytes(part, part->op.root, i) };
+
+		if (!i && before && before <= channel->sends)
+			step.waits[0] = channel->batch_ends[before - 1];
+		emu_planner_emit(planner, connection, step);
+	}
+}
+
+static int64_t plan_channel(struct emu_planner *planner, const struct emu_passage *passage,
+			    uint32_t number, struct emu_wait *room)
+{
+	struct channel channel = { .batch_ends = room };
+	int64_t sent = 0;
+
+	for (size_t i = 0; i < passage->nr_parts; i++) {
+		const struct emu_nccl_part *part = &passage->parts[i];
+		bool sends = part->op.kind == EMU_OP_SEND;
+		const struct emu_nccl_connection *connection;
+
+		if (part->channel != number)
+			continue;
+		connection = emu_planner_connection(planner, part, part->op.root, sends,
+						    emu_nccl_messages(part));
+		if (connection && sends)
+			sent += plan_send(planner, part, connection, &channel);
+		else if (connection)
+			plan_receive(planner, part, connection, &channel);
+	}
+	return sent;
+}
+
+void emu_plan_paired(struct emu_planner *planner, const struct emu_passage *passage)
+{
+	const struct emu_link_model *link = planner->situation->link;
+	struct emu_wait *room = calloc(passage->nr_parts, sizeof(*room));
+	struct emu_nccl_plan *plan = planner->plan;
+	int64_t sent = 0, received = -plan->received, busy;
+
+	if (!room) {
+		planner->error = -ENOMEM;
+		return;
+	}
+	for (uint32_t channel = 0; channel < EMU_NCCL_MAX_CHANNELS; channel++)
+		sent += plan_channel(planner, passage, channel, room);
+	free(room);
+	received += plan->received;
+	busy = emu_link_time(link, emu_max(sent, received)) +
+	       emu_link_ack_time(link, emu_min(sent, received));
+	plan->sent += sent;
+	plan->end_ns += emu_max(busy - link->burst_ns, 0) + link->settings.latency_ns;
+	memset(plan->lags.busy, 0, sizeof(plan->lags.busy));
+}

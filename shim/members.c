@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+#include "shim/members.h"
+
+#include "shim/client.h"
+
+uint32_t new_group_number(void)
+{
+	static _Atomic uint32_t made;
+
+	return made++;
+}
+
+static struct member_run run_at(const uint64_t *members, uint32_t index, uint32_t count)
+{
+	struct member_run run = { index, 1, (uint32_t)members[index], 0 };
+
+	if (index + 1 < count)
+		run.stride = (int32_t)(members[index + 1] - members[index]);
+	while (index + run.count < count &&
+	       members[index + run.count] == members[index + run.count - 1] + run.stride)
+		run.count++;
+	return run;
+}
+
+void announce_members(uint32_t group, const uint64_t *members, uint32_t count)
+{
+	for (uint32_t index = 0; index < count;) {
+		struct announcement some = { .type = ANNOUNCE_MEMBERS, .group = group };
+
+		for (int i = 0; i < ANNOUNCE_RUNS_MAX && index < count; i++) {
+			some.runs[i] = run_at(members, index, count);
+			index += some.runs[i].count;
+		}
+		announce(&some);
+	}
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+#include "shim/nccl/communicator.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "shim/client.h"
+#include "shim/memory.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct emu_list communicators = { &communicators, &communicators };
+
+/*
+ * A call that makes a communicator may return before there is a handle, so the daemon tells it:
+ * NCCL has shown it to the peers.
+ */
+struct communicator *communicator_begin(const void *address, uint32_t ranks, uint32_t rank)
+{
+	struct announcement ready = { .type = ANNOUNCE_READY, .id = (uintptr_t)address };
+	struct nccl_identity identity = {};
+	struct communicator *new;
+
+	if (!connected() || ranks < 2)
+		return NULL;
+	announce_and_ask(&ready, &identity, sizeof(identity));
+	if (!identity.handle)
+		unsupported("NCCL has made a communicator of %u ranks that the peers do not know",
+			    ranks);
+	new = scratch_alloc(sizeof(*new));
+	*new = (struct communicator){ .number = identity.number, .ranks = ranks, .rank = rank };
+	memcpy(&new->handle, &identity.handle, sizeof(identity.handle));
+	pthread_mutex_lock(&lock);
+	emu_list_append(&communicators, &new->node);
+	pthread_mutex_unlock(&lock);
+	return new;
+}
+
+void communicator_end(struct communicator *communicator)
+{
+	pthread_mutex_lock(&lock);
+	emu_list_remove(&communicator->node);
+	pthread_mutex_unlock(&lock);
+	announce_and_wait(
+		&(struct announcement){ .type = ANNOUNCE_CLOSE, .group = communicator->number });
+	scratch_free(communicator, sizeof(*communicator));
+}
+
+struct communicator *communicator_find(ncclComm_t comm)
+{
+	struct communicator *found = NULL;
+
+	if (!connected())
+		return NULL;
+	pthread_mutex_lock(&lock);
+	emu_list_for_each(struct communicator, communicator, &communicators, node)
+		if (communicator->handle == comm)
+			found = communicator;
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+void communicator_invented(struct communicator *communicator, enum emu_op_kind kind,
+			   enum invention invention)
+{
+	if (atomic_exchange(&communicator->invented[kind], invention) != invention)
+		announce(&(struct announcement){ .type = ANNOUNCE_INVENTION,
+						 .group = communicator->number,
+						 .id = kind,
+						 .invented = invention });
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What NCCL chooses for an operation that is alone in its group, between nodes that have one H100
+ * and one NIC each, over sockets.
+ */
+#ifndef LIBEMU_NCCL_TUNING_H
+#define LIBEMU_NCCL_TUNING_H
+
+#include "libemu/nccl/task.h"
+
+/* What NCCL knows when it chooses. Zero is a usable default for each. */
+struct emu_nccl_setup {
+	int version; /* as from ncclGetVersion(); 0 for the latest */
+	/* As declared in a topology file. NCCL takes a speed of 0 for 10 Gbit/s. */
+	uint32_t nic_mbits_per_s;
+	double nic_latency_us;
+	/* Of the GPU's 16 lanes, from 3 to 5; 0 for 5. The NIC is on the same CPU. */
+	uint32_t pcie_generation;
+	bool intel; /* or else the CPU is AMD's */
+	/*
+	 * Bit sets of those that may be chosen, like NCCL_ALGO and NCCL_PROTO; 0 for all. They do
+	 * not apply to sends and receives. Leave PAT out for a reduce-scatter that averages.
+	 */
+	uint32_t algorithms, protocols;
+};
+
+/* How many channels a communicator gets. */
+uint32_t emu_nccl_channels(const struct emu_nccl_setup *setup);
+
+/*
+ * Returns -EINVAL if @op has one rank or is of a kind that NCCL makes out of others, and -ENOTSUP
+ * if nothing that @setup allows can run it. A collective of no bytes has no shares.
+ */
+int emu_nccl_tune(const struct emu_nccl_setup *setup, const struct emu_op *op,
+		  struct emu_nccl_task *task);
+
+#endif

@@ -101,6 +101,19 @@ __attribute__((noreturn)) static void lost(int error)
 	_exit(EXIT_TRAINEMU);
 }
 
+void check_daemon(void)
+{
+	int error = errno;
+	ssize_t length;
+
+	if (!connected())
+		return;
+	length = recvfrom(connection, NULL, 0, MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC, NULL, NULL);
+	if (!length || length == sizeof(struct expulsion) || (length < 0 && errno == ECONNRESET))
+		lost(ECONNRESET);
+	errno = error;
+}
+
 static int dial(void)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -27,6 +27,9 @@ static inline bool emulated(void)
 /* Ends the process if its environment is that of a cluster which has gone. */
 void cluster_check(void);
 
+/* Ends a process that is connected, if the daemon has expelled it or has gone. */
+void check_daemon(void);
+
 bool connected(void);
 int64_t now_ns(void);
 int64_t cpu_ns(void);

@@ -2,7 +2,9 @@
 #include "shim/socket.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 
+#include "shim/client.h"
 #include "shim/interpose.h"
 #include "shim/nccl/flow.h"
 #include "shim/values/landing.h"
@@ -38,7 +40,11 @@ ssize_t diverted_send(int fd, const void *memory, size_t length, int flags)
 ssize_t diverted_recv(int fd, void *memory, size_t length, int flags)
 {
 	struct flow *flow = flow_of(fd);
+	ssize_t received = flow ? flow_recv(flow, memory, length, flags) :
+				  landing_recv(fd, memory, length, flags);
 
-	return flow ? flow_recv(flow, memory, length, flags) :
-		      landing_recv(fd, memory, length, flags);
+	/* Gloo can overlook a peer that hangs up in mid-message, and NCCL's kernel always does. */
+	if (!received || (received < 0 && errno == ECONNRESET))
+		check_daemon();
+	return received;
 }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Runs NCCL on the stand-in GPU. "make rig" builds and installs what is named here."""
 
+import importlib.util
 import json
 import os
 import subprocess
@@ -11,10 +12,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from harness import BUILD, ROOT
+import harness
 
+ROOT = harness.ROOT
 WITH_GPU = ROOT / "selftests" / "rig" / "with-gpu"
-PROGRAMS = BUILD / "selftests" / "rig"
+PROGRAMS = harness.BUILD / "selftests" / "rig"
 COLLECTIVES = PROGRAMS / "collectives"
 JOBS = ROOT / "selftests" / "nccl" / "jobs"
 
@@ -31,6 +33,12 @@ REAL_RANKS = {
     "NCCL_DEBUG": "WARN",
     "GLOO_SOCKET_IFNAME": "lo",
 }
+
+
+def torch_has_cuda():
+    """Without importing it, which takes seconds."""
+    found = importlib.util.find_spec("torch")
+    return bool(found) and (Path(found.origin).parent / "lib" / "libtorch_cuda.so").exists()
 
 
 def lines(output):

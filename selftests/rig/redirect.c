@@ -3,14 +3,13 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "selftests/rig/cuda/cuda12.h"
 #include "selftests/rig/rig.h"
 
 #ifndef __x86_64__
@@ -98,21 +97,10 @@ void *stand_in(const char *name)
 
 static void read_symbols(struct library *library)
 {
-	int fd = open(library->path, O_RDONLY | O_CLOEXEC);
-	const Elf64_Shdr *sections;
-	const Elf64_Ehdr *header;
-	const char *image;
-	struct stat file;
+	const char *image = map_file(library->path, &(size_t){ 0 });
+	const Elf64_Ehdr *header = (const void *)image;
+	const Elf64_Shdr *sections = (const void *)(image + header->e_shoff);
 
-	if (fd < 0 || fstat(fd, &file))
-		die("%s: %m", library->path);
-	image = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (image == MAP_FAILED)
-		die("%s: %m", library->path);
-	close(fd);
-
-	header = (const void *)image;
-	sections = (const void *)(image + header->e_shoff);
 	for (const Elf64_Shdr *table = sections; table < sections + header->e_shnum; table++) {
 		if (table->sh_type != library->table_type)
 			continue;
@@ -145,8 +133,25 @@ static void protect(char *base, size_t from, size_t to, int protection)
 		die("cannot change the protection of code: %m");
 }
 
+static const Elf64_Sym *find_symbol(const struct library *library, const char *name)
+{
+	for (const Elf64_Sym *symbol = library->symbols; symbol < library->end; symbol++)
+		if (symbol->st_shndx != SHN_UNDEF &&
+		    !strcmp(library->names + symbol->st_name, name))
+			return symbol;
+	return NULL;
+}
+
+static void *replacement(const char *name, bool is_cuda12)
+{
+	void *function = is_cuda12 ? cuda12_stand_in(name) : NULL;
+
+	return function ?: stand_in(name) ?: trap(name);
+}
+
 static void redirect(const struct library *library)
 {
+	bool is_cuda12 = find_symbol(library, CUDA12_SIGN);
 	size_t from = SIZE_MAX, to = 0;
 	const Elf64_Sym *symbol;
 
@@ -165,7 +170,7 @@ static void redirect(const struct library *library)
 
 		if (is_runtime_call(library, symbol))
 			*(struct jump *)(library->base + symbol->st_value) =
-				jump_to(stand_in(name) ?: trap(name));
+				jump_to(replacement(name, is_cuda12));
 	}
 	protect(library->base, from, to, PROT_READ | PROT_EXEC);
 }
@@ -174,7 +179,7 @@ static int match(struct dl_phdr_info *object, size_t size, void *wanted)
 {
 	struct library *library = wanted;
 
-	if (strncmp(basename(object->dlpi_name), library->prefix, strlen(library->prefix)))
+	if (strncmp(basename(object->dlpi_name), library->prefix, strlen(library->prefix)) != 0)
 		return 0;
 	library->path = strdup(object->dlpi_name);
 	library->base = (char *)object->dlpi_addr;
@@ -207,13 +212,12 @@ const char *nccl_path(void)
 
 void *nccl_symbol(const char *name, size_t *size)
 {
-	for (const Elf64_Sym *symbol = nccl.symbols; symbol < nccl.end; symbol++) {
-		if (symbol->st_shndx != SHN_UNDEF && !strcmp(nccl.names + symbol->st_name, name)) {
-			*size = symbol->st_size;
-			return nccl.base + symbol->st_value;
-		}
-	}
-	return NULL;
+	const Elf64_Sym *symbol = find_symbol(&nccl, name);
+
+	if (!symbol)
+		die("%s has no symbol %s", nccl.path, name);
+	*size = symbol->st_size;
+	return nccl.base + symbol->st_value;
 }
 
 const char *nccl_function_name(const void *address)

@@ -17,8 +17,9 @@ void *stand_in(const char *name);
 void *trap(const char *name);
 
 const char *nccl_path(void);
-/* Both see local symbols too, and return NULL for what is not libnccl's. */
+/* Sees local symbols too. */
 void *nccl_symbol(const char *name, size_t *size);
+/* NULL if it is not one of libnccl's. */
 const char *nccl_function_name(const void *address);
 
 #endif

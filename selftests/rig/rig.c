@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "selftests/rig/rig.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sysexits.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,6 +52,22 @@ void *zalloc(size_t size)
 	if (!memory)
 		die("the host is out of memory");
 	return memory;
+}
+
+void *map_file(const char *path, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat file;
+	void *image;
+
+	if (fd < 0 || fstat(fd, &file))
+		die("%s: %m", path);
+	image = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (image == MAP_FAILED)
+		die("%s: %m", path);
+	close(fd);
+	*size = file.st_size;
+	return image;
 }
 
 int64_t gpu_clock(void)

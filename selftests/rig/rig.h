@@ -21,6 +21,7 @@ extern struct settings {
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *zalloc(size_t size) __attribute__((returns_nonnull));
+void *map_file(const char *path, size_t *size);
 
 /* In nanoseconds. As on a real GPU, it is none of the host's clocks. */
 int64_t gpu_clock(void);

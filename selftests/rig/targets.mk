@@ -8,7 +8,7 @@ GPU := $(O)/selftests/rig
 GPU_PROGRAM_OBJECTS := $(call objects,selftests/rig/programs)
 GPU_OBJECTS := $(filter-out $(GPU_PROGRAM_OBJECTS),$(call objects,selftests/rig)) \
 	$(O)/obj/selftests/rig/dwarf.o
-GPU_PROGRAMS := $(GPU)/collectives
+GPU_PROGRAMS := $(addprefix $(GPU)/,collectives cuda_rules kernel_events.so)
 
 .PHONY: cuda-files nccl-headers nccl-files rig-library rig test-nccl
 cuda-files:
@@ -25,7 +25,7 @@ $(GPU_OBJECTS) $(GPU_PROGRAM_OBJECTS): SANITIZERS :=
 $(GPU_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS) -fPIC -fno-semantic-interposition \
 	-fvect-cost-model=dynamic -Wno-unused-parameter
 $(GPU_OBJECTS): | cuda-files
-$(GPU_PROGRAM_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS)
+$(GPU_PROGRAM_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS) -fPIC -Wno-unused-parameter
 $(GPU_PROGRAM_OBJECTS): | nccl-headers
 
 $(O)/obj/selftests/rig/dwarf.o: daemon/nccl/dwarf.c Makefile
@@ -46,11 +46,17 @@ $(GPU)/lib/libcuda.so.1 $(GPU)/lib/libnvidia-ml.so.1: | $(GPU)/lib/librig.so
 $(GPU)/lib/libcudart.so.13: | $(GPU)/lib/libcuda.so.1 $(GPU)/lib/libnvidia-ml.so.1
 	ln -sf $(abspath $(NVIDIA))/cuda/lib/$(@F) $@
 
-$(GPU)/collectives: $(patsubst %,$(O)/obj/selftests/rig/programs/%.o,collectives cases values)
-$(GPU_PROGRAMS):
-	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
-		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
+program-objects = $(patsubst %,$(O)/obj/selftests/rig/programs/%.o,$(1))
+LINK_GPU_PROGRAM = $(CC) $(LDFLAGS) -o $@ $^ $(NVIDIA)/cuda/lib/libcudart.so.13
+
+$(GPU)/collectives: $(call program-objects,collectives cases values) | rig-library
+	$(LINK_GPU_PROGRAM) $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 -ldl
+
+$(GPU)/cuda_rules: $(call program-objects,cuda_rules) | rig-library
+	$(LINK_GPU_PROGRAM) -rdynamic -L$(GPU)/lib -l:libcuda.so.1 -pthread
+
+$(GPU)/kernel_events.so: $(call program-objects,kernel_events) | rig-library
+	$(CC) $(LDFLAGS) -shared -o $@ $^
 
 rig-library: $(GPU)/lib/libcudart.so.13
 rig: nccl-files rig-library $(GPU_PROGRAMS)

@@ -113,6 +113,8 @@ static CUresult allocate(void **pointer, size_t size, enum region_kind kind)
 		memory_refund(charge);
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	}
+	/* NCCL clears 9 MiB for each connection, which is most of the cost of making one. */
+	madvise(memory, size, MADV_HUGEPAGE);
 	region_add(&(struct region){ .start = (uintptr_t)memory,
 				     .size = size,
 				     .kind = kind,

@@ -7,15 +7,13 @@
 #include "selftests/rig/nccl/kernel.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "selftests/rig/nccl/block.h"
 #include "selftests/rig/nccl/layout.h"
+#include "selftests/rig/nccl/work.h"
 #include "selftests/rig/redirect.h"
 #include "selftests/rig/rig.h"
 
@@ -72,7 +70,7 @@ static void poll_for(struct kernel *kernel)
 		pthread_cond_signal(&kernel->wake);
 }
 
-int sched_yield(void)
+void kernels_poll(void)
 {
 	if (sleepers && !pthread_mutex_trylock(&sleepers_lock)) {
 		for (struct kernel *kernel = sleepers; kernel; kernel = kernel->next)
@@ -80,7 +78,6 @@ int sched_yield(void)
 				poll_for(kernel);
 		pthread_mutex_unlock(&sleepers_lock);
 	}
-	return syscall(SYS_sched_yield);
 }
 
 static void remove_sleeper(const struct kernel *kernel)
@@ -120,13 +117,25 @@ static void load_tables(void)
 	functions_load();
 }
 
+/* Layouts that were borrowed from another library may be wrong. */
+static bool looks_right(const void *comm, unsigned int number)
+{
+	const void *channel = channel_record(comm, number);
+	uint64_t ranks = member(comm, COMM_RANKS);
+
+	return member_pointer(comm, COMM_CHANNELS) == member_address(comm, WHOLE_CHANNELS) &&
+	       member(channel, CHANNEL_PEERS) && member(channel, CHANNEL_PREVIOUS) < ranks &&
+	       member(channel, CHANNEL_NEXT) < ranks;
+}
+
 static void start(struct kernel *kernel, const void *launch)
 {
 	const void *comm = member_pointer(launch, LAUNCH_COMM);
 	uint64_t channels = member(launch, LAUNCH_CHANNELS);
 
-	if (member_pointer(comm, COMM_CHANNELS) != member_address(comm, WHOLE_CHANNELS))
-		die("the layouts in RIG_LAYOUT are not those of %s", nccl_path());
+	for (uint64_t rest = channels; rest; rest &= rest - 1)
+		if (!looks_right(comm, __builtin_ctzll(rest)))
+			die("the layouts in RIG_LAYOUT are not those of %s", nccl_path());
 	kernel->aborted = member_pointer(comm, COMM_ABORT);
 	kernel->blocks = zalloc(__builtin_popcountll(channels) * sizeof(*kernel->blocks));
 	for (; channels; channels &= channels - 1, kernel->block_count++)

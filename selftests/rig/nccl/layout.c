@@ -2,8 +2,10 @@
 #include "selftests/rig/nccl/layout.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "daemon/nccl/dwarf.h"
 #include "selftests/rig/redirect.h"
@@ -23,6 +25,29 @@ static const struct {
 static struct debuginfo_type records[RECORDS];
 static struct debuginfo_member members[MEMBERS];
 
+static int nccl_version(void)
+{
+	int (*get_version)(int *) = nccl_symbol("ncclGetVersion", &(size_t){ 0 });
+	int version;
+
+	get_version(&version);
+	return version;
+}
+
+static void check_series(const char *path)
+{
+	int version = nccl_version();
+	char banner[32];
+	size_t size;
+	void *image = map_file(path, &size);
+
+	snprintf(banner, sizeof(banner), "NCCL version %d.%d.", version / 10000,
+		 version / 100 % 100);
+	if (!memmem(image, size, banner, strlen(banner)))
+		die("%s has no DWARF, and RIG_LAYOUT is not %sx", nccl_path(), banner);
+	munmap(image, size);
+}
+
 static struct debuginfo *open_layouts(const char **path)
 {
 	const char *substitute = getenv("RIG_LAYOUT");
@@ -30,6 +55,7 @@ static struct debuginfo *open_layouts(const char **path)
 	int error = debuginfo_open(*path, &info);
 
 	if (error == -ENODATA && substitute && *substitute) {
+		check_series(substitute);
 		*path = substitute;
 		error = debuginfo_open(*path, &info);
 	}
@@ -53,10 +79,8 @@ static bool find_record(struct debuginfo *info, enum record record)
  */
 static void amend_borrowed(void)
 {
-	int (*get_version)(int *) = nccl_symbol("ncclGetVersion", &(size_t){ 0 });
-	int version;
+	int version = nccl_version();
 
-	get_version(&version);
 	if (version != 23206 && version != 23207)
 		return;
 	records[CHANNEL].size += 2 * TREE_GROWTH;

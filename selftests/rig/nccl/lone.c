@@ -27,7 +27,7 @@ bool lone_reduction_read(struct lone_reduction *lone, const char *name, void **p
 
 	for (enum type type = 0; instance && type < TYPES; type++) {
 		if (strncmp(instance + strlen(TEMPLATE), type_names[type],
-			    strlen(type_names[type])))
+			    strlen(type_names[type])) != 0)
 			continue;
 		*lone = (struct lone_reduction){
 			.output = *(void **)parameters[0],

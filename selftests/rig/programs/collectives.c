@@ -206,7 +206,7 @@ static void synchronize(const struct test_case *test)
 		NCCL(ncclCommGetAsyncError(*comm, &result));
 		fail_on(result, test->text);
 		/* Within a percent of the time waited, so that long waits cost little. */
-		usleep(POLL_US / 4 + (now() - start) * 1e4);
+		usleep(50 + (now() - start) * 1e4);
 	}
 	check_cuda(state, test->text);
 }

@@ -19,10 +19,6 @@ from runner import HERE, JOBS, CheckError, Runner
 PROBE_LIMIT_S = 35
 PROGRAMS = ("trainemu", "trainemud")
 KERNEL_MARK = b".entry trainemu_fill"
-REHEARSALS = {
-    "cpu": "a rehearsal over Gloo, which says nothing about a GPU",
-    "rig": "a rehearsal on the stand-in GPU, which says nothing about a real one",
-}
 
 
 def find_build() -> Path:
@@ -48,16 +44,13 @@ def probe(runner: Runner) -> tuple[str, dict[str, str]]:
         raise CheckError(f"trainemu cannot run here: {'; '.join(missing)}")
     if runner.library == "nccl" and KERNEL_MARK not in shim.read_bytes():
         raise CheckError(f"{shim} was built without nvcc; set NVCC, and run make again")
-    if runner.device in REHEARSALS:
-        runner.execute([sys.executable, "-c", "import torch"])
-        return REHEARSALS[runner.device], {}
     machine, env = json.loads(runner.execute([sys.executable, JOBS / "probe.py"]).splitlines()[-1])
     return machine, env
 
 
 def verdict_of(check: Check, runner: Runner) -> tuple[str, str]:
-    if runner.device not in ("cuda", check.rehearsal):
-        return "skipped", f"rehearse it with --device {check.rehearsal}"
+    if runner.device not in ("cuda", *check.rehearsals):
+        return "skipped", f"rehearse it with --device {check.rehearsals[0]}"
     try:
         return "ok", check.run(runner)
     except CheckError as error:
@@ -76,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="CHECK", help=f"some of: {', '.join(names)}")
     parser.add_argument(
         "--device",
-        choices=("cuda", *REHEARSALS),
+        choices=("cuda", "cpu", "rig"),
         default="cuda",
         help="cpu and rig each rehearse some of the checks, without a GPU",
     )

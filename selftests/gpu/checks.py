@@ -78,22 +78,24 @@ class Check:
     name: str
     limit_s: int
     run: Callable[[Runner], str]
-    # "cpu" if it can be rehearsed over Gloo, and "rig" if it can on the stand-in GPU.
-    rehearsal: str
+    rehearsals: tuple[str, ...]
 
+
+# Where a check can be rehearsed: Gloo lacks NCCL's calls, and the stand-in PyTorch's kernels.
+CPU, RIG = ("cpu",), ("rig",)
 
 CHECKS = (
-    Check("calls", 25, partial(values, job="calls"), "rig"),
-    Check("arithmetic", 30, partial(values, job="arithmetic"), "rig"),
-    Check("full-memory", 20, lambda runner: values(runner, "full", str(2 * GIB + 999)), "rig"),
-    Check("message-sizes", 50, message_sizes, "rig"),
-    Check("torch-values", 25, partial(values, job="operations"), "cpu"),
-    Check("ddp-8", 25, lambda runner: training(runner, 8, "parallel", "ddp"), "cpu"),
-    Check("ddp-1024", 30, lambda runner: training(runner, 1024, "parallel", "ddp"), "cpu"),
-    Check("fsdp-8", 25, lambda runner: training(runner, 8, "parallel", "fsdp"), "cpu"),
-    Check("fsdp-1024", 35, lambda runner: training(runner, 1024, "parallel", "fsdp"), "cpu"),
-    Check("nanogpt", 25, lambda runner: training(runner, 8, "language"), "cpu"),
-    Check("torchvision", 30, lambda runner: training(runner, 8, "vision"), "cpu"),
-    Check("graph", 25, partial(values, job="graph"), "cpu"),
-    Check("ceiling", 70, ceiling, "cpu"),
+    Check("calls", 25, partial(values, job="calls"), RIG),
+    Check("arithmetic", 30, partial(values, job="arithmetic"), RIG),
+    Check("full-memory", 20, lambda runner: values(runner, "full", str(2 * GIB + 999)), RIG),
+    Check("message-sizes", 50, message_sizes, RIG),
+    Check("torch-values", 25, partial(values, job="operations"), CPU + RIG),
+    Check("ddp-8", 25, lambda runner: training(runner, 8, "parallel", "ddp"), CPU),
+    Check("ddp-1024", 30, lambda runner: training(runner, 1024, "parallel", "ddp"), CPU),
+    Check("fsdp-8", 25, lambda runner: training(runner, 8, "parallel", "fsdp"), CPU),
+    Check("fsdp-1024", 35, lambda runner: training(runner, 1024, "parallel", "fsdp"), CPU),
+    Check("nanogpt", 25, lambda runner: training(runner, 8, "language"), CPU),
+    Check("torchvision", 30, lambda runner: training(runner, 8, "vision"), CPU),
+    Check("graph", 25, partial(values, job="graph"), CPU),
+    Check("ceiling", 70, ceiling, CPU),
 )

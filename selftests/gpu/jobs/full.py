@@ -18,7 +18,7 @@ def use_up_memory() -> None:
             nccl.made("cudaMalloc", piece)
         except nccl.CallError:
             piece //= 2
-    nccl.runtime.cudaGetLastError()
+    nccl.process.cudaGetLastError()
 
 
 def main() -> None:

@@ -30,9 +30,9 @@ STREAM_NON_BLOCKING = 1
 RANK, WORLD = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 LEFT, RIGHT = (RANK - 1) % WORLD, (RANK + 1) % WORLD
 
-runtime = ctypes.CDLL(os.environ.get("JOB_CUDART", "libcudart.so.13"))
+ctypes.CDLL(os.environ.get("JOB_CUDART", "libcudart.so.13"), os.RTLD_GLOBAL)
 library = ctypes.CDLL(os.environ.get("JOB_NCCL", "libnccl.so.2"), os.RTLD_GLOBAL)
-# A look-up through the library's own handle would go past the shim.
+# A look-up through a library's own handle would go past the shim, and the stand-in GPU.
 process = ctypes.CDLL(None)
 
 
@@ -48,7 +48,7 @@ class UniqueId(ctypes.Structure):
 
 def call(name: str, *arguments: object) -> None:
     """A plain int is passed in a register of its own, and so may be a pointer or a size."""
-    function = getattr(runtime if name.startswith("cuda") else process, name)
+    function = getattr(process, name)
     if code := function(*(c_size_t(a) if isinstance(a, int) else a for a in arguments)):
         raise CallError(name, code)
 

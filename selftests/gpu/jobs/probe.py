@@ -2,10 +2,16 @@
 """Prints, as JSON, the GPU that PyTorch finds and the libraries that it has loaded."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import torch
+
+REHEARSALS = {
+    "cpu": "a rehearsal over Gloo, which says nothing about a GPU",
+    "rig": "a rehearsal on the stand-in GPU, which says nothing about a real one",
+}
 
 
 def loaded(name: str) -> str:
@@ -16,10 +22,13 @@ def loaded(name: str) -> str:
 
 
 def main() -> None:
-    if not torch.cuda.is_available():
+    device, facts = os.environ["JOB_DEVICE"], {}
+    if device == "cuda" and not torch.cuda.is_available():
         sys.exit(f"there is no GPU here that PyTorch {torch.__version__} can use")
-    facts = {"JOB_CUDART": loaded("libcudart"), "JOB_NCCL": loaded("libnccl")}
-    print(json.dumps([f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}", facts]))
+    if device != "cpu":
+        facts = {"JOB_CUDART": loaded("libcudart"), "JOB_NCCL": loaded("libnccl")}
+    machine = REHEARSALS.get(device) or torch.cuda.get_device_name()
+    print(json.dumps([f"{machine}; PyTorch {torch.__version__}", facts]))
 
 
 if __name__ == "__main__":

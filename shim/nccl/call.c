@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+#include "shim/nccl/call.h"
+
+#include "shim/nccl/library.h"
+
+static const struct {
+	unsigned int width;
+	enum number_format format;
+} types[ncclNumTypes] = {
+	[ncclInt8] = { 1, NOT_FLOATING },      [ncclUint8] = { 1, NOT_FLOATING },
+	[ncclInt32] = { 4, NOT_FLOATING },     [ncclUint32] = { 4, NOT_FLOATING },
+	[ncclInt64] = { 8, NOT_FLOATING },     [ncclUint64] = { 8, NOT_FLOATING },
+	[ncclFloat16] = { 2, FLOAT16 },	       [ncclFloat32] = { 4, FLOAT32 },
+	[ncclFloat64] = { 8, FLOAT64 },	       [ncclBfloat16] = { 2, BFLOAT16 },
+	[ncclFloat8e4m3] = { 1, FLOAT8_E4M3 }, [ncclFloat8e5m2] = { 1, FLOAT8_E5M2 },
+};
+
+unsigned int type_width(ncclDataType_t type)
+{
+	return type < ncclNumTypes ? types[type].width : 0;
+}
+
+static struct gpu *gpu_of_call(const struct call *call)
+{
+	static struct original original = { "ncclCommCuDevice", NULL };
+	ncclResult_t (*device_of)(ncclComm_t comm, int *ordinal);
+	int ordinal;
+
+	if (!stream_is_default(call->stream))
+		return gpu_of_stream(call->stream);
+	device_of = nccl_address(&original);
+	return device_of(call->comm, &ordinal) ? NULL : gpu_of_device(ordinal);
+}
+
+bool call_prepare(struct call *call)
+{
+	struct communicator *communicator = communicator_find(call->comm);
+	size_t all;
+
+	if (!communicator || (uint32_t)call->root >= communicator->ranks ||
+	    __builtin_mul_overflow(call->count, type_width(call->type), &call->bytes) ||
+	    __builtin_mul_overflow(call->bytes, communicator->ranks, &all) || !call->bytes)
+		return false;
+	call->communicator = communicator;
+	call->gpu = gpu_of_call(call);
+	return true;
+}
+
+struct fill call_fill(const struct call *call, enum fill_kind kind, size_t size)
+{
+	return (struct fill){
+		.to = call->out,
+		.size = size,
+		.from = kind == FILL_NOISE ? NULL : call->in,
+		.period = kind == FILL_NOISE ? 0 : call->bytes,
+		.kind = kind,
+		.format = types[call->type].format,
+		.width = types[call->type].width,
+		.ranks = call->communicator->ranks,
+	};
+}
+
+enum invention call_noise(const struct call *call)
+{
+	return types[call->type].format ? INVENTED_NOISE : INVENTED_ZEROS;
+}

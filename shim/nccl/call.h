@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The job's calls for operations. The shim queues each result ahead of NCCL's own kernel, whose
+ * output goes to a sink: NCCL never touches the true one, so nothing has to wait for it to finish.
+ */
+#ifndef SHIM_NCCL_CALL_H
+#define SHIM_NCCL_CALL_H
+
+#include "shim/cuda/gpu.h"
+#include "shim/nccl/communicator.h"
+
+struct call {
+	const void *in;
+	void *out;
+	size_t count;
+	ncclDataType_t type;
+	ncclRedOp_t op;
+	int root; /* or the other end of a send or receive */
+	ncclComm_t comm;
+	cudaStream_t stream;
+
+	/* Set by call_prepare(): */
+	struct communicator *communicator;
+	struct gpu *gpu;
+	size_t bytes; /* of @count elements */
+};
+
+/* Returns false for a call that has no peers or that NCCL will object to. It is left alone. */
+bool call_prepare(struct call *call);
+
+/* Of the call's type, for @size bytes of its output. */
+struct fill call_fill(const struct call *call, enum fill_kind kind, size_t size);
+enum invention call_noise(const struct call *call);
+
+/* 0 for a type that does not exist. */
+unsigned int type_width(ncclDataType_t type);
+
+#endif

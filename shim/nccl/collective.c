@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+/* NCCL's operations, with the results they would have if each peer gave what the real rank did. */
+#include "shim/nccl/batch.h"
+#include "shim/nccl/library.h"
+#include "shim/nccl/operator.h"
+
+static bool is_root(const struct call *call)
+{
+	return (uint32_t)call->root == call->communicator->rank;
+}
+
+/* Hands the result to the batch, and leaves the call with the sink for its output. */
+static ncclResult_t divert(struct call *call, enum task_role role, struct fill fill)
+{
+	struct task task = { .role = role, .call = *call, .fill = fill };
+
+	if (!call->out || (fill.kind != FILL_NOISE && !call->in))
+		return ncclSuccess;
+	call->out = sink_of(call->gpu, fill.size);
+	return batch_add(task);
+}
+
+/* Of an input with a block for each rank. */
+static struct fill own_block(const struct call *call, struct fill fill)
+{
+	if (fill.from)
+		fill.from += call->communicator->rank * call->bytes;
+	return fill;
+}
+
+static struct fill one_copy(const struct call *call)
+{
+	return call_fill(call, FILL_COPY, call->bytes);
+}
+
+static struct fill all_copies(const struct call *call)
+{
+	return call_fill(call, FILL_COPY, call->bytes * call->communicator->ranks);
+}
+
+static ncclResult_t all_reduce(struct call *call)
+{
+	struct fill fill = one_copy(call);
+
+	return operator_apply(call, &fill) ? divert(call, TASK_FILL, fill) : ncclSuccess;
+}
+
+static ncclResult_t reduce(struct call *call)
+{
+	return is_root(call) ? all_reduce(call) : ncclSuccess;
+}
+
+static ncclResult_t reduce_scatter(struct call *call)
+{
+	struct fill fill = own_block(call, one_copy(call));
+
+	return operator_apply(call, &fill) ? divert(call, TASK_FILL, fill) : ncclSuccess;
+}
+
+static ncclResult_t all_gather(struct call *call)
+{
+	return divert(call, TASK_FILL, all_copies(call));
+}
+
+/* NCCL runs an all-to-all, a gather and a scatter as sends and receives. */
+static void note_receives(const struct call *call, enum invention invention)
+{
+	communicator_invented(call->communicator, EMU_OP_RECV, invention);
+}
+
+static ncclResult_t all_to_all(struct call *call)
+{
+	note_receives(call, INVENTED_NOTHING);
+	return divert(call, TASK_FILL, own_block(call, all_copies(call)));
+}
+
+static ncclResult_t gather(struct call *call)
+{
+	if (!is_root(call))
+		return ncclSuccess;
+	note_receives(call, INVENTED_NOTHING);
+	return all_gather(call);
+}
+
+/* What the root of this and the next gets is its own, so NCCL is right. */
+static ncclResult_t broadcast(struct call *call)
+{
+	if (is_root(call) || !call->out)
+		return ncclSuccess;
+	communicator_invented(call->communicator, EMU_OP_BROADCAST, INVENTED_KEPT);
+	call->out = sink_of(call->gpu, call->bytes);
+	return ncclSuccess;
+}
+
+static ncclResult_t scatter(struct call *call)
+{
+	if (is_root(call))
+		return ncclSuccess;
+	note_receives(call, call_noise(call));
+	return divert(call, TASK_FILL, call_fill(call, FILL_NOISE, call->bytes));
+}
+
+static ncclResult_t send_to(struct call *call)
+{
+	return call->in ? batch_add((struct task){ .role = TASK_SEND, .call = *call }) :
+			  ncclSuccess;
+}
+
+static ncclResult_t receive_from(struct call *call)
+{
+	if (is_root(call))
+		return ncclSuccess;
+	return divert(call, TASK_RECEIVE, call_fill(call, FILL_NOISE, call->bytes));
+}
+
+static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct call *call))
+{
+	if (!call_prepare(call))
+		return ncclSuccess;
+	return call->gpu ? operation(call) : ncclUnhandledCudaError;
+}
+
+/* Each operation's parameters, as X(type, name) with the names of struct call. */
+#define BUFFERS(X) X(const void *, in), X(void *, out), X(size_t, count), X(ncclDataType_t, type)
+#define PLACE(X) X(ncclComm_t, comm), X(cudaStream_t, stream)
+#define PLAIN(X) BUFFERS(X), PLACE(X)
+#define ROOTED(X) BUFFERS(X), X(int, root), PLACE(X)
+#define REDUCTION(X) BUFFERS(X), X(ncclRedOp_t, op), PLACE(X)
+#define ROOTED_REDUCTION(X) BUFFERS(X), X(ncclRedOp_t, op), X(int, root), PLACE(X)
+#define TRANSFER(X) X(size_t, count), X(ncclDataType_t, type), X(int, root), PLACE(X)
+#define INPUT_ONLY(X) X(const void *, in), TRANSFER(X)
+#define OUTPUT_ONLY(X) X(void *, out), TRANSFER(X)
+
+#define PARAMETER(type, name) type name
+#define FIELD(type, name) .name = (name)
+#define ARGUMENT(type, name) call.name
+
+#define OPERATION(name, operation, LIST)                                              \
+	INTERPOSE_NCCL(name, LIST(PARAMETER))                                         \
+	{                                                                             \
+		struct call call = { LIST(FIELD) };                                   \
+                                                                                      \
+		return play(&call, operation) ?: ORIGINAL_NCCL(name)(LIST(ARGUMENT)); \
+	}
+
+/* Newer releases have a second form of each collective, with options that leave its result alone.
+ */
+#define COLLECTIVE(name, operation, LIST)                                           \
+	OPERATION(name, operation, LIST)                                            \
+	INTERPOSE_NCCL(name##Config, LIST(PARAMETER), const void *config)           \
+	{                                                                           \
+		struct call call = { LIST(FIELD) };                                 \
+                                                                                    \
+		return play(&call, operation) ?:                                    \
+						ORIGINAL_NCCL(name##Config)(LIST(ARGUMENT), config); \
+	}
+
+COLLECTIVE(ncclAllReduce, all_reduce, REDUCTION)
+COLLECTIVE(ncclReduce, reduce, ROOTED_REDUCTION)
+COLLECTIVE(ncclReduceScatter, reduce_scatter, REDUCTION)
+COLLECTIVE(ncclAllGather, all_gather, PLAIN)
+COLLECTIVE(ncclAlltoAll, all_to_all, PLAIN)
+COLLECTIVE(ncclGather, gather, ROOTED)
+COLLECTIVE(ncclBroadcast, broadcast, ROOTED)
+COLLECTIVE(ncclScatter, scatter, ROOTED)
+OPERATION(ncclBcast, broadcast, OUTPUT_ONLY)
+OPERATION(ncclSend, send_to, INPUT_ONLY)
+OPERATION(ncclRecv, receive_from, OUTPUT_ONLY)

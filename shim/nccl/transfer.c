@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A receive from a peer gives the first of these that there is:
+ *  - what its batch sends to the real rank itself. That makes the batch an all-to-all or a gather,
+ *    in which every peer sends this same block;
+ *  - a send of its batch with the same type and size;
+ *  - an earlier one that is still on the shelf;
+ *  - noise.
+ */
+#include "shim/nccl/transfer.h"
+
+#include "shim/values/echo.h"
+
+struct settlement {
+	struct task *tasks, *end;
+	const struct call *asked, *own; /* the latest question to own_send(), and its answer */
+	const struct call *delayed;	/* the first of the receives that @fill covers */
+	struct fill fill;
+	int error;
+};
+
+static bool is_to_self(const struct call *call)
+{
+	return (uint32_t)call->root == call->communicator->rank;
+}
+
+/* A buffer can be read only on the stream that makes its contents. */
+static bool go_together(const struct call *a, const struct call *b)
+{
+	return a->comm == b->comm && a->stream == b->stream && a->type == b->type;
+}
+
+/* An echo holds no more than its ticket for the shelf, so the type and size go into its tag. */
+static uint64_t echo_tag(const struct call *call)
+{
+	return call->bytes * ncclNumTypes + call->type;
+}
+
+static struct emu_op echo_op(const struct call *call)
+{
+	return (struct emu_op){ .ranks = call->communicator->ranks,
+				.rank = call->communicator->rank,
+				.root = call->root,
+				.bytes = sizeof(uint64_t) };
+}
+
+static const struct call *own_send(struct settlement *settlement, const struct call *call)
+{
+	if (settlement->asked && go_together(settlement->asked, call))
+		return settlement->own;
+	settlement->asked = call;
+	settlement->own = NULL;
+	for (const struct task *task = settlement->tasks; task < settlement->end; task++)
+		if (task->role == TASK_SEND && is_to_self(&task->call) &&
+		    go_together(&task->call, call))
+			return settlement->own = &task->call;
+	return NULL;
+}
+
+static const struct call *take_send(const struct settlement *settlement, const struct call *receive)
+{
+	struct emu_op op = echo_op(receive);
+	struct task *best = NULL;
+
+	for (struct task *task = settlement->tasks; task < settlement->end; task++) {
+		const struct call *send = &task->call;
+
+		if (task->role != TASK_SEND || task->matched || send->bytes != receive->bytes ||
+		    !go_together(send, receive))
+			continue;
+		if (!best || echo_is_better(&op, send->root, best->call.root))
+			best = task;
+	}
+	if (!best)
+		return NULL;
+	best->matched = true;
+	return &best->call;
+}
+
+static bool fetch_earlier_send(const struct call *receive)
+{
+	struct emu_op op = echo_op(receive);
+	struct echo *echo;
+	uint64_t ticket;
+
+	while ((echo = echo_take(receive->communicator->number, echo_tag(receive), &op))) {
+		memcpy(&ticket, echo->data, sizeof(ticket));
+		echo_free(echo);
+		if (shelf_fetch(receive->gpu, receive->stream, ticket, receive->out,
+				receive->bytes))
+			return true;
+	}
+	return false;
+}
+
+static void launch_delayed(struct settlement *settlement)
+{
+	const struct call *call = settlement->delayed;
+
+	if (call && !settlement->error)
+		settlement->error = gpu_fill(call->gpu, call->stream, settlement->fill);
+	settlement->delayed = NULL;
+}
+
+/* The N receives of an all-to-all usually lie end to end, and then take two launches. */
+static void write_result(struct settlement *settlement, const struct call *receive,
+			 const struct call *send)
+{
+	struct fill *fill = &settlement->fill;
+
+	if (send && settlement->delayed && go_together(settlement->delayed, receive) &&
+	    fill->from == send->in && fill->period == send->bytes && !(fill->size % send->bytes) &&
+	    fill->to + fill->size == receive->out) {
+		fill->size += receive->bytes;
+		return;
+	}
+	launch_delayed(settlement);
+	settlement->delayed = receive;
+	*fill = call_fill(send ?: receive, send ? FILL_COPY : FILL_NOISE, receive->bytes);
+	fill->to = receive->out;
+}
+
+static enum invention settle_receive(struct settlement *settlement, const struct call *receive)
+{
+	const struct call *send = own_send(settlement, receive);
+	bool exact = send && send->bytes == receive->bytes;
+
+	if (!send)
+		send = take_send(settlement, receive);
+	if (!send && fetch_earlier_send(receive))
+		return INVENTED_ECHO;
+	write_result(settlement, receive, send);
+	if (!send)
+		return call_noise(receive);
+	return exact ? INVENTED_NOTHING : INVENTED_ECHO;
+}
+
+static void keep_sends(struct settlement *settlement)
+{
+	unsigned int kept = 0;
+
+	for (const struct task *task = settlement->tasks; task < settlement->end; task++) {
+		const struct call *send = &task->call;
+		struct emu_op op;
+		uint64_t ticket;
+
+		if (task->role != TASK_SEND || task->matched || own_send(settlement, send))
+			continue;
+		ticket = shelf_keep(send->gpu, send->stream, send->in, send->bytes);
+		if (!ticket)
+			return;
+		op = echo_op(send);
+		echo_keep(send->communicator->number, echo_tag(send), &op, &ticket);
+		if (++kept == SHELF_SLOTS)
+			return;
+	}
+}
+
+int transfers_settle(struct task *tasks, size_t count)
+{
+	struct settlement settlement = { .tasks = tasks, .end = tasks + count };
+
+	for (const struct task *task = tasks; task < settlement.end; task++)
+		if (task->role == TASK_RECEIVE)
+			communicator_invented(task->call.communicator, EMU_OP_RECV,
+					      settle_receive(&settlement, &task->call));
+	launch_delayed(&settlement);
+	keep_sends(&settlement);
+	return settlement.error;
+}

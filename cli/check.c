@@ -3,6 +3,7 @@
 #include <json-c/json.h>
 #include <stdio.h>
 
+#include "cli/ceiling.h"
 #include "cli/cli.h"
 #include "cli/cluster.h"
 
@@ -18,6 +19,7 @@ static const char help[] =
 	"  -h, --help               print this help\n"
 	"\n"
 	"--set beats the other flags, flags beat the file, and the file beats the preset.\n"
+	"Standard error gets an estimate of whether this host is fast enough for the link.\n"
 	"The exit status is 2 if anything is wrong.\n"
 	"\n"
 	"Example:\n"
@@ -80,6 +82,8 @@ static int check(struct request *request)
 		status = print_json(&config);
 	else if (!status)
 		emu_config_print(&config, stdout);
+	if (!status && !fflush(stdout))
+		say_kind_of_answer(&config);
 	emu_config_free(&config);
 	return status;
 }

@@ -9,9 +9,12 @@
 #include "cli/flag.h"
 #include "libemu/collective.h"
 #include "libemu/fabric.h"
+#include "libemu/nccl/wire.h"
 
 enum {
 	OPTION_LIBRARY = 0x200,
+	OPTION_ALGORITHM,
+	OPTION_PROTOCOL,
 	OPTION_OP,
 	OPTION_SIZE,
 	OPTION_JSON
@@ -23,7 +26,9 @@ static const char help[] =
 	"Compute how long one operation takes on an idle cluster, until its last rank returns.\n"
 	"\n"
 	CLUSTER_HELP
-	"  --library gloo           whose algorithm to time (gloo)\n"
+	"  --library gloo|nccl      whose algorithm to time (gloo)\n"
+	"  --algorithm NAME         NCCL's ring, tree or pat (the one that it would choose)\n"
+	"  --protocol NAME          NCCL's simple or ll (likewise)\n"
 	"  --op NAME                all_reduce, reduce, reduce_scatter, all_gather, all_to_all,\n"
 	"                           broadcast, gather, scatter, barrier or send\n"
 	"  --size S                 the largest buffer at any rank, as in nccl-tests\n"
@@ -37,6 +42,8 @@ static const char help[] =
 static const struct option options[] = {
 	CLUSTER_LONG_OPTIONS,
 	{ "library", required_argument, NULL, OPTION_LIBRARY },
+	{ "algorithm", required_argument, NULL, OPTION_ALGORITHM },
+	{ "protocol", required_argument, NULL, OPTION_PROTOCOL },
 	{ "op", required_argument, NULL, OPTION_OP },
 	{ "size", required_argument, NULL, OPTION_SIZE },
 	{ "json", no_argument, NULL, OPTION_JSON },
@@ -50,7 +57,7 @@ static const struct {
 } operations[] = {
 	{ "all_reduce", EMU_OP_ALL_REDUCE },
 	{ "reduce", EMU_OP_REDUCE },
-	{ "reduce_scatter", EMU_OP_ALL_REDUCE }, /* which is how Gloo runs it */
+	{ "reduce_scatter", EMU_OP_REDUCE_SCATTER },
 	{ "all_gather", EMU_OP_ALL_GATHER },
 	{ "all_to_all", EMU_OP_ALL_TO_ALL },
 	{ "broadcast", EMU_OP_BROADCAST },
@@ -64,18 +71,27 @@ static const struct {
 
 struct request {
 	struct cluster_flags cluster;
+	struct emu_method method;
 	const char *op, *size;
 	bool json, help;
 };
 
-static int check_library(const char *name)
+static int parse_method(int option, const char *name, struct emu_method *method)
 {
-	static const char *const libraries[] = { "gloo", "nccl" };
-	int library = parse_choice("--library", name, libraries, 2);
+	int choice;
 
-	if (library > 0)
-		say("--library: this release has no model of NCCL; use gloo");
-	return library ? EXIT_USAGE : 0;
+	if (option == OPTION_LIBRARY) {
+		choice = parse_choice("--library", name, emu_library_names, EMU_LIBRARIES);
+		method->library = choice;
+	} else if (option == OPTION_ALGORITHM) {
+		choice = parse_choice("--algorithm", name, emu_nccl_algorithm_names, EMU_NCCL_P2P);
+		method->algorithms = choice < 0 ? 0 : 1u << choice;
+	} else {
+		choice = parse_choice("--protocol", name, emu_nccl_protocol_names,
+				      EMU_NCCL_PROTOCOLS);
+		method->protocols = choice < 0 ? 0 : 1u << choice;
+	}
+	return choice < 0 ? EXIT_USAGE : 0;
 }
 
 static int parse_arguments(int argc, char **argv, struct request *request)
@@ -85,8 +101,8 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options, NULL)) !=
 	       -1) {
-		if (option == OPTION_LIBRARY)
-			status |= check_library(optarg);
+		if (option >= OPTION_LIBRARY && option <= OPTION_PROTOCOL)
+			status |= parse_method(option, optarg, &request->method);
 		else if (option == OPTION_OP)
 			request->op = optarg;
 		else if (option == OPTION_SIZE)
@@ -127,42 +143,76 @@ static int find_size(const char *text, bool needed, int64_t *bytes)
 	return parse_flag("--size", emu_parse_size, text, bytes);
 }
 
-static void print_time(const char *name, const struct emu_op *op, int64_t time, bool json)
+static void print_choice(const struct emu_op_time *time, bool json)
 {
-	double algorithm = time ? 8e9 * op->bytes / time : 0,
+	const char *algorithm = emu_nccl_algorithm_names[time->algorithm];
+	const char *protocol = emu_nccl_protocol_names[time->protocol];
+
+	if (json)
+		printf(", \"algorithm\": \"%s\", \"protocol\": \"%s\"", algorithm, protocol);
+	else
+		printf("; %s, %s", algorithm, protocol);
+}
+
+static void print_time(const struct request *request, const char *name, const struct emu_op *op,
+		       const struct emu_op_time *time)
+{
+	double algorithm = time->all_ns ? 8e9 * op->bytes / time->all_ns : 0,
 	       bus = algorithm * emu_op_bus_factor(op);
 	char size[EMU_UNIT_MAX];
 
-	if (json)
-		printf("{\"library\": \"gloo\", \"op\": \"%s\", \"world\": %u, \"bytes\": %" PRIu64
+	if (request->json)
+		printf("{\"library\": \"%s\", \"op\": \"%s\", \"world\": %u, \"bytes\": %" PRIu64
 		       ", \"time_s\": %.9f, \"algorithm_bits_per_s\": "
-		       "%.0f, \"bus_bits_per_s\": %.0f}\n",
-		       name, op->ranks, op->bytes, time / 1e9, algorithm, bus);
+		       "%.0f, \"bus_bits_per_s\": %.0f",
+		       emu_library_names[request->method.library], name, op->ranks, op->bytes,
+		       time->all_ns / 1e9, algorithm, bus);
 	else
-		printf("%s of %s on %u ranks: %.6g ms; bus bandwidth %.4g gbit\n", name,
-		       emu_format_size((int64_t)op->bytes, size), op->ranks, time / 1e6, bus / 1e9);
+		printf("%s of %s on %u ranks: %.6g ms; bus bandwidth %.4g gbit", name,
+		       emu_format_size((int64_t)op->bytes, size), op->ranks, time->all_ns / 1e6,
+		       bus / 1e9);
+	if (request->method.library == EMU_NCCL)
+		print_choice(time, request->json);
+	puts(request->json ? "}" : "");
 }
 
-static int time_operation(const struct emu_config *config, int index, int64_t bytes, bool json)
+/* Gloo has no reduce-scatter, and PyTorch's barrier on NCCL is an all-reduce of one number. */
+static struct emu_op make_op(enum emu_op_kind kind, enum emu_library library, int64_t ranks,
+			     int64_t bytes)
 {
-	struct emu_op op = { .kind = operations[index].kind, .ranks = (uint32_t)config->world };
+	struct emu_op op = { .kind = kind, .ranks = (uint32_t)ranks, .root = kind == EMU_OP_SEND };
+
+	if (kind == EMU_OP_BARRIER)
+		bytes = library == EMU_NCCL ? sizeof(float) : 0;
+	if (kind == (library == EMU_NCCL ? EMU_OP_BARRIER : EMU_OP_REDUCE_SCATTER))
+		op.kind = EMU_OP_ALL_REDUCE;
+	op.bytes = bytes;
+	op.width = bytes % sizeof(float) ? 1 : sizeof(float);
+	return op;
+}
+
+static int time_operation(const struct request *request, const struct emu_config *config, int index,
+			  int64_t bytes)
+{
+	const struct emu_method *method = &request->method;
+	struct emu_op op = make_op(operations[index].kind, method->library, config->world, bytes);
 	struct emu_op_time time;
 	int err;
 
-	op.bytes = op.kind == EMU_OP_BARRIER ? 0 : bytes;
-	op.root = op.kind == EMU_OP_SEND;
-	op.width = bytes % sizeof(float) ? 1 : sizeof(float);
-	err = emu_collective_time(config, &op, &time);
-	if (err == -E2BIG) {
-		say("--size: too large to be modelled on this cluster");
+	if (method->library != EMU_NCCL && (method->algorithms || method->protocols)) {
+		say("--algorithm and --protocol need --library nccl");
 		return EXIT_USAGE;
 	}
-	if (err) {
+	err = emu_collective_time(config, &op, method, &time);
+	if (err == -E2BIG)
+		say("--size: too large to be modelled on this cluster");
+	else if (err == -ENOTSUP)
+		say("NCCL cannot run %s with that algorithm and protocol", operations[index].name);
+	else if (err)
 		say("cannot time the operation: %s", strerror(-err));
-		return EXIT_TRAINEMU;
-	}
-	print_time(operations[index].name, &op, time.all_ns, json);
-	return 0;
+	else
+		print_time(request, operations[index].name, &op, &time);
+	return !err ? 0 : err == -E2BIG || err == -ENOTSUP ? EXIT_USAGE : EXIT_TRAINEMU;
 }
 
 static int collective(struct request *request)
@@ -179,8 +229,7 @@ static int collective(struct request *request)
 		status = EXIT_USAGE;
 	}
 	if (!status)
-		status = index < 0 ? EXIT_USAGE :
-				     time_operation(&config, index, bytes, request->json);
+		status = index < 0 ? EXIT_USAGE : time_operation(request, &config, index, bytes);
 	emu_config_free(&config);
 	return status;
 }

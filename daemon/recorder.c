@@ -141,9 +141,9 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 	put_number(recorder, "bytes", (int64_t)call->op.bytes);
 	put_number(recorder, "width", (int64_t)call->op.width);
 	if (op->task) {
-		put_text(recorder, "library", emu_library_name(EMU_NCCL));
-		put_text(recorder, "algorithm", emu_nccl_algorithm_name(op->task->algorithm));
-		put_text(recorder, "protocol", emu_nccl_protocol_name(op->task->protocol));
+		put_text(recorder, "library", emu_library_names[EMU_NCCL]);
+		put_text(recorder, "algorithm", emu_nccl_algorithm_names[op->task->algorithm]);
+		put_text(recorder, "protocol", emu_nccl_protocol_names[op->task->protocol]);
 		put_number(recorder, "channels", op->task->channels);
 	}
 	put_number(recorder, "issue", call->issue);

@@ -1,69 +1,27 @@
 // SPDX-License-Identifier: MIT
 #include "libemu/collective.h"
 
+#include "libemu/core/frame.h"
 #include "libemu/fabric.h"
-#include "libemu/gloo/plan.h"
-#include "libemu/gloo/rehearse.h"
+#include "libemu/gloo/collective.h"
+#include "libemu/nccl/collective.h"
 
-/* A rehearsal takes every packet through the link, and this many take about a minute. */
+/* The model takes every packet through the link, and this many take about a minute. */
 #define MAX_PACKETS ((int64_t)1 << 27)
 
-static void read_times(const struct emu_situation *situation, const struct emu_plan *plan,
-		       const struct emu_rehearsal *rehearsal, struct emu_op_time *time)
-{
-	const struct emu_run_stats *stats = &rehearsal->stats;
-
-	time->rank_ns = plan->kind == EMU_PLAN_SIMULATED ? plan->outcome.end_ns : rehearsal->end_ns;
-	time->all_ns = emu_max(time->rank_ns, stats->end);
-	for (uint32_t rank = 0; plan->outcome.lags && rank < situation->op.ranks; rank++)
-		time->all_ns = emu_max(time->all_ns, time->rank_ns + plan->outcome.lags[rank]);
-	time->link_ns = emu_link_time(situation->link, emu_max(stats->sent, stats->received)) +
-			emu_link_ack_time(situation->link, emu_min(stats->sent, stats->received));
-}
-
-static int find_paths(const struct emu_config *config, const struct emu_op *op,
-		      struct emu_path **paths)
-{
-	*paths = calloc(op->ranks, sizeof(**paths));
-	if (!*paths)
-		return -ENOMEM;
-	for (uint32_t rank = 0; rank < op->ranks; rank++)
-		(*paths)[rank] = emu_fabric_path(
-			config, emu_op_meets(op, rank) ? emu_config_peer(config, rank) : NULL);
-	return 0;
-}
-
 int emu_collective_time(const struct emu_config *config, const struct emu_op *op,
-			struct emu_op_time *time)
+			const struct emu_method *method, struct emu_op_time *time)
 {
 	struct emu_link_settings settings = emu_fabric_link(config);
 	struct emu_link_model link;
-	struct emu_situation situation = {
-		.op = *op,
-		.link = &link,
-		.host_ns = emu_max(config->host_delay_ns, 0),
-		.send_buffer = EMU_STOCK_SEND_BUFFER,
-	};
-	struct emu_rehearsal rehearsal;
-	struct emu_path *paths = NULL;
-	struct emu_plan plan;
-	int err;
+	int err = emu_link_model_init(&link, &settings);
 
-	err = emu_link_model_init(&link, &settings);
-	if (!err && config->nr_peers && op->ranks == config->world)
-		err = find_paths(config, op, &paths);
-	situation.paths = paths;
-	if (!err && op->bytes > (uint64_t)emu_min(MAX_PACKETS * link.quantum, EMU_MAX_LENGTH))
-		err = -E2BIG;
-	if (!err)
-		err = emu_gloo_plan(&situation, &plan);
-	situation.paths = NULL;
-	free(paths);
+	*time = (struct emu_op_time){};
 	if (err)
 		return err;
-	err = emu_gloo_rehearse(&situation, &plan.schedule, &rehearsal);
-	if (!err)
-		read_times(&situation, &plan, &rehearsal, time);
-	emu_plan_free(&plan);
-	return err;
+	if (op->bytes > (uint64_t)emu_min(MAX_PACKETS * link.quantum, EMU_MAX_LENGTH))
+		return -E2BIG;
+	if (method->library == EMU_NCCL)
+		return emu_nccl_time(config, &link, op, method, time);
+	return emu_gloo_time(config, &link, op, time);
 }

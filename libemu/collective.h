@@ -6,18 +6,27 @@
 #include "libemu/config.h"
 #include "libemu/op.h"
 
+/* How an operation is run. All zeros are Gloo's way. */
+struct emu_method {
+	uint32_t library; /* enum emu_library */
+	/* NCCL's: bit sets of those that it may choose, like NCCL_ALGO and NCCL_PROTO; 0 for all.
+	 */
+	uint32_t algorithms, protocols;
+};
+
 struct emu_op_time {
 	int64_t rank_ns; /* until op->rank returns */
 	int64_t all_ns;	 /* until the last rank returns */
 	int64_t link_ns; /* what the busier direction of op->rank's link spends on it */
+	uint32_t algorithm, protocol, channels; /* as NCCL has chosen */
 };
 
 /*
  * Times @op on an idle cluster whose ranks all start together, so [peer] delays are left out.
  * An automatic host delay counts as 0. Returns 0 or a negative errno; -E2BIG for a size that
- * would take too long to model.
+ * would take too long to model, and -ENOTSUP if @method cannot run it.
  */
 int emu_collective_time(const struct emu_config *config, const struct emu_op *op,
-			struct emu_op_time *time);
+			const struct emu_method *method, struct emu_op_time *time);
 
 #endif

@@ -18,10 +18,7 @@ static const char *const names[EMU_OP_KINDS] = {
 	[EMU_OP_REDUCE_SCATTER] = "reduce_scatter",
 };
 
-const char *emu_library_name(enum emu_library library)
-{
-	return library == EMU_NCCL ? "nccl" : "gloo";
-}
+const char *const emu_library_names[EMU_LIBRARIES] = { "gloo", "nccl" };
 
 const char *emu_op_name(enum emu_op_kind kind)
 {

@@ -42,7 +42,7 @@ static inline bool emu_op_paired(const struct emu_op *op)
 	return op->kind == EMU_OP_SEND || op->kind == EMU_OP_RECV;
 }
 
-const char *emu_library_name(enum emu_library library);
+extern const char *const emu_library_names[EMU_LIBRARIES];
 
 const char *emu_op_name(enum emu_op_kind kind);
 /* Returns EMU_OP_KINDS for an unknown name. */

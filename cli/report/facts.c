@@ -62,6 +62,15 @@ static void tell_cluster(FILE *out, const struct run *run)
 		fprintf(out, ", %s mode", record->mode);
 }
 
+static void tell_nccl(FILE *out, const struct run *run)
+{
+	const struct emu_record_nccl *nccl = &run->record.nccl;
+
+	if (nccl->version)
+		fprintf(out, "%s%s; all of its kernels' time counts as exposed", nccl->version,
+			nccl->thinning ? ", with thinned payloads" : "");
+}
+
 static void tell_step(FILE *out, const struct run *run)
 {
 	const struct emu_stats *length = &run->analysis.length;
@@ -181,10 +190,11 @@ void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
 		report_writer *tell;
 	} facts[] = {
 		{ "job", tell_job },	       { "cluster", tell_cluster },
-		{ "step", tell_step },	       { "modelled", tell_modelled },
-		{ "split", tell_split },       { "steps", tell_steps },
-		{ "traffic", tell_traffic },   { "real rank", tell_rank },
-		{ "invented", tell_invented }, { "trusted", tell_trust },
+		{ "nccl", tell_nccl },	       { "step", tell_step },
+		{ "modelled", tell_modelled }, { "split", tell_split },
+		{ "steps", tell_steps },       { "traffic", tell_traffic },
+		{ "real rank", tell_rank },    { "invented", tell_invented },
+		{ "trusted", tell_trust },
 	};
 	const struct emu_notes *warnings = &run->analysis.verdict.warnings;
 
@@ -198,6 +208,8 @@ void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
 			print(out, facts[i].label, text);
 		free(text);
 	}
+	for (size_t i = 0; i < run->record.nccl.nr_overrides; i++)
+		print(out, "override", run->record.nccl.overrides[i]);
 	print_notes(out, warnings, true, print);
 	print_notes(out, warnings, false, print);
 	if (warnings->omitted)

@@ -185,6 +185,23 @@ static void add_operations(struct json_object *root, const struct emu_op_table *
 	add_count(root, "operations_omitted", table->count - shown);
 }
 
+static void add_nccl(struct json_object *root, const struct emu_record_nccl *nccl)
+{
+	struct json_object *json =
+		nccl->version ? add_object(root, "nccl") : add(root, "nccl", NULL);
+	struct json_object *overrides;
+
+	if (!json)
+		return;
+	add_text(json, "version", nccl->version);
+	add_bool(json, "thinning", nccl->thinning);
+	add_count(json, "messages", nccl->messages);
+	add_count(json, "unexpected_sizes", nccl->unexpected_sizes);
+	overrides = add_array(json, "overrides");
+	for (size_t i = 0; i < nccl->nr_overrides; i++)
+		add_text(overrides, NULL, nccl->overrides[i]);
+}
+
 static void add_job(struct json_object *root, const struct emu_record *record)
 {
 	struct json_object *command = add_array(root, "command"), *ending;
@@ -222,6 +239,7 @@ void report_write_json(FILE *out, const struct run *run)
 	add_bytes(root, run);
 	add_usage(root, run);
 	add_job(root, &run->record);
+	add_nccl(root, &run->record.nccl);
 	add(root, "config", must_have(emu_config_to_json(&run->record.config)));
 	add_invented(root, &run->analysis);
 	add_operations(root, &run->analysis.operations);

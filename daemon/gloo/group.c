@@ -76,24 +76,23 @@ static void publish(struct daemon *daemon, struct gloo_group *group, struct byte
 		groups_check_default(daemon->groups, group->base.size, group->base.rank);
 }
 
-bool gloo_saw_value(struct daemon *daemon, struct bytes key, struct bytes value)
+void gloo_saw_value(struct daemon *daemon, struct bytes key, struct bytes value)
 {
 	int64_t rank = bytes_cut_number(&key);
 	struct gloo_address address;
 
 	if (rank < 0 || !key.length || !gloo_address_parse(value, &address))
-		return false;
+		return;
 	emu_list_for_each(struct group, group, &daemon->groups->list, node) {
 		if (is_unpublished(gloo_group_of(group)) && group->rank == rank) {
 			publish(daemon, gloo_group_of(group), key, value);
-			return true;
+			return;
 		}
 	}
 	daemon_fail(daemon,
 		    "the job made a Gloo group that the shim did "
 		    "not see. Something cleared LD_PRELOAD or " ENV_ANNOUNCE
 		    ", or this PyTorch hides Gloo's symbols; \"trainemu doctor\" tells which");
-	return true;
 }
 
 static void introduce_peer(struct daemon *daemon, struct gloo_group *group, uint32_t peer,

@@ -19,8 +19,8 @@ struct gloo_group {
 /* False, with the run stopped, if the emulated cluster cannot have such a group. */
 bool gloo_group_open(struct daemon *daemon, int pid, uint32_t alias, const struct place *place);
 
-/* The store has been given a value. Returns whether that was a Gloo address. */
-bool gloo_saw_value(struct daemon *daemon, struct bytes key, struct bytes value);
+/* The store has been given a value. It may be the real rank's address. */
+void gloo_saw_value(struct daemon *daemon, struct bytes key, struct bytes value);
 
 /* Whether @key is that of a peer's address. With @record, appends the address and dials. */
 bool gloo_peer_address(struct daemon *daemon, struct bytes key, struct buffer *record);

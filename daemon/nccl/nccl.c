@@ -6,14 +6,10 @@
 #include "daemon/recorder.h"
 #include "libemu/fabric.h"
 
-/* From PyTorch's asking the store for a unique id to its calling NCCL with that. */
-#define CALL_TIMEOUT (5 * NS_PER_S)
-
 struct nccl {
 	struct daemon *daemon;
 	struct library library; /* of the process that has spoken last */
 	struct peer_host host;
-	int64_t id_given; /* by the store, and not used yet; or 0 */
 };
 
 struct nccl *nccl_create(struct daemon *daemon)
@@ -66,7 +62,6 @@ static void open_communicator(struct nccl *nccl, const struct speaker *speaker, 
 	struct communicator *communicator;
 	ncclUniqueId id = {};
 
-	nccl->id_given = 0;
 	if (!groups_admit(nccl->daemon->groups, speaker->pid, place))
 		return;
 	if (place->ranks > 1) {
@@ -154,18 +149,6 @@ bool nccl_hear(struct nccl *nccl, const struct speaker *speaker, struct group *g
 	}
 }
 
-/* The key is a counter, a pair of ranks or the number of a root, behind the backend's prefix. */
-bool nccl_saw_key(struct nccl *nccl, struct bytes key)
-{
-	if (!bytes_contain(key, "/cuda//") || bytes_cut_number(&key) < 0)
-		return false;
-	if (!bytes_end_with(key, "/") && !bytes_end_with(key, ":") && !bytes_end_with(key, "ID"))
-		return false;
-	if (!nccl->library.pid)
-		nccl->id_given = now_ns();
-	return true;
-}
-
 size_t nccl_list(struct nccl *nccl, struct operation_status *list, size_t room)
 {
 	size_t count = 0;
@@ -180,13 +163,6 @@ bool nccl_check(struct nccl *nccl, int64_t now, int64_t patience)
 {
 	bool waits = false;
 
-	if (nccl->id_given && !nccl->library.pid && now > nccl->id_given + CALL_TIMEOUT) {
-		nccl->id_given = 0;
-		daemon_refuse(nccl->daemon,
-			      "the job starts NCCL where the shim cannot see it. Something cleared "
-			      "LD_PRELOAD, or its NCCL is linked statically; PyPI's PyTorch has a "
-			      "shared one: pip install --upgrade torch");
-	}
 	emu_list_for_each(struct group, group, &nccl->daemon->groups->list, node)
 		if (communicator_of(group))
 			waits |= communicator_check(communicator_of(group), now, patience);

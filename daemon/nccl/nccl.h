@@ -3,7 +3,6 @@
 #ifndef DAEMON_NCCL_NCCL_H
 #define DAEMON_NCCL_NCCL_H
 
-#include "daemon/bytes.h"
 #include "daemon/run.h"
 
 /* A process of the job, and the socket on which it is answered. */
@@ -18,9 +17,6 @@ void nccl_destroy(struct nccl *nccl);
 /* @group is the one that it names, or NULL. False for an announcement that makes no sense. */
 bool nccl_hear(struct nccl *nccl, const struct speaker *speaker, struct group *group,
 	       const struct announcement *announcement);
-
-/* The store has been asked about @key. Returns whether PyTorch keeps a unique id there. */
-bool nccl_saw_key(struct nccl *nccl, struct bytes key);
 
 /* Like operations_list() and operations_check(). A communicator that is stuck ends the job. */
 size_t nccl_list(struct nccl *nccl, struct operation_status *list, size_t room);

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "daemon/gloo/group.h"
-#include "daemon/nccl/nccl.h"
 #include "daemon/store/private.h"
 
 static bool give(struct buffer *value, struct bytes bytes)
@@ -36,6 +35,16 @@ static bool launcher_key(const struct daemon *daemon, struct bytes stem, int64_t
 	return true;
 }
 
+/*
+ * Behind NCCL's prefix, PyTorch waits only for unique ids, under numbered names that differ between
+ * its releases. Any id will do, since the shim gives NCCL one of the daemon's instead.
+ */
+static bool unique_id_key(struct bytes stem, struct buffer *value)
+{
+	return bytes_contain(stem, "/cuda//") &&
+	       give(value, (struct bytes){ NULL, sizeof(ncclUniqueId) });
+}
+
 /* Where each rank sets a key that ends in its number, every peer has set what the real rank did. */
 static bool mirrored_key(struct store *store, struct bytes stem, int64_t rank, struct buffer *value)
 {
@@ -54,15 +63,12 @@ static bool mirrored_key(struct store *store, struct bytes stem, int64_t rank, s
 
 bool peer_key(struct store *store, struct bytes key, struct buffer *value)
 {
-	/* Any will do, since the shim gives NCCL one of the daemon's instead. */
-	const struct bytes unique_id = { NULL, sizeof(ncclUniqueId) };
 	struct bytes stem = key;
 	int64_t number = bytes_cut_number(&stem);
 
 	if (number < 0)
 		return ends_barrier(key) && give(value, bytes_of_text("1"));
-	return gloo_peer_address(store->daemon, key, value) ||
-	       (nccl_saw_key(store->daemon->nccl, key) && give(value, unique_id)) ||
+	return gloo_peer_address(store->daemon, key, value) || unique_id_key(stem, value) ||
 	       launcher_key(store->daemon, stem, number, value) ||
 	       mirrored_key(store, stem, number, value);
 }

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "daemon/gloo/group.h"
-#include "daemon/nccl/nccl.h"
 #include "daemon/store/private.h"
 
 #define MAGIC 0x3c85f7ce
@@ -96,8 +95,7 @@ static void serve_set(struct client *client, struct reader *request)
 	struct bytes key = read_key(client, request), value = read_string(request);
 
 	update(client, key, value, true);
-	if (!gloo_saw_value(client->store->daemon, key, value))
-		nccl_saw_key(client->store->daemon->nccl, key);
+	gloo_saw_value(client->store->daemon, key, value);
 }
 
 static void serve_append(struct client *client, struct reader *request)

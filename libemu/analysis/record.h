@@ -5,8 +5,7 @@
 
 #include "libemu/analysis/cover.h"
 #include "libemu/analysis/notes.h"
-#include "libemu/config.h"
-#include "libemu/op.h"
+#include "libemu/collective.h"
 #include "libemu/units.h"
 
 #define EMU_RECORD_FORMAT 1
@@ -23,7 +22,8 @@ enum emu_invention {
 };
 
 struct emu_record_op {
-	struct emu_op op; /* of kind EMU_OP_KINDS if this version does not know it */
+	struct emu_op op;	  /* of kind EMU_OP_KINDS if this version does not know it */
+	struct emu_method method; /* with one algorithm and protocol, unless they are unknown */
 	uint32_t group;
 	uint32_t invented;    /* enum emu_invention */
 	int64_t issue, start; /* issue <= start <= end */
@@ -41,6 +41,15 @@ struct emu_record_update {
 struct emu_record_change {
 	int64_t time;
 	char *text;
+};
+
+struct emu_record_nccl {
+	char *version; /* NULL if the job has not used it */
+	bool thinning;
+	char **overrides;
+	size_t nr_overrides;
+	int64_t messages;	  /* of the real rank */
+	int64_t unexpected_sizes; /* kernels whose messages were not as long as planned */
 };
 
 struct emu_record {
@@ -61,6 +70,7 @@ struct emu_record {
 	struct emu_record_change *changes;
 	size_t nr_changes;
 	struct emu_notes notes;
+	struct emu_record_nccl nccl;
 
 	int64_t peak_bytes, scratch_bytes, daemon_cpu, daemon_peak_bytes;
 

@@ -7,6 +7,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "libemu/array.h"
+#include "libemu/nccl/wire.h"
+
 #define LIMIT (INT64_MAX / 4) /* so that a few numbers can be added without a check */
 #define REQUIRED INT64_MIN
 #define TYPE_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
@@ -78,16 +81,32 @@ static int copy_text(char **copy, const char *text)
 	return *copy ? 0 : -ENOMEM;
 }
 
-/* Makes room for one more. An array is full when its count is a power of two. */
-static void *grow(void *array, size_t count, size_t size)
-{
-	return count & (count - 1) ? array : reallocarray(array, count ? 2 * count : 1, size);
-}
-
 static void note_progress(struct emu_record *record, int64_t time, int64_t cpu)
 {
 	record->end = MAX(record->end, time);
 	record->cpu = MAX(record->cpu, cpu);
+}
+
+/* 0 for a name that is absent or unknown. */
+static uint32_t get_bit(struct line *line, const char *key, const char *const *names, size_t count)
+{
+	const char *name = get_text(line, key, "");
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(name, names[i]))
+			return 1u << i;
+	return 0;
+}
+
+static struct emu_method get_method(struct line *line)
+{
+	if (strcmp(get_text(line, "library", ""), emu_library_names[EMU_NCCL]) != 0)
+		return (struct emu_method){ EMU_GLOO, 0, 0 };
+	return (struct emu_method){
+		EMU_NCCL,
+		get_bit(line, "algorithm", emu_nccl_algorithm_names, EMU_NCCL_ALGORITHMS),
+		get_bit(line, "protocol", emu_nccl_protocol_names, EMU_NCCL_PROTOCOLS),
+	};
 }
 
 static struct emu_record_op get_op(struct line *line)
@@ -102,6 +121,7 @@ static struct emu_record_op get_op(struct line *line)
 		.op.root = get_within(line, "root", 0, 0, UINT32_MAX),
 		.op.bytes = get_number(line, "bytes", REQUIRED),
 		.op.width = get_number(line, "width", 1),
+		.method = get_method(line),
 		.group = get_within(line, "group", 0, 0, UINT32_MAX),
 		.invented = invention_from_name(get_text(line, "invented", "")),
 		.issue = MIN(issue, start),
@@ -120,40 +140,34 @@ static struct emu_record_op get_op(struct line *line)
 
 static int add_op(struct emu_record *record, struct line *line)
 {
-	struct emu_record_op op = get_op(line), *ops;
+	struct emu_record_op op = get_op(line);
 
 	if (line->damaged || (emu_op_finished(&op) && op.end < op.start))
 		return -EINVAL;
-	ops = grow(record->ops, record->nr_ops, sizeof(op));
-	if (!ops)
+	if (!EMU_APPEND(record->ops, record->nr_ops, &op))
 		return -ENOMEM;
-	record->ops = ops;
-	ops[record->nr_ops++] = op;
 	note_progress(record, MAX(op.start, op.end), op.cpu);
 	return 0;
 }
 
 static int add_wait(struct emu_record *record, struct line *line)
 {
-	struct emu_span *waits, wait = {
+	struct emu_span wait = {
 		.start = get_number(line, "start", REQUIRED),
 		.end = get_number(line, "end", REQUIRED),
 	};
 
 	if (line->damaged || wait.end < wait.start)
 		return -EINVAL;
-	waits = grow(record->waits, record->nr_waits, sizeof(wait));
-	if (!waits)
+	if (!EMU_APPEND(record->waits, record->nr_waits, &wait))
 		return -ENOMEM;
-	record->waits = waits;
-	waits[record->nr_waits++] = wait;
 	note_progress(record, wait.end, 0);
 	return 0;
 }
 
 static int add_update(struct emu_record *record, struct line *line)
 {
-	struct emu_record_update *updates, update = {
+	struct emu_record_update update = {
 		.time = get_number(line, "time", REQUIRED),
 		.cpu = get_number(line, "cpu", 0),
 		.optimizer = get_number(line, "optimizer", 0),
@@ -161,11 +175,8 @@ static int add_update(struct emu_record *record, struct line *line)
 
 	if (line->damaged)
 		return -EINVAL;
-	updates = grow(record->updates, record->nr_updates, sizeof(update));
-	if (!updates)
+	if (!EMU_APPEND(record->updates, record->nr_updates, &update))
 		return -ENOMEM;
-	record->updates = updates;
-	updates[record->nr_updates++] = update;
 	note_progress(record, update.time, update.cpu);
 	return 0;
 }
@@ -173,6 +184,33 @@ static int add_update(struct emu_record *record, struct line *line)
 static int add_process(struct emu_record *record, struct line *line)
 {
 	return copy_text(&record->torch, get_text(line, "torch", NULL));
+}
+
+static int add_nccl(struct emu_record *record, struct line *line)
+{
+	record->nccl.thinning |=
+		json_object_get_boolean(json_object_object_get(line->json, "thinning"));
+	return copy_text(&record->nccl.version, get_text(line, "version", "unknown"));
+}
+
+static int add_override(struct emu_record *record, struct line *line)
+{
+	struct emu_record_nccl *nccl = &record->nccl;
+	const char *text = get_text(line, "text", NULL);
+	char *copy = text ? strdup(text) : NULL;
+
+	if (copy && EMU_APPEND(nccl->overrides, nccl->nr_overrides, &copy))
+		return 0;
+	free(copy);
+	return text ? -ENOMEM : -EINVAL;
+}
+
+/* Nothing tells what the GPU did meanwhile, so the job is taken to have waited for each kernel. */
+static int add_kernel(struct emu_record *record, struct line *line)
+{
+	record->nccl.messages += get_within(line, "messages", 0, 0, UINT32_MAX);
+	record->nccl.unexpected_sizes += get_within(line, "excess", 0, -LIMIT, LIMIT) != 0;
+	return add_wait(record, line);
 }
 
 static int add_note(struct emu_record *record, struct line *line)
@@ -235,7 +273,7 @@ static int read_config(struct emu_record *record, struct json_object *config)
 static int add_link(struct emu_record *record, struct line *line)
 {
 	struct json_object *config = json_object_object_get(line->json, "config");
-	struct emu_record_change change = { get_number(line, "time", REQUIRED), NULL }, *changes;
+	struct emu_record_change change = { get_number(line, "time", REQUIRED), NULL };
 	const char *text = get_text(line, "change", NULL);
 
 	if (line->damaged || !text || !json_object_is_type(config, json_type_object))
@@ -245,14 +283,9 @@ static int add_link(struct emu_record *record, struct line *line)
 		emu_config_free(&record->config);
 		return read_config(record, config);
 	}
-	changes = grow(record->changes, record->nr_changes, sizeof(change));
-	if (!changes)
+	if (!EMU_APPEND(record->changes, record->nr_changes, &change))
 		return -ENOMEM;
-	record->changes = changes;
-	if (copy_text(&change.text, text))
-		return -ENOMEM;
-	changes[record->nr_changes++] = change;
-	return 0;
+	return copy_text(&record->changes[record->nr_changes - 1].text, text);
 }
 
 int emu_record_add(struct emu_record *record, struct json_object *json)
@@ -261,9 +294,12 @@ int emu_record_add(struct emu_record *record, struct json_object *json)
 		const char *name;
 		int (*add)(struct emu_record *record, struct line *line);
 	} types[] = {
-		{ "op", add_op },     { "wait", add_wait },   { "update", add_update },
-		{ "note", add_note }, { "usage", add_usage }, { "process", add_process },
-		{ "link", add_link }, { "exit", add_exit },
+		{ "op", add_op },	  { "wait", add_wait },
+		{ "update", add_update }, { "note", add_note },
+		{ "usage", add_usage },	  { "process", add_process },
+		{ "link", add_link },	  { "exit", add_exit },
+		{ "nccl", add_nccl },	  { "override", add_override },
+		{ "kernel", add_kernel },
 	};
 	struct line line = { .json = json };
 	const char *type = get_text(&line, "type", NULL);

@@ -14,12 +14,12 @@
 
 #include "libemu/analysis/sharing.h"
 
-#define WORKERS 2	     /* Gloo's threads for each group */
+#define WORKERS 2	     /* Gloo's threads for each group. NCCL runs one kernel at a time */
 #define STAMP_SLACK_NS 50000 /* an operation's end may be stamped just after its wait's */
 
 struct group {
 	struct task *next; /* the first that has not started */
-	int running;
+	int running, workers;
 };
 
 struct task {
@@ -48,7 +48,8 @@ static const struct emu_record_op *op_at(const void *place)
 
 static int compare_shapes(const void *a, const void *b)
 {
-	return memcmp(&op_at(a)->op, &op_at(b)->op, sizeof(struct emu_op));
+	return memcmp(&op_at(a)->op, &op_at(b)->op, sizeof(struct emu_op)) ?:
+		       memcmp(&op_at(a)->method, &op_at(b)->method, sizeof(struct emu_method));
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -100,7 +101,7 @@ static void time_alike(struct replay *replay, struct task **tasks, size_t n, emu
 	for (size_t i = 0; i < n; i++)
 		host_delays += tasks[i]->op->host_delay;
 	config.host_delay_ns = llround(host_delays / n);
-	modelled = is_sound(shape) && !timer(&config, shape, &time);
+	modelled = is_sound(shape) && !timer(&config, shape, &tasks[0]->op->method, &time);
 	for (size_t i = 0; i < n; i++) {
 		const struct emu_record_op *op = tasks[i]->op;
 
@@ -118,9 +119,10 @@ static void line_up(struct group *group, struct task **tasks, size_t n)
 	int64_t free_at[WORKERS] = { 0 };
 	struct task **tail = &group->next;
 
+	group->workers = tasks[0]->op->method.library == EMU_NCCL ? 1 : WORKERS;
 	for (size_t i = 0; i < n; i++) {
 		const struct emu_record_op *op = tasks[i]->op;
-		int64_t *worker = &free_at[free_at[1] < free_at[0]];
+		int64_t *worker = &free_at[group->workers > 1 && free_at[1] < free_at[0]];
 
 		if (emu_op_paired(&op->op)) {
 			tasks[i]->flow.delay += op->start - op->issue;
@@ -162,7 +164,7 @@ static bool is_issued(const struct replay *replay, const struct task *task)
 
 static void dispatch(struct replay *replay, struct group *group)
 {
-	while (group->running < WORKERS && group->next && is_issued(replay, group->next)) {
+	while (group->running < group->workers && group->next && is_issued(replay, group->next)) {
 		emu_sharing_start(&replay->link, &group->next->flow);
 		group->next = group->next->next;
 		group->running++;

@@ -8,7 +8,7 @@
 
 /* As emu_collective_time(). */
 typedef int emu_op_timer(const struct emu_config *config, const struct emu_op *op,
-			 struct emu_op_time *time);
+			 const struct emu_method *method, struct emu_op_time *time);
 
 /*
  * Fills in each step's re-timed length. *@unmodelled counts the operations that @timer refused,

@@ -135,6 +135,16 @@ static int judge_changes(const struct emu_record *record, const struct emu_steps
 	return err;
 }
 
+static int judge_nccl(const struct emu_record_nccl *nccl, struct emu_notes *warnings)
+{
+	if (!nccl->unexpected_sizes)
+		return 0;
+	return emu_notes_add(warnings, true,
+			     "the messages of %lld of NCCL's kernels were not as long as the model "
+			     "has them, so the peers' were probably wrong too",
+			     (long long)nccl->unexpected_sizes);
+}
+
 static int judge_record(const struct emu_record *record, struct emu_notes *warnings)
 {
 	const struct emu_notes *notes = &record->notes;
@@ -159,7 +169,7 @@ int emu_trust_judge(const struct emu_record *record, const struct emu_steps *ste
 	*verdict = (struct emu_verdict){ 0 };
 	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
 	    judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
-	    judge_record(record, warnings))
+	    judge_nccl(&record->nccl, warnings) || judge_record(record, warnings))
 		return -ENOMEM;
 	return 0;
 }

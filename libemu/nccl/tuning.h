@@ -24,6 +24,17 @@ struct emu_nccl_setup {
 	uint32_t algorithms, protocols;
 };
 
+/* A link, in the whole numbers that NCCL reads from a topology file. */
+static inline uint32_t emu_nccl_megabits(int64_t bits_per_s)
+{
+	return (uint32_t)((bits_per_s + 999999) / 1000000);
+}
+
+static inline uint32_t emu_nccl_microseconds(int64_t ns)
+{
+	return (uint32_t)((ns + 500) / 1000);
+}
+
 /* How many channels a communicator gets. */
 uint32_t emu_nccl_channels(const struct emu_nccl_setup *setup);
 

@@ -13,17 +13,8 @@ const struct emu_frame_format emu_nccl_format = {
 	.length = { 0, EMU_NCCL_HEADER },
 };
 
-const char *emu_nccl_algorithm_name(enum emu_nccl_algorithm algorithm)
-{
-	static const char *const names[EMU_NCCL_ALGORITHMS] = { "ring", "tree", "pat", "p2p" };
-
-	return names[algorithm];
-}
-
-const char *emu_nccl_protocol_name(enum emu_nccl_protocol protocol)
-{
-	return protocol == EMU_NCCL_LL ? "ll" : "simple";
-}
+const char *const emu_nccl_algorithm_names[EMU_NCCL_ALGORITHMS] = { "ring", "tree", "pat", "p2p" };
+const char *const emu_nccl_protocol_names[EMU_NCCL_PROTOCOLS] = { "simple", "ll" };
 
 static int64_t round_up(int64_t bytes, int64_t unit)
 {

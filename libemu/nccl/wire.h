@@ -30,8 +30,8 @@ struct emu_nccl_part {
 	size_t nr_connections;
 };
 
-const char *emu_nccl_algorithm_name(enum emu_nccl_algorithm algorithm);
-const char *emu_nccl_protocol_name(enum emu_nccl_protocol protocol);
+extern const char *const emu_nccl_algorithm_names[EMU_NCCL_ALGORITHMS];
+extern const char *const emu_nccl_protocol_names[EMU_NCCL_PROTOCOLS];
 
 /* Whether all ranks do the same at the same time. Otherwise messages are relayed, or go to one
  * peer. */

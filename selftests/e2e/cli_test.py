@@ -160,7 +160,7 @@ def test_a_barrier_grows_with_the_logarithm_of_the_world():
 def test_collective_names_what_is_wrong():
     errors = trainemu("collective", "--op", "allreduce", "--size", 5, status=2).stderr
     assert 'did you mean "all_reduce"' in errors and "--size" in errors and "world" in errors
-    for options, cause in {"--library nccl": "NCCL", "--size 9999999GiB": "too large"}.items():
+    for options, cause in {"--algorithm tree": "nccl", "--size 9999999GiB": "too large"}.items():
         arguments = ("--world", 4, "--op", "gather", "--size", "1k", *options.split())
         assert cause in trainemu("collective", *arguments, status=2).stderr
 

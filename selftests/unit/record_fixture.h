@@ -34,8 +34,9 @@ struct op_line {
 
 /* A byte takes a nanosecond, on a link that it fills. */
 static inline int toy_timer(const struct emu_config *config, const struct emu_op *op,
-			    struct emu_op_time *time)
+			    const struct emu_method *method, struct emu_op_time *time)
 {
+	(void)method;
 	time->link_ns = op->bytes;
 	time->rank_ns = time->all_ns = time->link_ns + config->host_delay_ns;
 	return 0;

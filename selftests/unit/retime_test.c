@@ -7,9 +7,9 @@ static int calls;
 
 /* As if latency took the other half. */
 static int half_idle_timer(const struct emu_config *config, const struct emu_op *op,
-			   struct emu_op_time *time)
+			   const struct emu_method *method, struct emu_op_time *time)
 {
-	toy_timer(config, op, time);
+	toy_timer(config, op, method, time);
 	time->link_ns /= 2;
 	calls++;
 	return 0;
@@ -17,6 +17,7 @@ static int half_idle_timer(const struct emu_config *config, const struct emu_op 
 
 static int refusing_timer(const struct emu_config *config __attribute__((unused)),
 			  const struct emu_op *op __attribute__((unused)),
+			  const struct emu_method *method __attribute__((unused)),
 			  struct emu_op_time *time __attribute__((unused)))
 {
 	return -EOPNOTSUPP;

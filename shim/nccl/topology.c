@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "shim/nccl/topology.h"
 
+#include <cpuid.h>
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "libemu/nccl/tuning.h"
 #include "shim/client.h"
 #include "shim/cuda/driver.h"
 #include "shim/nccl/library.h"
@@ -52,12 +54,22 @@ static long numa_node(void)
 
 static void write_nic(int fd)
 {
-	long long megabits = (welcome.rate_bits_per_s + 999999) / 1000000;
+	dprintf(fd, "<nic><net name=\"%s\" speed=\"%u\" latency=\"%u\"/></nic>", cluster.interface,
+		emu_nccl_megabits(welcome.rate_bits_per_s),
+		emu_nccl_microseconds(welcome.latency_ns));
+}
 
-	/* NCCL reads whole microseconds. */
-	dprintf(fd, "<nic><net name=\"%s\" speed=\"%lld\" latency=\"%lld\"/></nic>",
-		cluster.interface, megabits < INT_MAX ? megabits : INT_MAX,
-		(long long)(welcome.latency_ns + 500) / 1000);
+/* NCCL would find these out itself only for the CPU that it finds the GPU on. */
+static void write_cpu(int fd, long node)
+{
+	unsigned int name[3] = {}, signature = 0, unused;
+
+	__get_cpuid(0, &unused, &name[0], &name[2], &name[1]);
+	__get_cpuid(1, &signature, &unused, &unused, &unused);
+	dprintf(fd,
+		"<cpu numaid=\"%ld\" arch=\"x86_64\" vendor=\"%.12s\" familyid=\"%u\" modelid=\"%u\">",
+		node, (const char *)name, (signature >> 8 & 0xf) + (signature >> 16 & 0xff0),
+		(signature >> 4 & 0xf) + (signature >> 12 & 0xf0));
 }
 
 /* Where the GPU's CPU begins, or else the first. NULL if there is none with anything in it. */
@@ -78,16 +90,17 @@ static const char *inside_cpu(const char *xml, long node)
 	return first;
 }
 
-/* NCCL fills in the rest of a CPU when it finds the GPU there. */
 static void write_topology(int fd, const char *site)
 {
 	long node = numa_node();
 	const char *place = site ? inside_cpu(site, node) : NULL;
 
-	if (place)
+	if (place) {
 		dprintf(fd, "%.*s", (int)(place - site), site);
-	else
-		dprintf(fd, "<system version=\"1\"><cpu numaid=\"%ld\">", node);
+	} else {
+		dprintf(fd, "<system version=\"1\">");
+		write_cpu(fd, node);
+	}
 	write_nic(fd);
 	dprintf(fd, "%s", place ?: "</cpu></system>\n");
 }

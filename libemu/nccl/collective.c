@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* Makes up the parts that NCCL would announce, and takes the time from their plan. */
+#include "libemu/nccl/collective.h"
+
+#include "libemu/fabric.h"
+#include "libemu/nccl/plan.h"
+#include "libemu/nccl/tuning.h"
+
+struct kernel {
+	struct emu_nccl_part parts[EMU_NCCL_MAX_CHANNELS];
+	struct emu_nccl_connection connections[EMU_NCCL_MAX_CHANNELS][EMU_NCCL_MAX_CONNECTIONS];
+	struct emu_nccl_situation situation;
+};
+
+static void count_pat_message(void *connections, const struct emu_nccl_pat_message *message)
+{
+	((struct emu_nccl_connection *)connections)[2 * message->dimension + message->sent]
+		.messages++;
+}
+
+static int add_part(struct kernel *kernel, const struct emu_nccl_task *task, uint32_t channel)
+{
+	struct emu_nccl_connection *connections = kernel->connections[channel];
+	struct emu_nccl_part *part = &kernel->parts[kernel->situation.nr_parts++];
+	struct emu_nccl_pat pat;
+
+	*part = (struct emu_nccl_part){
+		.op = task->op,
+		.algorithm = task->algorithm,
+		.protocol = task->protocol,
+		.channel = channel,
+		.second_tree = 2 * channel >= task->channels,
+		.share = task->shares[channel],
+		.connections = connections,
+	};
+	if (!emu_nccl_part_valid(part))
+		return -E2BIG;
+	part->nr_connections = emu_nccl_connections(part, connections);
+	for (size_t i = 0; i < part->nr_connections; i++) {
+		connections[i].socket = kernel->situation.nr_sockets++;
+		if (part->algorithm != EMU_NCCL_PAT)
+			connections[i].messages = (uint32_t)emu_nccl_messages(part);
+	}
+	pat = emu_nccl_pat_of(part);
+	if (part->algorithm == EMU_NCCL_PAT)
+		emu_nccl_pat_walk(&pat, count_pat_message, connections);
+	return 0;
+}
+
+static int64_t link_time(const struct emu_link_model *link, int64_t sent, int64_t received)
+{
+	return emu_link_time(link, emu_max(sent, received)) +
+	       emu_link_ack_time(link, emu_min(sent, received));
+}
+
+static int time_task(const struct emu_nccl_task *task, const struct emu_link_model *link,
+		     int64_t host_ns, struct emu_op_time *time)
+{
+	struct kernel *kernel = calloc(1, sizeof(*kernel));
+	struct emu_nccl_plan plan;
+	int err = 0;
+
+	if (!kernel)
+		return -ENOMEM;
+	kernel->situation = (struct emu_nccl_situation){ .parts = kernel->parts,
+							 .link = link,
+							 .host_ns = host_ns };
+	for (uint32_t channel = 0; channel < task->nr_shares && !err; channel++)
+		err = add_part(kernel, task, channel);
+	if (!err)
+		err = emu_nccl_plan(&kernel->situation, &plan);
+	free(kernel);
+	if (err)
+		return err;
+	time->rank_ns = plan.end_ns;
+	time->all_ns = plan.all_ns;
+	time->link_ns = link_time(link, plan.sent, plan.received);
+	emu_nccl_plan_free(&plan);
+	return 0;
+}
+
+/* The busiest link carries a block for each peer, in one direction or in both. */
+static void time_exchange(const struct emu_op *op, const struct emu_link_model *link,
+			  struct emu_op_time *time)
+{
+	int64_t bytes = ((int64_t)op->bytes / op->ranks + EMU_NCCL_HEADER) * (op->ranks - 1);
+
+	time->algorithm = EMU_NCCL_P2P;
+	time->link_ns = link_time(link, bytes, op->kind == EMU_OP_ALL_TO_ALL ? bytes : 0);
+	time->all_ns = emu_max(time->link_ns - link->burst_ns, 0) + link->settings.latency_ns;
+	time->rank_ns = time->all_ns;
+}
+
+/* Every rank's link carries as much, so all go at the pace of the worst. */
+static int model_worst_link(const struct emu_config *config, const struct emu_op *op,
+			    struct emu_link_model *link)
+{
+	struct emu_link_settings settings = link->settings;
+
+	for (uint32_t rank = 0; config->nr_peers && op->ranks == config->world && rank < op->ranks;
+	     rank++) {
+		struct emu_path path = emu_fabric_path(
+			config, emu_op_meets(op, rank) ? emu_config_peer(config, rank) : NULL);
+
+		settings.rate_bits_per_s = emu_min(settings.rate_bits_per_s, path.rate_bits_per_s);
+		settings.latency_ns = emu_max(settings.latency_ns, path.latency_ns);
+	}
+	return emu_link_model_init(link, &settings);
+}
+
+int emu_nccl_time(const struct emu_config *config, const struct emu_link_model *link,
+		  const struct emu_op *op, const struct emu_method *method,
+		  struct emu_op_time *time)
+{
+	const struct emu_nccl_setup setup = {
+		.nic_mbits_per_s = emu_nccl_megabits(config->rate_bits_per_s),
+		.nic_latency_us = emu_nccl_microseconds(config->latency_ns),
+		.algorithms = method->algorithms,
+		.protocols = method->protocols,
+	};
+	struct emu_link_model worst = *link;
+	struct emu_nccl_task task;
+	int err = model_worst_link(config, op, &worst);
+
+	if (!err && (op->kind == EMU_OP_ALL_TO_ALL || op->kind == EMU_OP_GATHER ||
+		     op->kind == EMU_OP_SCATTER)) {
+		time_exchange(op, &worst, time);
+		return 0;
+	}
+	err = err ?: emu_nccl_tune(&setup, op, &task);
+	if (err)
+		return err;
+	time->algorithm = task.algorithm;
+	time->protocol = task.protocol;
+	time->channels = task.nr_shares;
+	return task.nr_shares ? time_task(&task, &worst, emu_max(config->host_delay_ns, 0), time) :
+				0;
+}

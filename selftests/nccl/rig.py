@@ -26,6 +26,7 @@ NEWEST = ROOT / "build" / "nvidia" / "nccl-newest" / "lib"
 LIBRARIES = (OLDEST, NEWEST)
 
 REAL_RANKS = {
+    "RIG_CROWDED": "1",
     "NCCL_NET": "Socket",
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_RAS_ENABLE": "0",

@@ -123,7 +123,7 @@ def test_profiler_sees_when_kernels_start_and_end():
     plugin = {"NCCL_PROFILER_PLUGIN": str(rig.PROGRAMS / "kernel_events.so")}
     work = ("all_reduce:4,repeats=70", "sendrecv:4", "all_reduce:4,graph,repeats=2,stall=50")
     for library in LIBRARIES:
-        first = run(2, *work, library=library, **plugin)[0]
+        first = run(2, *work, library=library, RIG_CROWDED="0", **plugin)[0]
         events = [line for line in rig.lines(first.stdout) if "channel" in line]
         assert len(events) >= 73
         assert all(event["start"] < event["end"] for event in events)

@@ -99,5 +99,6 @@ static __attribute__((constructor(101))) void read_settings(void)
 	settings.memory = setting("RIG_MEMORY", 80ULL << 30);
 	settings.vmm = setting("RIG_VMM", 1);
 	settings.hollow = setting("RIG_HOLLOW", 0);
+	settings.crowded = setting("RIG_CROWDED", 0);
 	settings.trace = setting("RIG_TRACE", 0);
 }

@@ -14,7 +14,7 @@
 /* From the environment; README.md describes them. */
 extern struct settings {
 	uint64_t memory;
-	bool vmm, hollow, trace;
+	bool vmm, hollow, crowded, trace;
 } settings;
 
 /* What the rig cannot play ends the process: an error code could pass for the product's. */

@@ -16,9 +16,10 @@
 #include "selftests/rig/nccl/work.h"
 #include "selftests/rig/redirect.h"
 #include "selftests/rig/rig.h"
+#include "selftests/rig/yield.h"
 
 /* For when no proxy yields, as after an abort. */
-#define LONGEST_SLEEP_NS 2000000
+#define LONGEST_SLEEP_NS 5000000
 
 struct kernel {
 	struct kernel *next;
@@ -49,35 +50,43 @@ static bool can_move(const struct kernel *kernel)
 	return false;
 }
 
-static void move_on(struct kernel *kernel)
+/* Returns whether it got any further. */
+static bool move_on(struct kernel *kernel)
 {
-	bool moved;
+	bool moved = false, moving;
 
 	do {
-		moved = false;
+		moving = false;
 		for (unsigned int i = 0; i < kernel->block_count; i++)
-			moved |= block_move(&kernel->blocks[i]);
-	} while (moved);
+			moving |= block_move(&kernel->blocks[i]);
+		moved |= moving;
+	} while (moving);
+	return moved;
 }
 
-/* A move without copies is quicker than a wake-up, so the proxy makes it itself. */
-static void poll_for(struct kernel *kernel)
+/* The proxy makes the moves itself when they copy nothing, or when there is no core to spare. */
+static bool poll_for(struct kernel *kernel)
 {
-	if (settings.hollow)
-		move_on(kernel);
-	kernel->woken = settings.hollow ? is_done(kernel) : can_move(kernel);
+	bool in_place = settings.hollow || settings.crowded;
+	bool ready = in_place ? move_on(kernel) : can_move(kernel);
+
+	kernel->woken = in_place ? is_done(kernel) : ready;
 	if (kernel->woken)
 		pthread_cond_signal(&kernel->wake);
+	return ready;
 }
 
-void kernels_poll(void)
+bool kernels_poll(void)
 {
-	if (sleepers && !pthread_mutex_trylock(&sleepers_lock)) {
-		for (struct kernel *kernel = sleepers; kernel; kernel = kernel->next)
-			if (!kernel->woken)
-				poll_for(kernel);
-		pthread_mutex_unlock(&sleepers_lock);
-	}
+	bool any = false;
+
+	if (!sleepers || pthread_mutex_trylock(&sleepers_lock))
+		return false;
+	for (struct kernel *kernel = sleepers; kernel; kernel = kernel->next)
+		if (!kernel->woken)
+			any |= poll_for(kernel);
+	pthread_mutex_unlock(&sleepers_lock);
+	return any;
 }
 
 static void remove_sleeper(const struct kernel *kernel)
@@ -150,8 +159,13 @@ void kernel_run(void *launch)
 
 	pthread_once(&once, load_tables);
 	start(&kernel, launch);
-	for (move_on(&kernel); !is_done(&kernel) && !*kernel.aborted; move_on(&kernel))
+	while (!*kernel.aborted) {
+		if (move_on(&kernel))
+			proxy_wake();
+		if (is_done(&kernel))
+			break;
 		doze(&kernel);
+	}
 	for (unsigned int i = 0; i < kernel.block_count; i++)
 		if (!kernel.blocks[i].done)
 			block_abort(&kernel.blocks[i]);

@@ -9,8 +9,8 @@
 
 /* Runs the kernel that has these parameters to its end. */
 void kernel_run(void *launch);
-/* Wakes the kernels whose wait is over. Never blocks. */
-void kernels_poll(void);
+/* Moves or wakes the kernels whose wait is over, and returns whether there were any. */
+bool kernels_poll(void);
 
 /* A communicator of one rank has a kernel of its own, which only scales. */
 struct lone_reduction {

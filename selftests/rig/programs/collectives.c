@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -195,20 +196,27 @@ static cudaGraphExec_t capture(const struct test_case *test)
 	return executable;
 }
 
+static void post(void *semaphore)
+{
+	sem_post(semaphore);
+}
+
 /* A lost peer shows only as the communicator's error, while the stream waits for ever. */
 static void synchronize(const struct test_case *test)
 {
-	double start = now();
+	struct timespec until;
 	ncclResult_t result;
-	cudaError_t state;
+	sem_t reached;
 
-	while ((state = cudaStreamQuery(stream)) == cudaErrorNotReady) {
+	sem_init(&reached, 0, 0);
+	CUDA(cudaLaunchHostFunc(stream, post, &reached));
+	do {
 		NCCL(ncclCommGetAsyncError(*comm, &result));
 		fail_on(result, test->text);
-		/* Within a percent of the time waited, so that long waits cost little. */
-		usleep(50 + (now() - start) * 1e4);
-	}
-	check_cuda(state, test->text);
+		clock_gettime(CLOCK_MONOTONIC, &until);
+		until.tv_sec++;
+	} while (sem_clockwait(&reached, CLOCK_MONOTONIC, &until));
+	CUDA(cudaStreamSynchronize(stream));
 }
 
 static void pause_for(void *milliseconds)

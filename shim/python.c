@@ -58,7 +58,29 @@
 	"        known and c10d.get_world_size(), known and c10d.get_rank(), len(ranks),\n" \
 	"        (ctypes.c_uint64 * len(ranks))(*ranks))\n"
 
+/* Other tensors, such as a compiler's, may have no memory. */
+#define GATHER_HOOK                                                                         \
+	"import ctypes, torch\n"                                                            \
+	"from torch.distributed import ProcessGroup\n"                                      \
+	"gathering = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)(%p)\n"       \
+	"plain = ProcessGroup.gather\n"                                                     \
+	"def gather(group, *args, **kwargs):\n"                                             \
+	"    for given in args[1:2]:\n"                                                     \
+	"        given = given[0] if type(given) is list and given else given\n"            \
+	"        if type(given) in (torch.Tensor, torch.nn.Parameter) and given.is_cuda:\n" \
+	"            gathering(given.data_ptr(), given.nbytes)\n"                           \
+	"    try:\n"                                                                        \
+	"        return plain(group, *args, **kwargs)\n"                                    \
+	"    finally:\n"                                                                    \
+	"        gathering(None, 0)\n"                                                      \
+	"ProcessGroup.gather = gather\n"
+
 static char torch_version[64];
+
+static _Thread_local struct {
+	const void *input;
+	size_t size;
+} gather;
 
 static _Thread_local struct question {
 	struct place *place;
@@ -95,6 +117,17 @@ static void optimizer_updated(unsigned int number)
 	update.cpu = cpu_ns();
 	memory_report(update.time);
 	announce(&update);
+}
+
+static void gathering(const void *input, size_t size)
+{
+	gather.input = input;
+	gather.size = size;
+}
+
+const void *python_gather_input(size_t size)
+{
+	return size == gather.size ? gather.input : NULL;
 }
 
 static bool python_runs(void)
@@ -134,6 +167,10 @@ void python_hook_torch(void)
 		 optimizer_updated);
 	if (!python_run(source))
 		unsupported("PyTorch %s is not supported: its optimisers cannot be hooked",
+			    torch_version);
+	snprintf(source, sizeof(source), APART(GATHER_HOOK), gathering);
+	if (!python_run(source))
+		unsupported("PyTorch %s is not supported: its gather cannot be hooked",
 			    torch_version);
 }
 

@@ -19,4 +19,7 @@ void python_hook_torch(void);
  */
 void python_find_group(struct place *place, uint64_t **members);
 
+/* The address on the GPU of the tensor that this thread is gathering, if it has this size. */
+const void *python_gather_input(size_t size);
+
 #endif

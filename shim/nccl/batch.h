@@ -12,6 +12,7 @@ enum task_role {
 	TASK_FILL,
 	TASK_SEND,
 	TASK_RECEIVE,
+	TASK_BROADCAST,
 };
 
 struct task {

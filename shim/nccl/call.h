@@ -28,6 +28,12 @@ struct call {
 /* Returns false for a call that has no peers or that NCCL will object to. It is left alone. */
 bool call_prepare(struct call *call);
 
+/* For a send or receive, whether the real rank is also its other end. */
+static inline bool is_root(const struct call *call)
+{
+	return (uint32_t)call->root == call->communicator->rank;
+}
+
 /* Of the call's type, for @size bytes of its output. */
 struct fill call_fill(const struct call *call, enum fill_kind kind, size_t size);
 enum invention call_noise(const struct call *call);

@@ -3,21 +3,34 @@
 #include "shim/nccl/batch.h"
 #include "shim/nccl/library.h"
 #include "shim/nccl/operator.h"
-
-static bool is_root(const struct call *call)
-{
-	return (uint32_t)call->root == call->communicator->rank;
-}
+#include "shim/python.h"
 
 /* Hands the result to the batch, and leaves the call with the sink for its output. */
-static ncclResult_t divert(struct call *call, enum task_role role, struct fill fill)
+static ncclResult_t divert(struct call *call, struct fill fill)
 {
-	struct task task = { .role = role, .call = *call, .fill = fill };
+	struct task task = { .role = TASK_FILL, .call = *call, .fill = fill };
 
 	if (!call->out || (fill.kind != FILL_NOISE && !call->in))
 		return ncclSuccess;
 	call->out = sink_of(call->gpu, fill.size);
 	return batch_add(task);
+}
+
+/* Likewise, for a result that depends on what else is in the batch... */
+static ncclResult_t await(struct call *call, enum task_role role)
+{
+	struct task task = { .role = role, .call = *call };
+
+	if (!call->out)
+		return ncclSuccess;
+	call->out = sink_of(call->gpu, call->bytes);
+	return batch_add(task);
+}
+
+/* ...which is the input of calls like this. */
+static ncclResult_t offer(const struct call *call, enum task_role role)
+{
+	return call->in ? batch_add((struct task){ .role = role, .call = *call }) : ncclSuccess;
 }
 
 /* Of an input with a block for each rank. */
@@ -42,7 +55,7 @@ static ncclResult_t all_reduce(struct call *call)
 {
 	struct fill fill = one_copy(call);
 
-	return operator_apply(call, &fill) ? divert(call, TASK_FILL, fill) : ncclSuccess;
+	return operator_apply(call, &fill) ? divert(call, fill) : ncclSuccess;
 }
 
 static ncclResult_t reduce(struct call *call)
@@ -54,12 +67,12 @@ static ncclResult_t reduce_scatter(struct call *call)
 {
 	struct fill fill = own_block(call, one_copy(call));
 
-	return operator_apply(call, &fill) ? divert(call, TASK_FILL, fill) : ncclSuccess;
+	return operator_apply(call, &fill) ? divert(call, fill) : ncclSuccess;
 }
 
 static ncclResult_t all_gather(struct call *call)
 {
-	return divert(call, TASK_FILL, all_copies(call));
+	return divert(call, all_copies(call));
 }
 
 /* NCCL runs an all-to-all, a gather and a scatter as sends and receives. */
@@ -71,7 +84,7 @@ static void note_receives(const struct call *call, enum invention invention)
 static ncclResult_t all_to_all(struct call *call)
 {
 	note_receives(call, INVENTED_NOTHING);
-	return divert(call, TASK_FILL, own_block(call, all_copies(call)));
+	return divert(call, own_block(call, all_copies(call)));
 }
 
 static ncclResult_t gather(struct call *call)
@@ -85,11 +98,7 @@ static ncclResult_t gather(struct call *call)
 /* What the root of this and the next gets is its own, so NCCL is right. */
 static ncclResult_t broadcast(struct call *call)
 {
-	if (is_root(call) || !call->out)
-		return ncclSuccess;
-	communicator_invented(call->communicator, EMU_OP_BROADCAST, INVENTED_KEPT);
-	call->out = sink_of(call->gpu, call->bytes);
-	return ncclSuccess;
+	return is_root(call) ? offer(call, TASK_BROADCAST) : await(call, TASK_BROADCAST);
 }
 
 static ncclResult_t scatter(struct call *call)
@@ -97,20 +106,24 @@ static ncclResult_t scatter(struct call *call)
 	if (is_root(call))
 		return ncclSuccess;
 	note_receives(call, call_noise(call));
-	return divert(call, TASK_FILL, call_fill(call, FILL_NOISE, call->bytes));
+	return divert(call, call_fill(call, FILL_NOISE, call->bytes));
 }
 
 static ncclResult_t send_to(struct call *call)
 {
-	return call->in ? batch_add((struct task){ .role = TASK_SEND, .call = *call }) :
-			  ncclSuccess;
+	return offer(call, TASK_SEND);
 }
 
+/* The root of PyTorch's gather receives from each peer, and never shows NCCL its own block. */
 static ncclResult_t receive_from(struct call *call)
 {
 	if (is_root(call))
 		return ncclSuccess;
-	return divert(call, TASK_RECEIVE, call_fill(call, FILL_NOISE, call->bytes));
+	call->in = python_gather_input(call->bytes);
+	if (!call->in)
+		return await(call, TASK_RECEIVE);
+	note_receives(call, INVENTED_NOTHING);
+	return divert(call, one_copy(call));
 }
 
 static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct call *call))

@@ -6,6 +6,9 @@
  *  - a send of its batch with the same type and size;
  *  - an earlier one that is still on the shelf;
  *  - noise.
+ *
+ * A broadcast from a peer keeps the buffer, unless its batch has one from the real rank too. That
+ * is how PyTorch gathers into a list, so the peers then send what the real rank does.
  */
 #include "shim/nccl/transfer.h"
 
@@ -13,16 +16,12 @@
 
 struct settlement {
 	struct task *tasks, *end;
-	const struct call *asked, *own; /* the latest question to own_send(), and its answer */
-	const struct call *delayed;	/* the first of the receives that @fill covers */
+	enum task_role role; /* with @asked, the latest question to find_own() */
+	const struct call *asked, *own;
+	const struct call *delayed; /* the first of the receives that @fill covers */
 	struct fill fill;
 	int error;
 };
-
-static bool is_to_self(const struct call *call)
-{
-	return (uint32_t)call->root == call->communicator->rank;
-}
 
 /* A buffer can be read only on the stream that makes its contents. */
 static bool go_together(const struct call *a, const struct call *b)
@@ -44,15 +43,17 @@ static struct emu_op echo_op(const struct call *call)
 				.bytes = sizeof(uint64_t) };
 }
 
-static const struct call *own_send(struct settlement *settlement, const struct call *call)
+/* The real rank's send to itself, or its own broadcast. A batch has N questions with one answer. */
+static const struct call *find_own(struct settlement *settlement, enum task_role role,
+				   const struct call *call)
 {
-	if (settlement->asked && go_together(settlement->asked, call))
+	if (settlement->asked && settlement->role == role && go_together(settlement->asked, call))
 		return settlement->own;
 	settlement->asked = call;
+	settlement->role = role;
 	settlement->own = NULL;
 	for (const struct task *task = settlement->tasks; task < settlement->end; task++)
-		if (task->role == TASK_SEND && is_to_self(&task->call) &&
-		    go_together(&task->call, call))
+		if (task->role == role && is_root(&task->call) && go_together(&task->call, call))
 			return settlement->own = &task->call;
 	return NULL;
 }
@@ -122,7 +123,7 @@ static void write_result(struct settlement *settlement, const struct call *recei
 
 static enum invention settle_receive(struct settlement *settlement, const struct call *receive)
 {
-	const struct call *send = own_send(settlement, receive);
+	const struct call *send = find_own(settlement, TASK_SEND, receive);
 	bool exact = send && send->bytes == receive->bytes;
 
 	if (!send)
@@ -135,6 +136,17 @@ static enum invention settle_receive(struct settlement *settlement, const struct
 	return exact ? INVENTED_NOTHING : INVENTED_ECHO;
 }
 
+static enum invention settle_broadcast(struct settlement *settlement, const struct call *broadcast)
+{
+	const struct call *own = find_own(settlement, TASK_BROADCAST, broadcast);
+
+	/* In place and of other sizes, these are more likely tensors that each rank has whole. */
+	if (!own || (own->in == own->out && own->bytes != broadcast->bytes))
+		return INVENTED_KEPT;
+	write_result(settlement, broadcast, own);
+	return own->bytes == broadcast->bytes ? INVENTED_NOTHING : INVENTED_ECHO;
+}
+
 static void keep_sends(struct settlement *settlement)
 {
 	unsigned int kept = 0;
@@ -144,7 +156,8 @@ static void keep_sends(struct settlement *settlement)
 		struct emu_op op;
 		uint64_t ticket;
 
-		if (task->role != TASK_SEND || task->matched || own_send(settlement, send))
+		if (task->role != TASK_SEND || task->matched ||
+		    find_own(settlement, TASK_SEND, send))
 			continue;
 		ticket = shelf_keep(send->gpu, send->stream, send->in, send->bytes);
 		if (!ticket)
@@ -160,10 +173,16 @@ int transfers_settle(struct task *tasks, size_t count)
 {
 	struct settlement settlement = { .tasks = tasks, .end = tasks + count };
 
-	for (const struct task *task = tasks; task < settlement.end; task++)
+	for (const struct task *task = tasks; task < settlement.end; task++) {
+		const struct call *call = &task->call;
+
 		if (task->role == TASK_RECEIVE)
-			communicator_invented(task->call.communicator, EMU_OP_RECV,
-					      settle_receive(&settlement, &task->call));
+			communicator_invented(call->communicator, EMU_OP_RECV,
+					      settle_receive(&settlement, call));
+		else if (task->role == TASK_BROADCAST && !is_root(call))
+			communicator_invented(call->communicator, EMU_OP_BROADCAST,
+					      settle_broadcast(&settlement, call));
+	}
 	launch_delayed(&settlement);
 	keep_sends(&settlement);
 	return settlement.error;

@@ -197,6 +197,18 @@ def check_an_all_to_all_of_sends() -> None:
         out.expect(value for count in counts for value in (OWN_BLOCK * 2)[:count])
 
 
+def check_an_all_gather_of_broadcasts() -> None:
+    values, out, shorter = Ints(ramp()), blank(COUNT * WORLD), blank(7)
+    with nccl.group():
+        for root in range(WORLD):
+            comm.run("Broadcast", values.at, out.block(root), COUNT, INT, root)
+    out.expect(ramp() * WORLD)
+    with nccl.group():
+        comm.run("Bcast", values.at, COUNT, INT, RANK)
+        comm.run("Bcast", shorter.at, shorter.count, INT, LEFT)
+    shorter.expect([UNTOUCHED] * shorter.count)
+
+
 def check_a_receive_after_its_send() -> None:
     other = replace(comm, stream=nccl.new_stream())
     for count in (3, SLOT_COUNT, SLOT_COUNT + 100):

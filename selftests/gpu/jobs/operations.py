@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """What torch.distributed returns, in the world and in groups of both libraries."""
 
+import os
+
 import torch
 import torch.distributed as dist
 from launch import DEVICE, RANK, WORLD, launch
@@ -37,9 +39,21 @@ def check_objects() -> None:
     objects: list[object] = [None] * WORLD
     dist.all_gather_object(objects, {"loss": 0.5})
     assert objects == [{"loss": 0.5}] * WORLD
+    dist.gather_object("plan", objects, RANK)
+    assert objects == ["plan"] * WORLD
 
 
-def check_a_ring() -> None:
+def check_lists() -> None:
+    parts = [torch.zeros(COUNT).to(DEVICE) for _ in range(WORLD)]
+    dist.all_gather(parts, ramp())
+    for part in parts:
+        same(part, ramp())
+    dist.gather((ramp().cpu() + 1).to(DEVICE), parts, RANK)
+    for part in parts:
+        same(part, ramp().cpu() + 1)
+
+
+def check_ring() -> None:
     received = torch.empty_like(ramp())
     posts = [dist.P2POp(dist.isend, ramp(), RIGHT), dist.P2POp(dist.irecv, received, LEFT)]
     for work in dist.batch_isend_irecv(posts):
@@ -61,9 +75,13 @@ def check_groups() -> None:
 
 
 def job() -> str:
-    for check in (check_collectives, check_objects, check_a_ring, check_groups):
+    checks = [check_collectives, check_lists, check_ring, check_groups]
+    # PyTorch finds the objects' size with a kernel, and the stand-in GPU runs none of those.
+    if os.environ.get("JOB_DEVICE") != "rig":
+        checks.append(check_objects)
+    for check in checks:
         check()
-    return "collectives, objects, a ring, groups"
+    return ", ".join(check.__name__.removeprefix("check_") for check in checks)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@
 #define OWN_NAMESPACE "/proc/thread-self/ns/net"
 #define PEERS_SIDE TRAINEMU_KIND "-p0"
 #define LOOPBACK_INDEX 1
+#define RUNNING_TRIES 1000
+#define RUNNING_POLL_US 10000
 #define MAX_NICS 512
 
 #define BIG_TCP_BYTES (3 << 16)
@@ -203,6 +205,29 @@ static int connect_peers(struct nic *nic, const struct nic_settings *settings)
 		       add_route(routes, index, real, RT_TABLE_LOCAL, RTN_UNICAST);
 }
 
+static void read_flags(void *flags, struct nlmsghdr *message)
+{
+	*(unsigned int *)flags = ((const struct ifinfomsg *)nlmsg_data(message))->ifi_flags;
+}
+
+/*
+ * NCCL passes over a device that is not running. Linux may take a second to say that it is, though
+ * since 6.8 asking makes it do so at once.
+ */
+static int await_running(struct netlink *routes, int index)
+{
+	for (int tries = 0; tries < RUNNING_TRIES; tries++) {
+		unsigned int flags = 0;
+		int err = netlink_request(routes, link_message(RTM_GETLINK, index, 0), read_flags,
+					  &flags);
+
+		if (err || flags & IFF_RUNNING)
+			return err;
+		usleep(RUNNING_POLL_US);
+	}
+	return -ENETDOWN;
+}
+
 static int connect_host(struct nic *nic, const struct nic_settings *settings)
 {
 	struct prefix real = { prefix_real_address(nic->prefix), 32 };
@@ -210,7 +235,8 @@ static int connect_host(struct nic *nic, const struct nic_settings *settings)
 
 	return set_up(routes, nic->index, settings->big_tcp)				      ?:
 		       add_route(routes, nic->index, nic->prefix, RT_TABLE_MAIN, RTN_UNICAST) ?:
-		       add_address(routes, nic->index, real);
+		       add_address(routes, nic->index, real)				      ?:
+		       await_running(routes, nic->index);
 }
 
 static int explain(char why[EMU_WHY_MAX], int err, const char *deed, const struct netlink *routes)

@@ -39,21 +39,42 @@ static struct worst find_worst(const struct kernel *kernel)
 	return worst;
 }
 
+static bool all_tasks_are(const struct kernel *kernel, bool (*test)(const struct emu_op *op))
+{
+	for (size_t i = 0; i < kernel->nr_tasks; i++)
+		if (!test(&kernel->tasks[i].told.op))
+			return false;
+	return true;
+}
+
+static bool only_sends(const struct emu_op *op)
+{
+	if (emu_op_paired(op))
+		return op->kind == EMU_OP_SEND;
+	return emu_nccl_runs_ahead(op->kind) && emu_nccl_chain_head(op) == op->rank;
+}
+
 /*
  * Each peer leaves the same gap after its previous kernel as the real rank did. If that one only
- * sent, its buffers decided when it ended, and the peers go by the model's end instead.
+ * sent, its buffers decided when it ended, and the peers go by the model's end instead. But
+ * a send holds up only its receiver: a collective waits for that, and more sends for the link.
  */
 static void keep_pace(struct kernel *kernel, struct emu_nccl_lags *lags)
 {
 	const struct kernels *kernels = &kernel->communicator->kernels;
+	int64_t latency = kernel->communicator->daemon->link.settings.latency_ns;
 	int64_t end = emu_min(kernels->last_end ?: kernel->start, kernel->start);
 
 	kernel->origin = kernel->start;
 	if (!kernels->last_plan)
 		return;
 	emu_nccl_lags_after(&kernels->last_plan->plan, kernel->start - end, lags);
-	if (!kernels->last_received && lags->cast)
+	if (kernels->last_received)
+		return;
+	if (!kernels->last_plan->plan.paired || !all_tasks_are(kernel, emu_op_paired))
 		kernel->origin += emu_max(kernels->last_planned_end - end, 0);
+	else if (all_tasks_are(kernel, only_sends))
+		kernel->origin = emu_max(kernel->origin, kernels->last_planned_end - latency);
 }
 
 static void set_the_scene(struct kernel *kernel, struct emu_nccl_situation *situation)
@@ -127,8 +148,8 @@ static void remember(const struct kernel *kernel, const struct emu_nccl_part *la
 	kernels->last_name = kernel->name;
 	kernels->last_end = kernel->end;
 	kernels->last_planned_end = kernel->origin + kernel->planned;
-	kernels->last_received = emu_op_paired(&last->op) || !emu_nccl_runs_ahead(last->op.kind) ||
-				 emu_nccl_chain_head(&last->op) != last->op.rank;
+	kernels->last_received = emu_op_paired(&last->op) ? !all_tasks_are(kernel, only_sends) :
+							    !only_sends(&last->op);
 }
 
 static int start_runs(struct kernel *kernel, const struct emu_nccl_part *parts, size_t count)

@@ -23,9 +23,10 @@ static void plan_passages(struct emu_planner *planner)
 		while (passage.parts + passage.nr_parts < end &&
 		       run_alike(passage.parts, passage.parts + passage.nr_parts))
 			passage.nr_parts++;
+		planner->plan->paired = passage.parts->algorithm == EMU_NCCL_P2P;
 		if (emu_nccl_in_step(passage.parts))
 			emu_plan_in_step(planner, &passage);
-		else if (passage.parts->algorithm == EMU_NCCL_P2P)
+		else if (planner->plan->paired)
 			emu_plan_paired(planner, &passage);
 		else
 			emu_plan_relayed(planner, &passage);

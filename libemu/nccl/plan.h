@@ -38,6 +38,7 @@ struct emu_nccl_plan {
 	int64_t all_ns;		/* when the last rank's does */
 	int64_t sent, received; /* bytes from and to the real rank, headers included */
 	int64_t grain_ns;	/* a difference in lags below this does not matter */
+	bool paired;		/* it ends with sends or receives */
 	struct emu_nccl_lags lags;
 };
 

@@ -182,9 +182,26 @@ $(DELAY_LINE): $(O)/obj/selftests/bench/delay_line.o
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^
 
-.PHONY: bench-accuracy bench-cost
+NCCL_LOOPS := $(O)/selftests/bench/nccl_loops
+NCCL_LOOPS_SOURCES := $(wildcard selftests/bench/workloads/*.c)
+NCCL_LOOPS_OBJECTS := $(NCCL_LOOPS_SOURCES:%.c=$(O)/obj/%.o)
+
+$(NCCL_LOOPS_OBJECTS): PART_FLAGS := $(NVIDIA_FLAGS)
+$(NCCL_LOOPS_SOURCES:%=tidy/%): TIDY_FLAGS := $(NVIDIA_FLAGS)
+$(NCCL_LOOPS_OBJECTS) $(NCCL_LOOPS_SOURCES:%=tidy/%): | nccl-headers
+$(NCCL_LOOPS): $(NCCL_LOOPS_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
+		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
+
+.PHONY: bench bench-accuracy bench-cost bench-published
+bench: bench-cost
+bench-published: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	@TRAINEMU_BUILD=$(abspath $(O)) '$(PYTHON)' selftests/bench/published.py $(ARGS)
+
 bench-accuracy bench-cost: bench-%: deps
 	@scripts/install-packages bench
-	@$(MAKE) $(SUBMAKE_FLAGS) all $(DELAY_LINE)
+	@$(MAKE) $(SUBMAKE_FLAGS) all rig $(DELAY_LINE) $(NCCL_LOOPS)
 	@python=$$($(FIND_TORCH)) && \
 		TRAINEMU_BUILD=$(abspath $(O)) "$$python" selftests/bench/$*.py $(ARGS)

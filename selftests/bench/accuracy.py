@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Compare trainemu with real ranks on real shaped links, by the workload's own clock on rank 0."""
+"""Compare trainemu with real ranks on real shaped links, by the workload's own clock."""
 
 import argparse
 import functools
@@ -10,22 +10,34 @@ from pathlib import Path
 import cases
 import emulated
 import namespace
+import nccl
 import real
-from common import progress, run_benchmark, workload
+from common import BenchError, progress, run_benchmark, workload
 from reference import Measurement, Reference
 from results import Result, summarise
 
 ATTEMPTS = 3
 
 
+def arguments(group: list[Result]) -> list[str]:
+    """Cases that differ only in their rank share a loop."""
+    return list(dict.fromkeys(result.case.argument for result in group))
+
+
 def command(group: list[Result]) -> list[str]:
-    return workload(group[0].case.workload, *(result.case.argument for result in group))
+    if group[0].case.workload == "nccl":
+        return nccl.on_gpu(nccl.LOOPS, "--nap", *arguments(group))
+    return workload(group[0].case.workload, *arguments(group))
 
 
 def run_real(group: list[Result], last_attempt: bool) -> None:
     run = real.run(group[0].case.cluster, command(group))
-    for index, (result, loop) in enumerate(zip(group, run.loops[0], strict=True)):
-        measured = Measurement(loop.step_ms, run.cores(index), run.other_cores, run.delay_late_us)
+    for result in group:
+        index = arguments(group).index(result.case.argument)
+        loop = run.loops[result.case.rank][index]
+        measured = Measurement(
+            loop.step_ms, run.cores(index), run.other_cores, run.delay_late_us, loop.messages
+        )
         sound = measured.is_sound(result.case)
         progress(f"{result.case.name}: real {loop}{'' if sound else ', rejected'}")
         if sound or last_attempt:
@@ -40,23 +52,34 @@ def measure_real(group: list[Result], reference: Reference, repeat: int) -> None
             reference.save()
 
 
-def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:
-    case = group[0].case
-
-    def run_rank(rank: int) -> emulated.EmulatedRun:
-        return emulated.run(emulated.options(case.cluster), command(group), keep, rank)
-
-    # Ranks that really compute slow each other down, so each of them runs in an emulation.
-    ranks = range(1 if case.target else case.cluster.world)
-    with ThreadPoolExecutor(len(ranks)) as pool:
-        run, *_ = pool.map(run_rank, ranks)
+def note_emulated(group: list[Result], run: emulated.EmulatedRun) -> None:
     for result, loop in zip(group, run.loops, strict=True):
+        if any(measured.messages != loop.messages for measured in result.real):
+            raise BenchError(f"{result.case.name}: NCCL chose otherwise among real ranks")
         result.emulated_ms.append(loop.step_ms)
         result.trusted.append(run.report["trusted"])
         progress(f"{result.case.name}: emulated {loop}")
     if not run.report["trusted"]:
         for warning in run.report["warnings"]:
             progress(f"  trainemu: {warning}")
+
+
+def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:
+    case = group[0].case
+
+    def cases_of(rank: int) -> list[Result]:
+        return [result for result in group if result.case.rank == rank]
+
+    def run_rank(rank: int) -> emulated.EmulatedRun:
+        job = command(cases_of(rank) or group)
+        return emulated.run(emulated.options(case.cluster), job, keep, rank)
+
+    # Ranks that really compute slow each other down, so each of them runs in an emulation.
+    ranks = {result.case.rank for result in group} if case.target else {*range(case.cluster.world)}
+    with ThreadPoolExecutor(len(ranks)) as pool:
+        for rank, run in zip(ranks, pool.map(run_rank, ranks), strict=True):
+            if cases_of(rank):
+                note_emulated(cases_of(rank), run)
 
 
 def measure(results: list[Result], reference: Reference, args: argparse.Namespace) -> None:

@@ -14,11 +14,15 @@ latency, as in n4-100mbit-2ms or n6-1gbit-500us.
   ddp-CLUSTER-MIX                    MIX is compute-bound, balanced or network-bound
   ddp-CLUSTER-SIZE-TIME              a layer's gradient and its forward pass, as in 1MiB-20ms
   collective-CLUSTER-OPERATION-SIZE  all_reduce, all_gather, broadcast or gather
-  training-CLUSTER                   DDP that really computes"""
+  training-CLUSTER                   DDP that really computes
+  nccl-CLUSTER-OPERATION-ALGORITHM-PROTOCOL-SIZE-rankR
+                                     all_reduce, all_gather, reduce_scatter, broadcast, reduce,
+                                     all_to_all, sendrecv (round a ring) or send (from each even
+                                     rank); ring, tree, pat or any; simple, ll or any"""
 
 # The error that a case of each workload may have. Real compute drifts by more than that on most
 # machines, so it has a confidence interval instead.
-TARGETS = {"ddp_waits": 0.01, "collectives": 0.02, "ddp_compute": None}
+TARGETS = {"ddp_waits": 0.01, "collectives": 0.02, "ddp_compute": None, "nccl": 0.02}
 MEAN_DDP_TARGET = 0.005
 
 # Links slow down as ranks are added, so that the real ones need under one core together. Steps
@@ -44,6 +48,31 @@ COLLECTIVE_SIZES = {
 COLLECTIVE_STEPS = {"all_reduce": 7, "all_gather": 9, "broadcast": 3, "gather": 9}
 COMPUTE_STEPS = 15
 
+# 1 MiB is a message or two on each connection, and 6 MiB fills the pipelines.
+NCCL_SIZES = {
+    "n2-100mbit-0ms": ["1MiB", "6MiB"],
+    "n4-100mbit-0ms": ["1MiB", "6MiB"],
+    "n4-50mbit-5ms": ["1MiB"],
+    "n8-50mbit-0ms": ["1MiB", "6MiB"],
+    "n8-25mbit-5ms": ["1MiB"],
+}
+# The ranks whose parts differ. In the first tree, 0 is the root, the middle one its child and 1 a
+# leaf. A broadcast goes from 0 to the last, and a reduction from 1 to 0.
+NCCL_RANKS = {
+    ("all_reduce", "ring", "simple"): ["second"],
+    ("all_gather", "ring", "simple"): ["second"],
+    ("reduce_scatter", "ring", "simple"): ["second"],
+    ("all_reduce", "tree", "simple"): ["first", "second", "middle"],
+    ("all_gather", "pat", "simple"): ["first"],
+    ("reduce_scatter", "pat", "simple"): ["middle"],
+    ("all_reduce", "ring", "ll"): ["last"],
+    ("broadcast", "any", "any"): ["first", "middle", "last"],
+    ("reduce", "any", "any"): ["first", "second", "middle"],
+    ("send", "any", "any"): ["first", "second"],
+    ("sendrecv", "any", "any"): ["last"],
+    ("all_to_all", "any", "any"): ["last"],
+}
+
 BYTES = {"b": 1, "kib": KIB, "mib": MIB}
 MBIT = {"mbit": 1, "gbit": 1000}
 MICROSECONDS = {"us": 1, "ms": 1000}
@@ -57,10 +86,20 @@ class Case:
     workload: str
     cluster: Cluster
     argument: str
+    rank: int = 0
 
     @property
     def target(self) -> float | None:
         return TARGETS[self.workload]
+
+
+def nccl_names(cluster: str, sizes: list[str]) -> Iterator[str]:
+    world = int(cluster[1:].split("-", 1)[0])
+    places = {"first": 0, "second": 1, "middle": world // 2, "last": world - 1}
+    for words, ranks in NCCL_RANKS.items():
+        for size in sizes:
+            for rank in sorted({places[place] for place in ranks}):
+                yield "-".join(["nccl", cluster, *words, size, f"rank{rank}"])
 
 
 def standard_names() -> Iterator[str]:
@@ -72,6 +111,8 @@ def standard_names() -> Iterator[str]:
         for operation in COLLECTIVE_STEPS:
             yield f"collective-{cluster}-{operation}-{size}"
     yield "training-n2-400mbit-0ms"
+    for cluster, sizes in NCCL_SIZES.items():
+        yield from nccl_names(cluster, sizes)
 
 
 def _quantity(text: str, units: dict[str, int]) -> int:
@@ -92,6 +133,11 @@ def _ddp_steps(cluster: Cluster) -> int:
     return 12 if cluster.world <= 4 else 7 if cluster.world <= 8 else 5
 
 
+def _nccl_loop(words: list[str], size: int, steps: int | None) -> str:
+    """The first step makes the connections, and the second finds the ranks in their stride."""
+    return ":".join([*words, f"{size}:2:{steps or (7 if size <= MIB else 3)}"])
+
+
 def parse(name: str, steps: int | None) -> Case:
     unknown = BenchError(f'there is no case "{name}"; see --list and --help')
     parts = re.fullmatch(r"(\w+)-n(\d+)-(\w+)-(\w+)((?:-\w+)*)", name)
@@ -109,6 +155,10 @@ def parse(name: str, steps: int | None) -> Case:
             return Case(name, "collectives", cluster, argument)
         case ["training"]:
             return Case(name, "ddp_compute", cluster, str(steps or COMPUTE_STEPS))
+        case ["nccl", *words, size, place] if len(words) == 3 and re.fullmatch(r"rank\d+", place):
+            if (rank := int(place.removeprefix("rank"))) < cluster.world:
+                argument = _nccl_loop(words, _quantity(size, BYTES), steps)
+                return Case(name, "nccl", cluster, argument, rank)
     raise unknown
 
 

@@ -52,6 +52,7 @@ class Loop:
     rank: int
     steps_ms: list[float]
     cpu_s: float
+    messages: int = 0  # NCCL's, both ways
 
     @property
     def step_ms(self) -> float:
@@ -71,6 +72,22 @@ class Loop:
         return f"{self.step_ms:.2f} ms ({min(self.steps_ms):.2f} to {max(self.steps_ms):.2f})"
 
 
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    target: float | None
+    basis: str
+
+    @property
+    def met(self) -> bool:
+        return self.target is None or self.value <= self.target
+
+    def row(self) -> list[str]:
+        verdict = [f"{self.target:g}", "ok" if self.met else "MISS"] if self.target else ["-", "-"]
+        return [self.name, self.basis, f"{self.value:.2f}", *verdict]
+
+
 def parse_loops(output: str, rank: int) -> list[Loop]:
     """Return a rank's loops in the order in which they ran."""
     loops = (Loop(**json.loads(line)) for line in output.splitlines() if line.startswith("{"))
@@ -78,7 +95,7 @@ def parse_loops(output: str, rank: int) -> list[Loop]:
 
 
 def workload(name: str, *arguments: str) -> list[str]:
-    return [str(HERE / "workloads" / f"{name}.py"), *arguments]
+    return [sys.executable, str(HERE / "workloads" / f"{name}.py"), *arguments]
 
 
 def progress(text: str) -> None:

@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: MIT
-"""Measure what trainemu costs: start-up time and memory in a large world, and CPU per byte."""
+"""Measure trainemu's start-up time and memory in a large world, CPU per byte and highest rate."""
 
 import argparse
 import os
-import sys
-from dataclasses import dataclass
+from collections.abc import Callable
 from statistics import median
 
+import cost_nccl
 import emulated
 import namespace
 import real
-from common import MIB, Cluster, print_table, progress, run_benchmark, workload
+from common import MIB, Cluster, Figure, print_table, progress, run_benchmark, workload
 
 LARGE_WORLD = 1024
 START_UP_TARGET_S = 3
@@ -22,22 +22,6 @@ ALL_REDUCE_BYTES = {Cluster(4, 100): 4 * MIB, Cluster(4, 1000): 40 * MIB}
 ALL_REDUCE_STEPS = 10
 
 
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: float
-    target: float | None
-    basis: str
-
-    @property
-    def met(self) -> bool:
-        return self.target is None or self.value <= self.target
-
-    def row(self) -> list[str]:
-        verdict = [f"{self.target:g}", "ok" if self.met else "MISS"] if self.target else ["-", "-"]
-        return [self.name, self.basis, f"{self.value:.2f}", *verdict]
-
-
 def time_alone(command: list[str]) -> float:
     """Return the wall time of a job that is a real world of one."""
     environment = os.environ | {
@@ -47,7 +31,7 @@ def time_alone(command: list[str]) -> float:
         "MASTER_PORT": str(real.STORE_PORT),
         "GLOO_SOCKET_IFNAME": "lo",
     }
-    return emulated.timed([sys.executable, *command], environment)[1]
+    return emulated.timed(command, environment)[1]
 
 
 def measure_start_up(repeats: int) -> list[Figure]:
@@ -107,21 +91,29 @@ def measure_cpu(cluster: Cluster, size: int, repeats: int) -> list[Figure]:
     ]
 
 
+def measure_cpus(repeats: int) -> list[Figure]:
+    return [each for case in ALL_REDUCE_BYTES.items() for each in measure_cpu(*case, repeats)]
+
+
+PARTS: dict[str, Callable[[int], list[Figure]]] = {
+    "start-up": measure_start_up,
+    "cpu": measure_cpus,
+    "nccl-init": cost_nccl.measure_init,
+    "nccl-rate": cost_nccl.measure_rates,
+}
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["start-up", "cpu"], help="make one measurement")
+    parser.add_argument("--only", choices=PARTS, help="make one measurement")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each side (%(default)s)")
     args = parser.parse_args()
     if args.repeats < 1:
         parser.error("it takes at least one repeat")
 
     namespace.isolate()
-    figures = []
-    if args.only != "cpu":
-        figures += measure_start_up(args.repeats)
-    if args.only != "start-up":
-        for cluster, size in ALL_REDUCE_BYTES.items():
-            figures += measure_cpu(cluster, size, args.repeats)
+    parts = [args.only] if args.only else PARTS
+    figures = [figure for part in parts for figure in PARTS[part](args.repeats)]
     print_table([["cost", "from", "value", "at most", "verdict"], *(f.row() for f in figures)])
     return all(figure.met for figure in figures)
 

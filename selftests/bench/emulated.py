@@ -5,7 +5,6 @@ import contextlib
 import json
 import shlex
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -17,19 +16,24 @@ from common import BUILD, TIMEOUT_S, BenchError, Cluster, Loop, parse_loops, pro
 
 @dataclass(frozen=True)
 class EmulatedRun:
-    loops: list[Loop]
+    rank: int
     report: dict[str, Any]
     wall_s: float
+    output: str
+
+    @property
+    def loops(self) -> list[Loop]:
+        return parse_loops(self.output, self.rank)
 
 
-def options(cluster: Cluster) -> list[str]:
+def options(cluster: Cluster, burst: int | None = None) -> list[str]:
     """Describe the network that network.py builds. Nothing else is told to the emulator."""
     return [
         *("--world", f"{cluster.world}"),
         *("--rate", f"{cluster.mbit}mbit"),
         *("--latency", f"{cluster.latency_us}us"),
         *("--set", "link.framing=tc"),
-        *("--set", f"link.burst={cluster.burst}b"),
+        *("--set", f"link.burst={burst or cluster.burst}b"),
     ]
 
 
@@ -67,9 +71,9 @@ def run(
 ) -> EmulatedRun:
     with _out_folder(keep) as out:
         trainemu = [str(BUILD / "bin/trainemu"), "run", *cluster_options, "--out", out]
-        command = [*trainemu, "--rank", f"{rank}", "--", sys.executable, *job]
+        command = [*trainemu, "--rank", f"{rank}", "--", *job]
         if keep:
             progress(f"$ {shlex.join(command)}")
         output, wall_s = timed(command)
         report = json.loads(Path(out, "report.json").read_text())
-    return EmulatedRun(parse_loops(output, rank), report, wall_s)
+    return EmulatedRun(rank, report, wall_s, output)

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import cases
+import kmod_nccl
 import netem
 from common import (
     BUILD,
@@ -27,6 +29,7 @@ from common import (
 
 TRAINEMU = str(BUILD / "bin" / "trainemu")
 GOODPUT = 1448 / 1514
+NCCL_STEPS = 3
 EMULATIONS = {
     "packet": ["--engine", "kernel"],
     "message": ["--engine", "kernel", "--set", "link.mode=message"],
@@ -89,7 +92,7 @@ def emulate(args: argparse.Namespace, options: list[str], changes: list[str]) ->
     command = [TRAINEMU, "run", "--world", str(args.world), "--rate", f"{args.mbit}mbit", *options]
     with tempfile.TemporaryDirectory() as out:
         command += ["--set", "link.framing=tc", "--watchdog", "1h", "--out", out, "--"]
-        command += [sys.executable, *workload("mixed", TRAINEMU, *changes)]
+        command += workload("mixed", TRAINEMU, *changes)
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise BenchError(f"the emulation failed:\n{done.stderr}")
@@ -106,7 +109,7 @@ def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
     sys.path.insert(0, str(HERE / "workloads"))
     mixed = importlib.import_module("mixed")
     importlib.import_module("torch._dynamo")
-    real = [loop for cluster in clusters for loop in netem.run(cluster, bucket, mixed.run_loops)]
+    real = [loop for each in clusters for loop in netem.run(each, bucket, mixed.run_loops)[0]]
     names = [
         f"{cluster.latency_us / 1e3:g}ms, {loop}" for cluster in clusters for loop in mixed.LOOPS
     ]
@@ -121,11 +124,28 @@ def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
         yield Row(cells, abs(errors[0]) <= 0.02 and abs(errors[2]) <= 0.01)
 
 
+def nccl_rows(args: argparse.Namespace) -> Iterator[Row]:
+    links = [f"n{args.world}-{link}" for link in args.nccl_links]
+    names = [name for link in links for name in cases.nccl_names(link, [args.nccl_size])]
+    chosen = [cases.parse(name, NCCL_STEPS) for name in names if args.nccl_only in name]
+    real = kmod_nccl.real(chosen)
+    modes = [kmod_nccl.emulate(real, EMULATIONS[mode]) for mode in ("packet", "message")]
+
+    yield Row(["NCCL, tbf and netem", "real ms", "range", "packet", "message", "target"])
+    for case, loop in real.items():
+        truth, spread = loop.step_ms, max(loop.steps_ms) - min(loop.steps_ms)
+        errors = [mode[case].step_ms / truth - 1 for mode in modes]
+        cells = [case.name, f"{truth:.1f}", f"{spread / truth:.1%}"]
+        cells += [*(f"{error:+.2%}" for error in errors), "2%"]
+        yield Row(cells, max(map(abs, errors)) <= 0.02)
+
+
 PARTS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     "nic": nic_rows,
     "engines": engine_rows,
     "netem": partial(job_rows, bucket=False),
     "tbf": partial(job_rows, bucket=True),
+    "nccl": nccl_rows,
 }
 
 
@@ -135,6 +155,9 @@ def main() -> bool:
     parser.add_argument("--world", type=int, default=4)
     parser.add_argument("--mbit", type=int, default=100)
     parser.add_argument("--latencies", nargs="+", type=int, default=[1000, 10000], metavar="US")
+    parser.add_argument("--nccl-links", nargs="+", default=["100mbit-1ms", "50mbit-5ms"])
+    parser.add_argument("--nccl-size", default="2MiB")
+    parser.add_argument("--nccl-only", default="", metavar="TEXT", help="in the cases' names")
     args = parser.parse_args()
 
     print(f"Linux {os.uname().release}, one instruction a nanosecond")

@@ -64,8 +64,8 @@ def _fork_rank(rank: int, world: int, job: Callable[[], None], output: Path) -> 
     os._exit(0)
 
 
-def run(cluster: Cluster, bucket: bool, job: Callable[[], None]) -> list[Loop]:
-    """Return rank 0's loops."""
+def run(cluster: Cluster, bucket: bool, job: Callable[[], None]) -> list[list[Loop]]:
+    """Return each rank's loops."""
     _build(cluster, bucket)
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, str(rank)) for rank in range(cluster.world)]
@@ -74,4 +74,4 @@ def run(cluster: Cluster, bucket: bool, job: Callable[[], None]) -> list[Loop]:
         _tear_down(cluster)
         if any(statuses):
             raise BenchError("a real rank failed")
-        return parse_loops(outputs[0].read_text(), 0)
+        return [parse_loops(output.read_text(), rank) for rank, output in enumerate(outputs)]

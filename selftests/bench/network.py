@@ -47,7 +47,7 @@ class Network:
     """Builds the cluster's network; closing `resources` takes it down."""
 
     def __init__(self, cluster: Cluster, resources: contextlib.ExitStack) -> None:
-        self._cluster = cluster
+        self.cluster = cluster
         self._resources = resources
         self._taps: list[int] = []  # the bridge's, then the ranks'
         self._delay_line: subprocess.Popen[bytes] | None = None
@@ -66,7 +66,7 @@ class Network:
         return self._resources.enter_context(contextlib.closing(Namespace()))
 
     def _shaper(self, device: str) -> str:
-        rate, burst = self._cluster.mbit, self._cluster.burst
+        rate, burst = self.cluster.mbit, self.cluster.burst
         return f"qdisc add dev {device} root tbf rate {rate}mbit burst {burst} limit {QUEUE}"
 
     def _add_tap(self) -> None:
@@ -88,12 +88,12 @@ class Network:
             batch("tc", self._shaper(port))
             # With latency nothing enters by this port, so the bridge would never learn it.
             batch("bridge", f"fdb replace {_mac(rank)} dev {port} master static")
-        if self._cluster.latency_us:
+        if self.cluster.latency_us:
             self._add_tap()
             batch("ip", "link set tap0 up master br0")
 
     def _build_host(self, rank: int) -> None:
-        cluster = self._cluster
+        cluster = self.cluster
         egress, windows = "eth0", ""
         _set("tcp_slow_start_after_idle", 0)
         _set("tcp_no_metrics_save", 1)
@@ -127,7 +127,7 @@ class Network:
         batch("tc", self._shaper(egress))
 
     def _start_delay_line(self) -> None:
-        arguments = [self._cluster.latency_us * 1000, *self._taps]
+        arguments = [self.cluster.latency_us * 1000, *self._taps]
         self._delay_line = self._resources.enter_context(
             subprocess.Popen(
                 [BUILD / "selftests/bench/delay_line", *map(str, arguments)],

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+import nccl
 from common import TIMEOUT_S, BenchError, Cluster, Loop, parse_loops
 from network import Network, address
 
@@ -33,6 +34,10 @@ class RealRun:
         return sum(loops[loop].cores for loops in self.loops)
 
 
+def _is_python(command: list[str]) -> bool:
+    return command[0] == sys.executable
+
+
 def _rank_main(network: Network, rank: int, command: list[str], output: Path) -> None:
     network.hosts[rank].enter()
     os.environ.update(
@@ -42,13 +47,16 @@ def _rank_main(network: Network, rank: int, command: list[str], output: Path) ->
         MASTER_PORT=str(STORE_PORT),
         GLOO_SOCKET_IFNAME="eth0",
     )
+    if not _is_python(command):
+        os.dup2(os.open(output, os.O_WRONLY | os.O_CREAT), 1)
+        nccl.become_rank(network.cluster, command, output.parent)
     if rank:
         # A client that finds no store backs off for a second.
         time.sleep(STORE_HEAD_START_S)
-    sys.argv = command
-    sys.path.insert(0, str(Path(command[0]).parent))
+    sys.argv = command[1:]
+    sys.path.insert(0, str(Path(sys.argv[0]).parent))
     with output.open("w") as file, contextlib.redirect_stdout(file):
-        runpy.run_path(command[0], run_name="__main__")
+        runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 def _wait_for(ranks: Sequence[BaseProcess]) -> None:
@@ -74,7 +82,8 @@ def _other_cpu_s() -> float:
 
 def run(cluster: Cluster, command: list[str]) -> RealRun:
     # The ranks are forked, so that they need not each import PyTorch. Optimisers import this part.
-    importlib.import_module("torch._dynamo")
+    if _is_python(command):
+        importlib.import_module("torch._dynamo")
     fork = multiprocessing.get_context("fork")
 
     with contextlib.ExitStack() as resources:

@@ -22,6 +22,7 @@ class Measurement:
     cores: float
     other_cores: float
     late_us: float
+    messages: int = 0
 
     def is_sound(self, case: Case) -> bool:
         # Ranks that really compute have a core each.
@@ -46,7 +47,7 @@ class Reference:
     def of(self, case: Case) -> list[Measurement]:
         """Return the case's sound runs, as a list that save() will find again."""
         # Not by name, which would go on matching after the case had been changed.
-        key = f"{case.workload} {case.cluster} {case.argument}"
+        key = f"{case.workload} {case.cluster} {case.argument} {case.rank}"
         runs = self._cases.setdefault(key, [])
         runs[:] = [run for run in runs if run.is_sound(case)]
         return runs

@@ -60,7 +60,7 @@ guest-programs: kselftest $(addprefix guest-module/,$(KERNELS))
 	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo'
 
 bench-kmod: guest-module/$(BENCH_KERNEL)
-	@$(MAKE) $(SUBMAKE_FLAGS) all $(KMOD_BENCHES)
+	@$(MAKE) $(SUBMAKE_FLAGS) all rig $(KMOD_BENCHES) $(NCCL_LOOPS)
 	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo' && \
 		$(call in-guest,$(BENCH_KERNEL),-v -t 3600) env TRAINEMU_BUILD=$(abspath $(O)) \
 		"$$python" -u selftests/bench/kmod.py $(ARGS)

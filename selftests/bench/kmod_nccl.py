@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: MIT
+"""NCCL over the virtual NIC, whose link changes under a living communicator, against real ranks."""
+
+import itertools
+import shlex
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import emulated
+import nccl
+import netem
+from cases import Case
+from common import BUILD, BenchError, Cluster, Loop, progress
+
+
+def _arguments(cases: list[Case]) -> list[str]:
+    return list(dict.fromkeys(case.argument for case in cases))
+
+
+def real(cases: list[Case]) -> dict[Case, Loop]:
+    loops = {}
+    for cluster in dict.fromkeys(case.cluster for case in cases):
+        own = [case for case in cases if case.cluster == cluster]
+        command = nccl.on_gpu(nccl.LOOPS, "--nap", *_arguments(own))
+        with tempfile.TemporaryDirectory() as folder:
+            by_rank = netem.run(
+                cluster, True, partial(nccl.become_rank, cluster, command, Path(folder))
+            )
+        for case in own:
+            loops[case] = by_rank[case.rank][_arguments(own).index(case.argument)]
+            progress(f"{case.name}: real {loops[case]}")
+    return loops
+
+
+def _link(cluster: Cluster) -> list[str]:
+    return ["rate", f"{cluster.mbit}mbit", "latency", f"{cluster.latency_us}us"]
+
+
+def _communicator(case: Case) -> list[str]:
+    return case.argument.split(":")[1:3]
+
+
+def _emulate_rank(cases: list[Case], options: list[str]) -> dict[Case, Loop]:
+    """Each communicator goes through all the links."""
+    cases = sorted(cases, key=_communicator)
+    job = nccl.on_gpu(nccl.LOOPS, "--nap")
+    for cluster, members in itertools.groupby(cases, lambda case: case.cluster):
+        job.append("!" + shlex.join([str(BUILD / "bin/trainemu"), "link", "set", *_link(cluster)]))
+        job += [case.argument for case in members]
+    options = [*emulated.options(cases[0].cluster, netem.BUCKET), "--watchdog", "1h", *options]
+    return dict(zip(cases, emulated.run(options, job, rank=cases[0].rank).loops, strict=True))
+
+
+def emulate(real_loops: dict[Case, Loop], options: list[str]) -> dict[Case, Loop]:
+    loops = {}
+    for rank in sorted({case.rank for case in real_loops}):
+        loops |= _emulate_rank([case for case in real_loops if case.rank == rank], options)
+    for case, loop in loops.items():
+        if loop.messages != real_loops[case].messages:
+            raise BenchError(f"{case.name}: NCCL chose otherwise among real ranks")
+        progress(f"{case.name}: emulated {loop}")
+    return loops

@@ -144,8 +144,8 @@ def test_refusals_say_why():
     assert "cudaMemset2D has no stand-in" in refusal(rig.PROGRAMS / "cuda_rules", "unplayed")
     assert "RIG_MEMORY=lots: expected" in refusal("true", env={"RIG_MEMORY": "lots"})
     assert "no libnccl.so.2 in" in refusal("true", library="nowhere")
-    ranks = run(2, "all_reduce:1MiB", RIG_LAYOUT=str(OLDEST / "libnccl.so.2"), check=False)
-    assert any("RIG_LAYOUT is not NCCL version 2.32.x" in rank.stderr for rank in ranks)
+    borrowed = {"library": NEWEST, "env": {"RIG_LAYOUT": str(OLDEST / "libnccl.so.2")}}
+    assert "RIG_LAYOUT is not NCCL version 2.32.x" in refusal(rig.COLLECTIVES, **borrowed)
 
 
 def test_with_gpu_keeps_what_is_preloaded_and_becomes_the_program():

@@ -44,8 +44,10 @@ static CUfunction intern(const void *key, void (*twin)(void *))
 	} else {
 		function = zalloc(sizeof(*function));
 		*function = (struct CUfunc_st){ key, twin ? NULL : nccl_function_name(key), twin };
-		if (function->name && strstr(function->name, "ncclDevKernel_"))
+		if (function->name && strstr(function->name, "ncclDevKernel_")) {
+			kernels_load();
 			function->run = kernel_run;
+		}
 		tsearch(function, &functions, compare);
 	}
 	pthread_mutex_unlock(&lock);

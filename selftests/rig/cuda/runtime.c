@@ -115,6 +115,16 @@ cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
 	return cudaSuccess;
 }
 
+cudaError_t cudaSetDeviceFlags(unsigned int flags)
+{
+	return cudaSuccess;
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream)
+{
+	return cudaSuccess;
+}
+
 cudaError_t cudaDeviceCanAccessPeer(int *possible, int device, int peer)
 {
 	*possible = 0;
@@ -220,6 +230,8 @@ FORWARD(cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function
 /* Only members that CUDA 12 has in the same place. */
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *stub)
 {
+	/* This loads a kernel, so that NCCL's init bears the cost and not its first operation. */
+	function_of_stub(stub);
 	memset(attributes, 0, offsetof(struct cudaFuncAttributes, clusterDimMustBeSet));
 	attributes->maxThreadsPerBlock = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 	attributes->ptxVersion = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);

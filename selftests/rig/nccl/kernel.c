@@ -126,6 +126,13 @@ static void load_tables(void)
 	functions_load();
 }
 
+void kernels_load(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load_tables);
+}
+
 /* Layouts that were borrowed from another library may be wrong. */
 static bool looks_right(const void *comm, unsigned int number)
 {
@@ -154,10 +161,8 @@ static void start(struct kernel *kernel, const void *launch)
 
 void kernel_run(void *launch)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct kernel kernel = { .wake = PTHREAD_COND_INITIALIZER };
 
-	pthread_once(&once, load_tables);
 	start(&kernel, launch);
 	while (!*kernel.aborted) {
 		if (move_on(&kernel))

@@ -7,6 +7,8 @@
 
 #include "selftests/rig/nccl/reduce.h"
 
+/* Reads what it takes to play the kernels of the libnccl that is loaded. */
+void kernels_load(void);
 /* Runs the kernel that has these parameters to its end. */
 void kernel_run(void *launch);
 /* Moves or wakes the kernels whose wait is over, and returns whether there were any. */

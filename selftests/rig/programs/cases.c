@@ -84,7 +84,7 @@ static void parse_call(struct test_case *test, char *text)
 		errx(USAGE_ERROR, "%s: nothing to do", test->text);
 	if (call.action >= SPLIT && (copies > 1 || strchr(test->text, '+')))
 		errx(USAGE_ERROR, "%s: %s cannot be in a group", test->text, actions[call.action]);
-	if (call.in_place && call.action >= SENDRECV)
+	if (call.in_place && (call.action >= SENDRECV || call.action == ALL_TO_ALL))
 		errx(USAGE_ERROR, "%s: %s cannot be in place", test->text, actions[call.action]);
 
 	test->calls = reallocarray(test->calls, test->call_count + copies, sizeof(call));

@@ -237,8 +237,8 @@ void buffers_allocate(struct call *call, int rank, int ranks)
 
 	if (call->in_place) {
 		CUDA(cudaMalloc((void **)&call->memory[0], blocks * size + GUARD));
-		call->input = call->memory[0] + (joins && !splits ? rank * size : 0);
-		call->output = call->memory[0] + (splits && !joins ? rank * size : 0);
+		call->input = call->memory[0] + (joins ? rank * size : 0);
+		call->output = call->memory[0] + (splits ? rank * size : 0);
 		return;
 	}
 	CUDA(cudaMalloc((void **)&call->memory[0], call->input_blocks * size + GUARD));

@@ -11,6 +11,13 @@ die() {
 	exit 1
 }
 
+# Waits until no other script is installing into that folder.
+lock_folder() {
+	mkdir -p "$(dirname "$1")"
+	exec 9>"$1.lock"
+	flock 9
+}
+
 as_root() {
 	if ((EUID == 0)); then
 		"$@"

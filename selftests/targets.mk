@@ -108,6 +108,9 @@ SHELL_FILES = .ci/run selftests/guest/run selftests/guest/init selftests/rig/wit
 TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
 LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
 
+# How far the analyser follows a function. Its own limit, 225000, takes eight times as long.
+TIDY_NODES ?= 25000
+
 LINT_KERNEL = $(firstword $(KERNELS))
 # clang-format decides the layout, the uapi header has no BIT(), and two macros expand to definitions.
 CHECKPATCH_IGNORED := PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE,BIT_MACRO,MACRO_ARG_REUSE,$\
@@ -122,7 +125,8 @@ lint-format:
 
 lint-tidy: $(TIDY_CHECKS)
 $(TIDY_CHECKS): tidy/%:
-	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(TIDY_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(BASE_FLAGS) $(HARNESS_FLAGS) $(TIDY_FLAGS) $(CPPFLAGS) \
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
 lint-checkpatch:
 	@$(KSELFTEST)/checkpatch.pl --no-tree --quiet --terse --no-summary --strict --show-types \

@@ -38,6 +38,7 @@ def test_defaults():
             "loss": "0",
             "seed": "1",
             "mode": "auto",
+            "thinning": "auto",
         },
         "parallel": {"tp": "1", "pp": "1", "schedule": "1f1b", "micro_batches": "1"},
     }

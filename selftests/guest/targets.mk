@@ -36,13 +36,13 @@ guest-module/%: guest-tools
 	@$(MAKE) $(SUBMAKE_FLAGS) -s kmod-objects KDIR=$(call kernel-of,$*)/build \
 		KBUILD_ARGS="W=1 STRICT=1"
 
-# A guest takes minutes over each test that runs PyTorch, so two kernels take one each.
+# A guest takes minutes over PyTorch and over NCCL, so two kernels take one each.
 left-to-other = $(if $(word 2,$(KERNELS)),$(if $(filter $(1),$(firstword $(KERNELS))),\
-	%/job_test.py,%/job_fault_test.py))
+	%/job_test.py,%/nccl_test.py))
 
 guest-test/%:
 	@echo "# Linux $*"
-	@python=$$($(FIND_TORCH)) && $(call in-guest,$*) env PYTHONPATH=$(abspath selftests/e2e) \
+	@python=$$($(FIND_TORCH)) && $(call in-guest,$*) \
 		scripts/run-selftests $(KSELFTEST) $(O) "$$python" \
 		$(filter-out $(if $(TESTS),,$(call left-to-other,$*)),$(GUEST_TESTS))
 
@@ -55,8 +55,8 @@ ifeq ($(KERNELS),)
 guest-programs bench-kmod:
 	@$(NO_KERNELS)
 else
-guest-programs: kselftest $(addprefix guest-module/,$(KERNELS))
-	@$(MAKE) $(SUBMAKE_FLAGS) all $(GUEST_PROGRAMS)
+guest-programs: kselftest nvcc $(addprefix guest-module/,$(KERNELS))
+	@$(MAKE) $(SUBMAKE_FLAGS) all $(GUEST_PROGRAMS) $(if $(filter %/nccl_test.py,$(GUEST_TESTS)),rig)
 	@python=$$($(FIND_TORCH)) && "$$python" -c 'import torch._dynamo'
 
 bench-kmod: guest-module/$(BENCH_KERNEL)

@@ -8,7 +8,7 @@ static const char all_changed[] =
 	"[cluster]\nworld = 48\nranks_per_node = 8\nhost_delay = 7us\n\n"
 	"[link]\nrate = 2500mbit\nlatency = 0\nmtu = 9000\n"
 	"framing = tc\nburst = 32KiB\nwindow = open\nqueue = 1MiB\njitter = 3us\n"
-	"loss = 0.025%\nseed = 9\nmode = packet\n\n"
+	"loss = 0.025%\nseed = 9\nmode = packet\nthinning = off\n\n"
 	"[parallel]\ntp = 2\npp = 3\nschedule = interleaved\n"
 	"micro_batches = 5\n\n"
 	"[peer 8-15]\ndelay = 1500us\n\n"
@@ -33,7 +33,7 @@ TEST_F(config, defaults)
 		"[cluster]\nranks_per_node = 1\nhost_delay = auto\n\n"
 		"[link]\nrate = 25gbit\nlatency = 12us\nmtu = 1500\n"
 		"framing = ethernet\nburst = 0\nwindow = tcp\nqueue = 32MiB\njitter = 0\nloss = 0\n"
-		"seed = 1\nmode = auto\n\n"
+		"seed = 1\nmode = auto\nthinning = auto\n\n"
 		"[parallel]\ntp = 1\npp = 1\nschedule = 1f1b\nmicro_batches = 1\n",
 		printed(self));
 }
@@ -57,6 +57,7 @@ TEST_F(config, every_key_reaches_its_field_and_prints_back)
 	EXPECT_EQ(250000, config->loss_ppb);
 	EXPECT_EQ(9, config->seed);
 	EXPECT_EQ(EMU_LINK_MODE_PACKET, config->mode);
+	EXPECT_EQ(EMU_THINNING_OFF, config->thinning);
 	EXPECT_EQ(2000000, emu_config_peer(config, 17)->latency_ns);
 	EXPECT_EQ(2, config->tp);
 	EXPECT_EQ(3, config->pp);

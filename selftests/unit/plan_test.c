@@ -2,6 +2,7 @@
 /* A plan stands for all the other ranks, so it is held against a simulation of them all. */
 #include "kselftest_harness.h"
 
+#include "libemu/gloo/algorithm.h"
 #include "libemu/gloo/pace.h"
 #include "libemu/gloo/rehearse.h"
 #include "libemu/gloo/simulate.h"

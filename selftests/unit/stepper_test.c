@@ -198,4 +198,21 @@ TEST_F(engine, a_schedule_that_reaches_outside_itself_is_refused)
 	EXPECT_EQ(0, start(self));
 }
 
+TEST_F(engine, a_bare_frame_takes_the_links_time_with_only_its_header)
+{
+	struct emu_frame_format format = emu_gloo_format;
+	uint8_t header[EMU_GLOO_HEADER];
+
+	emu_group_close(self->group);
+	format.bare_from = PAYLOAD;
+	ASSERT_EQ(0, emu_group_open(&self->stepper, 2, &format, &self->group));
+	ASSERT_EQ(0, emu_group_attach(self->group, 1, self, &self->socket));
+	ASSERT_EQ(0, start(self));
+	emu_header_encode(&format, &(struct emu_header){ EMU_GLOO_DATA, KEY, PAYLOAD }, header);
+	ASSERT_EQ(0, emu_socket_feed(self->socket, header, sizeof(header), 0));
+	EXPECT_EQ(EMU_GLOO_HEADER, emu_socket_header_left(self->socket));
+	EXPECT_EQ(0, due_by(self, ANSWER_DUE - 1));
+	EXPECT_EQ(FRAME, due_by(self, ANSWER_DUE));
+}
+
 TEST_HARNESS_MAIN

@@ -166,4 +166,13 @@ TEST_F(run, an_untrusted_note_survives_a_flood_of_others)
 	EXPECT_GT(self->analysis.verdict.warnings.omitted, 0);
 }
 
+TEST_F(run, a_kernel_whose_messages_had_other_sizes_is_not_trusted)
+{
+	add_clean_steps(self, 10);
+	fputs("{\"type\":\"kernel\",\"start\":1,\"end\":2,\"messages\":3,\"excess\":-16}\n",
+	      lines(self));
+	EXPECT_FALSE(trusted(self));
+	EXPECT_TRUE(warns(self, "1 of NCCL's kernels"));
+}
+
 TEST_HARNESS_MAIN

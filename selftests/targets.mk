@@ -86,7 +86,7 @@ test-host: host-programs
 	@$(MAKE) $(SUBMAKE_FLAGS) host-test
 
 include selftests/rig/targets.mk
--include selftests/gpu/targets.mk
+include selftests/gpu/targets.mk
 include selftests/guest/targets.mk
 
 # The guests take longest, so they start first, and this machine's tests run beside them.

@@ -13,7 +13,7 @@ EXAMPLE = ROOT / "examples" / "cluster.ini"
 
 def resolved(*arguments):
     done = trainemu("check", "--json", *arguments)
-    assert not done.stderr, done.stderr
+    assert done.stderr.count("\n") == done.stderr.count("this host should hold"), done.stderr
     return json.loads(done.stdout)
 
 
@@ -155,6 +155,12 @@ def test_a_full_disk_is_a_failure():
         )
     assert done.returncode == 125
     assert b"No space left" in done.stderr
+
+
+def test_it_says_which_kind_of_answer_this_host_can_give():
+    slow, fast = (trainemu("check", "--world", 2, "--rate", r).stderr for r in ("1mbit", "100tbit"))
+    assert "a measured step" in slow and "thinned" not in slow
+    assert "a modelled one" in fast and "thinned" in fast
 
 
 if __name__ == "__main__":

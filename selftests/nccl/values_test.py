@@ -48,7 +48,7 @@ def test_scratch_is_on_the_host_without_virtual_memory():
 
 def test_what_needs_real_peers_is_refused_by_name():
     source = """if True:
-        import ctypes, nccl
+        import ctypes, libnccl as nccl
         comm, handle = nccl.connect(), ctypes.byref(ctypes.c_void_p())
         memory = nccl.made("ncclMemAlloc", 4096)
         nccl.call("ncclCommRegister", comm.handle, memory, 4096, handle)

@@ -17,7 +17,7 @@ ifneq ($(NVCC),)
 # assembler confirms that they are true.
 $(PTX): $(PTX_SOURCES)
 	@mkdir -p $(@D)
-	$(NVCC) -ptx -arch=compute_75 -Werror all-warnings -I. -o $@ $<
+	$(NVCC) -ptx -arch=compute_75 --fmad=false -Werror all-warnings -I. -o $@ $<
 	sed -i -e 's/^\.version .*/.version 6.3/' -e 's/^\.target .*/.target sm_60/' $@
 	$(NVCC) -cubin -arch=sm_75 -Xptxas -O0 -o $(@:.ptx=.cubin) $@
 else

@@ -156,16 +156,15 @@ static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct cal
 		return play(&call, operation) ?: ORIGINAL_NCCL(name)(LIST(ARGUMENT)); \
 	}
 
-/* Newer releases have a second form of each collective, with options that leave its result alone.
- */
-#define COLLECTIVE(name, operation, LIST)                                           \
-	OPERATION(name, operation, LIST)                                            \
-	INTERPOSE_NCCL(name##Config, LIST(PARAMETER), const void *config)           \
-	{                                                                           \
-		struct call call = { LIST(FIELD) };                                 \
-                                                                                    \
-		return play(&call, operation) ?:                                    \
-						ORIGINAL_NCCL(name##Config)(LIST(ARGUMENT), config); \
+/* Newer releases have a second form of each, with options that leave its result alone. */
+#define COLLECTIVE(name, operation, LIST)                                             \
+	OPERATION(name, operation, LIST)                                              \
+	INTERPOSE_NCCL(name##Config, LIST(PARAMETER), const void *config)             \
+	{                                                                             \
+		struct call call = { LIST(FIELD) };                                   \
+		ncclResult_t result = play(&call, operation);                         \
+                                                                                      \
+		return result ?: ORIGINAL_NCCL(name##Config)(LIST(ARGUMENT), config); \
 	}
 
 COLLECTIVE(ncclAllReduce, all_reduce, REDUCTION)
@@ -176,6 +175,13 @@ COLLECTIVE(ncclAlltoAll, all_to_all, PLAIN)
 COLLECTIVE(ncclGather, gather, ROOTED)
 COLLECTIVE(ncclBroadcast, broadcast, ROOTED)
 COLLECTIVE(ncclScatter, scatter, ROOTED)
-OPERATION(ncclBcast, broadcast, OUTPUT_ONLY)
 OPERATION(ncclSend, send_to, INPUT_ONLY)
 OPERATION(ncclRecv, receive_from, OUTPUT_ONLY)
+
+/* NCCL's own calls ncclBroadcast() by name, so the operation would be played twice. */
+ncclResult_t broadcast_in_place(OUTPUT_ONLY(PARAMETER)) EXPORTED_AS("ncclBcast");
+
+ncclResult_t broadcast_in_place(OUTPUT_ONLY(PARAMETER))
+{
+	return shim_ncclBroadcast(out, out, count, type, root, comm, stream);
+}

@@ -3,9 +3,9 @@
 
 import ctypes
 
-import nccl
+import libnccl as nccl
 import torch
-from nccl import WORLD, Op, Type
+from libnccl import WORLD, Op, Type
 from torch import Tensor
 
 COUNT = 70_001

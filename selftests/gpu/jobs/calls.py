@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_void_p, create_string_buffer
 from dataclasses import replace
 
-import nccl
-from nccl import LEFT, RANK, RIGHT, WORLD, Capture, Op, Type
+import libnccl as nccl
+from libnccl import LEFT, RANK, RIGHT, WORLD, Capture, Op, Type
 
 INT = Type.int32
 WIDTH = 4

@@ -3,8 +3,8 @@
 
 import sys
 
-import nccl
-from nccl import WORLD, Op, Type
+import libnccl as nccl
+from libnccl import WORLD, Op, Type
 
 MIB = 1 << 20
 SPARE = 16 * MIB
@@ -24,10 +24,10 @@ def use_up_memory() -> None:
 def main() -> None:
     size, comm = int(sys.argv[1]), nccl.connect()
     values, spare = nccl.made("cudaMalloc", size), nccl.made("cudaMalloc", SPARE)
-    # NCCL allocates when it first connects a ring or a tree, and a real job has room for that.
+    # NCCL allocates when it first uses an algorithm or a kernel, and a real job has room for that.
     for count in (1, MIB, min(size // 4, 64 * MIB)):
-        comm.run("AllReduce", values, values, count, Type.int8, Op.max)
-    nccl.call("cudaMemset", values, 1, size)
+        comm.run("AllReduce", values, values, count, Type.uint8, Op.sum)
+    nccl.call("cudaMemsetAsync", values, 1, size, comm.stream)
     nccl.call("cudaDeviceSynchronize")
     use_up_memory()
     nccl.call("cudaFree", spare)

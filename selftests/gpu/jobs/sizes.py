@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Runs each operation at sizes around NCCL's chunks, for the daemon to check each message."""
 
-import nccl
-from nccl import LEFT, RANK, RIGHT, WORLD, Op, Type
+import libnccl as nccl
+from libnccl import LEFT, RANK, RIGHT, WORLD, Op, Type
 
 # Elements in the largest buffer: too few to go round, odd ones, and several loops of a ring.
 COUNTS = (1, 1000, 16_385, 262_144, 1_000_003, 12_345_679)

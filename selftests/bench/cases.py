@@ -93,7 +93,7 @@ class Case:
         return TARGETS[self.workload]
 
 
-def nccl_names(cluster: str, sizes: list[str]) -> Iterator[str]:
+def _nccl_names(cluster: str, sizes: list[str]) -> Iterator[str]:
     world = int(cluster[1:].split("-", 1)[0])
     places = {"first": 0, "second": 1, "middle": world // 2, "last": world - 1}
     for words, ranks in NCCL_RANKS.items():
@@ -112,7 +112,7 @@ def standard_names() -> Iterator[str]:
             yield f"collective-{cluster}-{operation}-{size}"
     yield "training-n2-400mbit-0ms"
     for cluster, sizes in NCCL_SIZES.items():
-        yield from nccl_names(cluster, sizes)
+        yield from _nccl_names(cluster, sizes)
 
 
 def _quantity(text: str, units: dict[str, int]) -> int:

@@ -29,7 +29,20 @@ from common import (
 
 TRAINEMU = str(BUILD / "bin" / "trainemu")
 GOODPUT = 1448 / 1514
-NCCL_STEPS = 3
+NCCL_STEPS = 6
+NCCL_LINKS = ["100mbit-1ms", "50mbit-5ms"]
+NCCL_CASES = [
+    "all_reduce-ring-simple-2MiB-rank1",
+    "all_gather-ring-simple-2MiB-rank1",
+    "all_reduce-tree-simple-1MiB-rank0",
+    "all_reduce-tree-simple-1MiB-rank1",
+    "all_reduce-tree-simple-1MiB-rank2",
+    "reduce_scatter-pat-simple-2MiB-rank2",
+    "broadcast-any-any-1MiB-rank0",
+    "broadcast-any-any-1MiB-rank2",
+    "sendrecv-any-any-2MiB-rank1",
+    "all_to_all-any-any-2MiB-rank1",
+]
 EMULATIONS = {
     "packet": ["--engine", "kernel"],
     "message": ["--engine", "kernel", "--set", "link.mode=message"],
@@ -125,10 +138,8 @@ def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
 
 
 def nccl_rows(args: argparse.Namespace) -> Iterator[Row]:
-    links = [f"n{args.world}-{link}" for link in args.nccl_links]
-    names = [name for link in links for name in cases.nccl_names(link, [args.nccl_size])]
-    chosen = [cases.parse(name, NCCL_STEPS) for name in names if args.nccl_only in name]
-    real = kmod_nccl.real(chosen)
+    names = [f"nccl-n{args.world}-{link}-{case}" for link in args.links for case in args.cases]
+    real = kmod_nccl.real([cases.parse(name, NCCL_STEPS) for name in names])
     modes = [kmod_nccl.emulate(real, EMULATIONS[mode]) for mode in ("packet", "message")]
 
     yield Row(["NCCL, tbf and netem", "real ms", "range", "packet", "message", "target"])
@@ -155,9 +166,8 @@ def main() -> bool:
     parser.add_argument("--world", type=int, default=4)
     parser.add_argument("--mbit", type=int, default=100)
     parser.add_argument("--latencies", nargs="+", type=int, default=[1000, 10000], metavar="US")
-    parser.add_argument("--nccl-links", nargs="+", default=["100mbit-1ms", "50mbit-5ms"])
-    parser.add_argument("--nccl-size", default="2MiB")
-    parser.add_argument("--nccl-only", default="", metavar="TEXT", help="in the cases' names")
+    parser.add_argument("--links", nargs="+", default=NCCL_LINKS, help="NCCL's: %(default)s")
+    parser.add_argument("--cases", nargs="+", default=NCCL_CASES, help=f"as in {NCCL_CASES[0]}")
     args = parser.parse_args()
 
     print(f"Linux {os.uname().release}, one instruction a nanosecond")

@@ -24,9 +24,9 @@ def real(cases: list[Case]) -> dict[Case, Loop]:
         own = [case for case in cases if case.cluster == cluster]
         command = nccl.on_gpu(nccl.LOOPS, "--nap", *_arguments(own))
         with tempfile.TemporaryDirectory() as folder:
-            by_rank = netem.run(
-                cluster, True, partial(nccl.become_rank, cluster, command, Path(folder))
-            )
+            job = partial(nccl.become_rank, cluster, command, Path(folder))
+            # In a tree, two children send to one parent at once.
+            by_rank = netem.run(cluster, True, job, both_ends=True)
         for case in own:
             loops[case] = by_rank[case.rank][_arguments(own).index(case.argument)]
             progress(f"{case.name}: real {loops[case]}")

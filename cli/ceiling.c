@@ -78,7 +78,8 @@ void say_kind_of_answer(const struct emu_config *config)
 
 	if (!most)
 		return;
-	say("with NCCL%s, this host should hold about %.0fgbit for large operations, so expect %s",
+	say("with NCCL%s, this host should hold about %.0fgbit when it is quiet and messages "
+	    "have 512KiB, so expect %s",
 	    thinned ? " and thinned payloads" : "", most / 1e9,
 	    config->rate_bits_per_s <= most ? "a measured step" :
 					      "an untrusted step, with a modelled one beside it");

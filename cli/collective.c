@@ -207,7 +207,9 @@ static int time_operation(const struct request *request, const struct emu_config
 	if (err == -E2BIG)
 		say("--size: too large to be modelled on this cluster");
 	else if (err == -ENOTSUP)
-		say("NCCL cannot run %s with that algorithm and protocol", operations[index].name);
+		say("NCCL cannot run %s like that: tree is for all_reduce, and pat for all_gather "
+		    "and reduce_scatter in simple",
+		    operations[index].name);
 	else if (err)
 		say("cannot time the operation: %s", strerror(-err));
 	else

@@ -54,6 +54,11 @@ static const char trial[] =
 	"rate = 1.5 * 8 * x.nbytes / sorted(times)[2] / 1e9\n"
 	"print(f'ok       this host moves up to {rate:.1f}gbit; emulate links well below that')\n"
 	"dist.destroy_process_group()\n"
+	"if dist.is_nccl_available():\n"
+	"    version = torch.cuda.nccl.version()[:3]\n"
+	"    advice = 'is too old; pip install --upgrade nvidia-nccl-cu13' if version < (2, 28, 3) "
+	"else 'was not tried; \"make gpu-check\" does that on a GPU'\n"
+	"    print('note     NCCL', '.'.join(map(str, version)), advice)\n"
 	"raise SystemExit(42)\n";
 
 static bool check_file(const char *relative, int mode)

@@ -15,7 +15,8 @@ struct dial {
 
 static void dial_end(struct dial *dial, int err)
 {
-	if (err)
+	/* NCCL closes its listeners when the job aborts a communicator that is still connecting. */
+	if (err && (err != -ECONNREFUSED || dial->group->library != EMU_NCCL))
 		daemon_fail(dial->daemon, "peer %u cannot connect to the real rank: %s", dial->peer,
 			    daemon_explain(dial->daemon, err));
 	loop_close(&dial->daemon->loop, &dial->watch);

@@ -57,12 +57,13 @@ bool groups_check_default(struct groups *groups, uint32_t size, uint32_t rank)
 	struct daemon *daemon = groups->daemon;
 
 	if (size != daemon->config.world)
-		daemon_refuse(daemon,
-			      "the job's default group has size %u, but the world has %" PRId64 ". "
-			      "That size comes from somewhere other than WORLD_SIZE: a world_size "
-			      "argument, mp.spawn's nprocs, a framework's num_nodes and devices, "
-			      "or a script that sets WORLD_SIZE again",
-			      size, daemon->config.world);
+		daemon_refuse(
+			daemon,
+			"the job's default group has size %u, but the world has %" PRId64 ". "
+			"That size comes from somewhere other than WORLD_SIZE: a world_size or nranks "
+			"argument, mp.spawn's nprocs, a framework's num_nodes and devices, "
+			"or a script that sets WORLD_SIZE again",
+			size, daemon->config.world);
 	else if (rank != daemon->rank)
 		daemon_refuse(daemon,
 			      "a process of the job joined as rank %u, but the "

@@ -75,6 +75,12 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 	if (announcement->type >= ANNOUNCE_NCCL)
 		return nccl_hear(daemon->nccl, &(struct speaker){ process->pid, process->watch.fd },
 				 group, announcement);
+	/* NCCL can give up on a communicator twice: when its start fails, and when it is aborted.
+	 */
+	if (!group && announcement->type == ANNOUNCE_CLOSE) {
+		acknowledge(process);
+		return true;
+	}
 	if (!group || (group->library != EMU_GLOO && announcement->type != ANNOUNCE_MEMBERS &&
 		       announcement->type != ANNOUNCE_CLOSE))
 		return false;

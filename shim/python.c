@@ -8,54 +8,59 @@
 #include <string.h>
 
 #include "shim/client.h"
+#include "shim/cuda/driver.h"
 #include "shim/memory.h"
 
 /*
  * An optimiser that exists has patched its class's step(), and a new one adds a parameter group. A
  * subclass's step() may call its parent's, so an update is a post-hook that follows a pre-hook.
  */
-#define HOOKS                                                                                   \
-	"import ctypes, functools, torch\n"                                                     \
-	"from torch.optim import Optimizer\n"                                                   \
-	"from torch.optim.optimizer import register_optimizer_step_post_hook\n"                 \
-	"from torch.optim.optimizer import register_optimizer_step_pre_hook\n"                  \
-	"ctypes.PYFUNCTYPE(None, ctypes.c_char_p)(%p)(str(torch.__version__).encode())\n"       \
-	"exists = ctypes.PYFUNCTYPE(None)(%p)\n"                                                \
-	"updated = ctypes.PYFUNCTYPE(None, ctypes.c_uint)(%p)\n"                                \
-	"def used(kind):\n"                                                                     \
-	"    return hasattr(kind.step, 'hooked') or any(map(used, kind.__subclasses__()))\n"    \
-	"if used(Optimizer):\n"                                                                 \
-	"    exists()\n"                                                                        \
-	"add = Optimizer.add_param_group\n"                                                     \
-	"Optimizer.add_param_group = functools.wraps(add)(\n"                                   \
-	"    lambda *args, **kwargs: exists() or add(*args, **kwargs))\n"                       \
-	"numbers, stepping = {}, set()\n"                                                       \
-	"def after(optimizer, *_):\n"                                                           \
-	"    if id(optimizer) in stepping:\n"                                                   \
-	"        stepping.remove(id(optimizer))\n"                                              \
-	"        updated(numbers.setdefault(id(optimizer), len(numbers)))\n"                    \
-	"register_optimizer_step_pre_hook(lambda optimizer, *_: stepping.add(id(optimizer)))\n" \
+#define HOOKS                                                                                    \
+	"import ctypes, functools, torch\n"                                                      \
+	"from torch.optim import Optimizer\n"                                                    \
+	"from torch.optim.optimizer import register_optimizer_step_post_hook\n"                  \
+	"from torch.optim.optimizer import register_optimizer_step_pre_hook\n"                   \
+	"ctypes.PYFUNCTYPE(None, ctypes.c_char_p)(%p)(str(torch.__version__).encode())\n"        \
+	"exists = ctypes.PYFUNCTYPE(None)(%p)\n"                                                 \
+	"updated = ctypes.PYFUNCTYPE(None, ctypes.c_uint, ctypes.c_bool, ctypes.c_void_p)(%p)\n" \
+	"def used(kind):\n"                                                                      \
+	"    return hasattr(kind.step, 'hooked') or any(map(used, kind.__subclasses__()))\n"     \
+	"if used(Optimizer):\n"                                                                  \
+	"    exists()\n"                                                                         \
+	"add = Optimizer.add_param_group\n"                                                      \
+	"Optimizer.add_param_group = functools.wraps(add)(\n"                                    \
+	"    lambda *args, **kwargs: exists() or add(*args, **kwargs))\n"                        \
+	"numbers, stepping = {}, set()\n"                                                        \
+	"def after(optimizer, *_):\n"                                                            \
+	"    if id(optimizer) in stepping:\n"                                                    \
+	"        stepping.remove(id(optimizer))\n"                                               \
+	"        gpu = torch.cuda.is_initialized() and torch.version.cuda is not None\n"         \
+	"        stream = torch.cuda.current_stream().cuda_stream if gpu else None\n"            \
+	"        updated(numbers.setdefault(id(optimizer), len(numbers)), gpu, stream)\n"        \
+	"register_optimizer_step_pre_hook(lambda optimizer, *_: stepping.add(id(optimizer)))\n"  \
 	"register_optimizer_step_post_hook(after)\n"
 
 /* The nearest of PyTorch's functions on the stack that makes a group, or has one as an argument. */
-#define FIND_GROUP                                                                          \
-	"import ctypes, sys\n"                                                              \
-	"c10d = sys.modules.get('torch.distributed.distributed_c10d')\n"                    \
-	"def members(frame):\n"                                                             \
-	"    in_torch = str(frame.f_globals.get('__name__')).startswith('torch.')\n"        \
-	"    names = frame.f_locals if in_torch else {}\n"                                  \
-	"    for name in 'global_ranks_in_my_group', 'global_ranks_in_group':\n"            \
-	"        if name in names:\n"                                                       \
-	"            return names[name] or range(names.get('group_size', 0))\n"             \
-	"    for name in 'group', 'process_group', 'pg':\n"                                 \
-	"        if isinstance(names.get(name), c10d.ProcessGroup):\n"                      \
-	"            return c10d._world.pg_group_ranks.get(names[name], ())\n"              \
-	"    return members(frame.f_back) if frame.f_back else ()\n"                        \
-	"if c10d:\n"                                                                        \
-	"    ranks = list(members(sys._getframe()))\n"                                      \
-	"    known = c10d.is_initialized()\n"                                               \
-	"    ctypes.PYFUNCTYPE(None, *[ctypes.c_uint] * 3, ctypes.c_void_p)(%p)(\n"         \
-	"        known and c10d.get_world_size(), known and c10d.get_rank(), len(ranks),\n" \
+#define FIND_GROUP                                                                                 \
+	"import ctypes, sys, traceback\n"                                                          \
+	"c10d = sys.modules.get('torch.distributed.distributed_c10d')\n"                           \
+	"def members():\n"                                                                         \
+	"    for frame, _ in traceback.walk_stack(sys._getframe()):\n"                             \
+	"        in_torch = str(frame.f_globals.get('__name__')).startswith('torch.')\n"           \
+	"        names = frame.f_locals if in_torch else {}\n"                                     \
+	"        if 'global_ranks_in_group' in names:\n"                                           \
+	"            return names['global_ranks_in_group'] or range(names.get('group_size', 0))\n" \
+	"        if names.get('my_group') and 'parent_group_to_global_ranks' in names:\n"          \
+	"            return map(names['parent_group_to_global_ranks'].get, names['my_group'])\n"   \
+	"        for name in 'group', 'process_group', 'pg':\n"                                    \
+	"            if isinstance(names.get(name), c10d.ProcessGroup):\n"                         \
+	"                return c10d._world.pg_group_ranks.get(names[name], ())\n"                 \
+	"    return ()\n"                                                                          \
+	"if c10d:\n"                                                                               \
+	"    ranks = list(members())\n"                                                            \
+	"    known = c10d.is_initialized()\n"                                                      \
+	"    ctypes.PYFUNCTYPE(None, *[ctypes.c_uint] * 3, ctypes.c_void_p)(%p)(\n"                \
+	"        known and c10d.get_world_size(), known and c10d.get_rank(), len(ranks),\n"        \
 	"        (ctypes.c_uint64 * len(ranks))(*ranks))\n"
 
 /* Other tensors, such as a compiler's, may have no memory. */
@@ -108,15 +113,28 @@ static void optimizer_exists(void)
 		announce(&(struct announcement){ .type = ANNOUNCE_OPTIMIZER });
 }
 
-static void optimizer_updated(unsigned int number)
+static void announce_update(void *number)
 {
-	struct announcement update = { .type = ANNOUNCE_UPDATE, .id = number, .time = now_ns() };
+	struct announcement update = {
+		.type = ANNOUNCE_UPDATE, .id = (uintptr_t)number, .time = now_ns(), .cpu = cpu_ns()
+	};
+
+	memory_report(update.time);
+	announce(&update);
+}
+
+/*
+ * A GPU makes the update when its stream comes to it, which can be many steps after it was queued.
+ * A graph that is being captured takes the callback in, and makes it on each replay.
+ */
+static void optimizer_updated(unsigned int number, bool on_gpu, CUstream stream)
+{
+	void *argument = (void *)(uintptr_t)number;
 
 	if (!connected() || number >= ANNOUNCE_OPTIMIZERS_MAX)
 		return;
-	update.cpu = cpu_ns();
-	memory_report(update.time);
-	announce(&update);
+	if (!on_gpu || CUDA(cuLaunchHostFunc, stream, announce_update, argument))
+		announce_update(argument);
 }
 
 static void gathering(const void *input, size_t size)

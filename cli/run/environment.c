@@ -79,19 +79,33 @@ static int set_identity(const struct cluster_access *access, variable_setter *se
 	return failed;
 }
 
-/* Sets LD_PRELOAD to what it has, less any shim, and then @shim unless that is NULL. */
+static bool is_shim(const char *word, size_t length)
+{
+	size_t suffix = strlen(SHIM_PATH);
+
+	return length >= suffix && !strncmp(word + length - suffix, SHIM_PATH, suffix);
+}
+
+/*
+ * Sets LD_PRELOAD to what it has, less any shim, and with @shim unless that is NULL. That has to
+ * come before a libnccl that the user preloads, but ASan insists on being the first.
+ */
 static int set_preload(variable_setter *set, const char *shim)
 {
 	const char *word = getenv("LD_PRELOAD") ?: "";
-	char *list = malloc(strlen(word) + (shim ? strlen(shim) : 0) + 2), *end = list;
-	size_t length, suffix = strlen(SHIM_PATH);
+	char *list = malloc(strlen(word) + (shim ? strlen(shim) : 0) + 3), *end = list;
+	size_t length;
 	int failed;
 
 	if (!list)
 		return -1;
 	for (; *(word += strspn(word, " :")); word += length) {
 		length = strcspn(word, " :");
-		if (length < suffix || strncmp(word + length - suffix, SHIM_PATH, suffix) != 0)
+		if (shim && !memmem(word, length, "asan", strlen("asan"))) {
+			end += sprintf(end, "%s:", shim);
+			shim = NULL;
+		}
+		if (!is_shim(word, length))
 			end += sprintf(end, "%.*s:", (int)length, word);
 	}
 	if (shim)

@@ -112,26 +112,34 @@ static void warn(struct communicator *communicator, int64_t age)
 	buffer_free(&awaited);
 }
 
+/* These are the GPU's or its driver's to end, which may take as long as the job's other work. */
+static bool awaits_gpu(const struct communicator *communicator)
+{
+	const struct kernel *oldest =
+		emu_list_first(&communicator->kernels.list, struct kernel, node);
+
+	return (!communicator->ready && !communicator->gather.ended) ||
+	       connections_under_way(&communicator->connections) || (oldest && !oldest->start);
+}
+
 bool communicator_check(struct communicator *communicator, int64_t now, int64_t patience)
 {
-	bool starting = !communicator->ready && !communicator->gather.ended;
-	bool waits = kernels_await_nccl(communicator) || gather_under_way(&communicator->gather) ||
-		     connections_under_way(&communicator->connections);
+	bool awaits_nccl =
+		kernels_await_nccl(communicator) || gather_under_way(&communicator->gather);
+	bool waits = awaits_nccl || awaits_gpu(communicator);
 	int64_t age = now - communicator->still_since;
+	bool stuck = awaits_nccl && age / STUCK_FACTOR >= patience;
 
-	if ((!waits && !starting) || communicator->progress != communicator->watched ||
-	    !communicator->still_since) {
+	if (!waits || communicator->progress != communicator->watched ||
+	    !communicator->still_since || (stuck && is_stopped(communicator->base.pid))) {
 		communicator->watched = communicator->progress;
 		communicator->still_since = now;
 		communicator->warnings = 0;
-	} else if (waits && age / STUCK_FACTOR >= patience && !is_stopped(communicator->base.pid)) {
+	} else if (stuck) {
 		communicator_fail(communicator, "nothing has moved for %.0f s", age / 1e9);
 	} else if (age >> communicator->warnings >= patience) {
-		/* Between its exchanges, a start-up waits for the GPU's driver and not for us. */
 		communicator->warnings++;
 		warn(communicator, age);
 	}
-	if (waits && is_stopped(communicator->base.pid) && age / STUCK_FACTOR >= patience)
-		communicator->still_since = now;
-	return waits || starting || kernels_running(communicator);
+	return waits || kernels_queued(communicator);
 }

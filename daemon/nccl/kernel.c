@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/nccl/communicator.h"
+#include "daemon/recorder.h"
 #include "libemu/array.h"
 
 static void retire(struct kernel *kernel)
@@ -116,6 +117,19 @@ static struct kernel *kernel_for(struct communicator *communicator,
 	return kernel;
 }
 
+static void note_miscount(struct communicator *communicator)
+{
+	if (communicator->kernels.miscounted)
+		return;
+	communicator->kernels.miscounted = true;
+	record_note(
+		communicator->daemon->recorder,
+		"this NCCL loses track of when its kernels start once a graph is replayed after "
+		"a call outside it, so the peers began too early; run: pip install "
+		"'nvidia-nccl-cu13>=2.32' (-cu12 with CUDA 12)",
+		true);
+}
+
 static bool hear_task(struct communicator *communicator, const struct announcement *announcement)
 {
 	const struct task task = { .told = announcement->task };
@@ -123,6 +137,8 @@ static bool hear_task(struct communicator *communicator, const struct announceme
 
 	if (!is_sound(&task.told, &communicator->base))
 		return false;
+	if (task.told.miscounted)
+		note_miscount(communicator);
 	kernel = kernel_for(communicator, announcement);
 	if (kernel && (kernel->runs || announcement->id != kernel->first_task + kernel->nr_tasks))
 		return false;
@@ -200,7 +216,7 @@ bool kernels_hear(struct communicator *communicator, const struct announcement *
 	else if (announcement->type == ANNOUNCE_KERNEL_END)
 		hear_end(kernel, task, announcement);
 	else if (!kernel->start)
-		kernel->start = emu_max(announcement->time, 1);
+		kernel->start = task->told.miscounted ? now_ns() : emu_max(announcement->time, 1);
 	play_what_is_due(communicator);
 	return true;
 }

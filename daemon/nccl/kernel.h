@@ -44,6 +44,7 @@ struct kernel {
 struct kernels {
 	struct emu_list list; /* oldest first */
 	uint32_t invented[EMU_OP_KINDS];
+	bool miscounted; /* by NCCL, as the record has been told */
 
 	/* The last that was played, whose lags the next one inherits. */
 	struct nccl_plan *last_plan;
@@ -60,7 +61,7 @@ bool kernels_hear(struct communicator *communicator, const struct announcement *
 /* After the engine has closed the group. Records what is left as unfinished. */
 void kernels_free(struct communicator *communicator);
 
-bool kernels_running(const struct communicator *communicator);
+bool kernels_queued(const struct communicator *communicator);
 /* Whether one runs that neither the link nor a straggler holds up. */
 bool kernels_await_nccl(struct communicator *communicator);
 void kernels_describe(struct communicator *communicator, struct buffer *text);

@@ -30,10 +30,13 @@ static bool merge_paired(const struct kernel *kernel, struct emu_op *op)
 
 static enum invention invention_of(const struct communicator *communicator, const struct emu_op *op)
 {
-	bool from_peer =
-		op->kind == EMU_OP_RECV || (op->kind == EMU_OP_BROADCAST && op->root != op->rank);
+	const uint32_t *invented = communicator->kernels.invented;
 
-	return from_peer ? communicator->kernels.invented[op->kind] : INVENTED_NOTHING;
+	if (op->kind == EMU_OP_BROADCAST)
+		return op->root != op->rank ? invented[op->kind] : INVENTED_NOTHING;
+	if (op->kind == EMU_OP_RECV || op->kind == EMU_OP_GATHER || op->kind == EMU_OP_ALL_TO_ALL)
+		return invented[EMU_OP_RECV];
+	return INVENTED_NOTHING;
 }
 
 /* Thinned sockets never stall, but the proxy thread may not keep up with their messages. */

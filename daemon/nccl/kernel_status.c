@@ -26,9 +26,9 @@ static bool query(struct kernel *kernel, struct emu_run_state *state)
 	return false;
 }
 
-bool kernels_running(const struct communicator *communicator)
+bool kernels_queued(const struct communicator *communicator)
 {
-	return running(communicator);
+	return !emu_list_empty(&communicator->kernels.list);
 }
 
 bool kernels_await_nccl(struct communicator *communicator)
@@ -81,4 +81,6 @@ void kernels_describe(struct communicator *communicator, struct buffer *text)
 
 	if (kernels_status(communicator, &status))
 		buffer_printf(text, "; %s awaits %s", emu_op_name(status.op.kind), status.cause);
+	else if (kernels_queued(communicator))
+		buffer_printf(text, "; a kernel awaits its turn on the GPU");
 }

@@ -3,6 +3,8 @@
 #ifndef DAEMON_NCCL_LAYOUT_H
 #define DAEMON_NCCL_LAYOUT_H
 
+#include <sys/types.h>
+
 #include "libemu/units.h"
 #include "shim/nccl/layout.h"
 
@@ -14,5 +16,9 @@
  */
 int nccl_layout_read(const char *path, int version, struct nccl_layout *layout,
 		     char why[EMU_WHY_MAX]);
+
+/* Likewise, but a daemon that is root does not open or parse a file that a job of @user's names. */
+int nccl_layout_read_as(uid_t user, const char *path, int version, struct nccl_layout *layout,
+			char why[EMU_WHY_MAX]);
 
 #endif

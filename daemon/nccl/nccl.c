@@ -6,6 +6,8 @@
 #include "daemon/recorder.h"
 #include "libemu/fabric.h"
 
+#define COUNTS_REPLAYS_FROM 23200
+
 struct nccl {
 	struct daemon *daemon;
 	struct library library; /* of the process that has spoken last */
@@ -40,12 +42,13 @@ static void welcome(struct nccl *nccl, const struct speaker *speaker, const char
 	struct nccl_welcome *welcome = &library.welcome;
 	char why[EMU_WHY_MAX], name[32];
 
-	if (nccl_layout_read(path, version, &welcome->layout, why)) {
+	if (nccl_layout_read_as(daemon->orders.guest, path, version, &welcome->layout, why)) {
 		daemon_fail(daemon, "%s", why);
 		return;
 	}
 	welcome->rate_bits_per_s = daemon->config.rate_bits_per_s;
 	welcome->latency_ns = daemon->config.latency_ns;
+	welcome->miscounts_replays = version < COUNTS_REPLAYS_FROM;
 	welcome->rank_thins =
 		daemon->engine->mode == EMU_MODE_MESSAGE && emu_fabric_thins(&daemon->config);
 	welcome->peers_thin = welcome->rank_thins || !daemon->orders.kernel;

@@ -87,7 +87,7 @@ static bool assume_child(struct communicator *parent, uint32_t alias, const stru
 		 child->base.number, split->color, axis ? "the " : "its parent's whole",
 		 axis ? axis->name : "", place.ranks,
 		 axis ? " of [parallel]" : ". Set parallel.tp and parallel.pp to give it fewer");
-	record_note(daemon->recorder, note, false);
+	record_note(daemon->recorder, note, !axis);
 	return true;
 }
 
@@ -159,7 +159,8 @@ void split_take_color(struct communicator *parent, int32_t color)
 	*places = places_in(&parent->base, &child->base, parent->daemon->config.world);
 	for (uint32_t i = 0; *places && i < parent->base.size; i++)
 		found += (*places)[i] >= 0;
-	if (found != child->base.size || (*places)[parent->base.rank] != (int32_t)child->base.rank)
+	if (!found || found != child->base.size ||
+	    (*places)[parent->base.rank] != (int32_t)child->base.rank)
 		communicator_fail(parent, "it has only %u of the %u ranks that are to be split off",
 				  found, child->base.size);
 }
@@ -167,13 +168,13 @@ void split_take_color(struct communicator *parent, int32_t color)
 int64_t split_next_member(struct communicator *child)
 {
 	const struct group *parent = &child->parent->base;
-	uint32_t *members = child->base.members;
+	uint32_t *members = child->base.members, next = (child->base.rank + 1) % child->base.size;
 
 	for (uint32_t i = 0; child->shrinks && i < child->base.size; i++)
 		members[i] = parent->members[members[i] % parent->size];
 	child->shrinks = false;
 	for (uint32_t rank = 0; rank < parent->size; rank++)
-		if (parent->members[rank] == members[(child->base.rank + 1) % child->base.size])
+		if (parent->members[rank] == members[next])
 			return rank;
 	return -1;
 }

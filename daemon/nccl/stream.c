@@ -8,6 +8,8 @@
 /* The longest message is a request for connections, with two entries for each channel. */
 #define MOST_BYTES (1 << 17)
 #define MOST_SKIPPED (1 << 20)
+/* That one listener has accepted and is still serving. NCCL needs three. */
+#define MOST_CALLERS 16
 
 int stream_release(struct stream *stream)
 {
@@ -155,6 +157,22 @@ struct stream *stream_listen(struct communicator *communicator, int fd, struct s
 	return adopt(communicator, (struct watch){ fd, EPOLLIN, listener_ready }, accepted);
 }
 
+/* Anyone on this host can connect and then say nothing, so the oldest of too many is closed. */
+static void make_room(const struct stream *listener, void (*serve)(struct stream *stream))
+{
+	struct stream *oldest = NULL;
+	int callers = 0;
+
+	emu_list_for_each(struct stream, stream, &listener->communicator->streams, node) {
+		if (stream->serve != serve || stream->socket != listener->socket)
+			continue;
+		oldest = oldest ?: stream;
+		callers++;
+	}
+	if (callers >= MOST_CALLERS)
+		stream_close(oldest);
+}
+
 struct stream *stream_accept(struct stream *listener, void (*serve)(struct stream *stream))
 {
 	struct communicator *communicator = listener->communicator;
@@ -162,8 +180,10 @@ struct stream *stream_accept(struct stream *listener, void (*serve)(struct strea
 
 	if (fd < 0 && (errno == EAGAIN || errno == ECONNABORTED))
 		return NULL;
-	if (fd >= 0)
+	if (fd >= 0) {
+		make_room(listener, serve);
 		return adopt(communicator, (struct watch){ fd, EPOLLIN, stream_ready }, serve);
+	}
 	stream_fail(communicator, -errno);
 	loop_close(&communicator->daemon->loop, &listener->watch);
 	return NULL;

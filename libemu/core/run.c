@@ -36,6 +36,8 @@ static void advance(struct emu_cursor *cursor)
 	struct emu_run *run = cursor->run;
 	int64_t time = cursor->event.time;
 
+	if (cursor->behind)
+		return;
 	if (step->after) {
 		struct emu_cursor *earlier = &run->cursors[step->after - 1];
 
@@ -98,6 +100,33 @@ static int64_t earliest_end(struct emu_run *run, const struct emu_header *header
 	return emu_max(end + schedule->detour_ns, time + transit);
 }
 
+/* Without a key, only their order on a socket tells whose frames are whose. */
+static bool keeps_order(const struct emu_group *group, const struct emu_step *step)
+{
+	return !group->format.key.width && !step->peer_stride;
+}
+
+static void line_up(struct emu_cursor *cursor, struct emu_socket *socket)
+{
+	cursor->behind = socket->last && socket->last->run != cursor->run;
+	if (cursor->behind)
+		socket->last->successor = cursor;
+	socket->last = cursor;
+}
+
+static void make_way(struct emu_cursor *cursor, struct emu_socket *socket)
+{
+	struct emu_cursor *next = cursor->successor;
+
+	if (socket->last == cursor)
+		socket->last = NULL;
+	if (!next)
+		return;
+	next->behind = false;
+	next->event.time = emu_max(next->event.time, cursor->event.time);
+	advance(next);
+}
+
 static void leave(struct emu_event *event)
 {
 	struct emu_cursor *cursor = emu_container_of(event, struct emu_cursor, event);
@@ -118,10 +147,12 @@ static void leave(struct emu_event *event)
 		group->stepper->error = -ENOMEM;
 		return;
 	}
-	if (++cursor->done < step->count)
+	if (++cursor->done < step->count) {
 		advance(cursor);
-	else
-		release(run, &cursor->followers);
+		return;
+	}
+	release(run, &cursor->followers);
+	make_way(cursor, socket);
 }
 
 static void run_free(struct emu_run *run)
@@ -130,6 +161,15 @@ static void run_free(struct emu_run *run)
 	emu_free(run->cursors);
 	emu_free(run->claimed);
 	emu_free(run);
+}
+
+static bool make_sockets(struct emu_group *group, const struct emu_schedule *schedule)
+{
+	for (uint32_t i = 0; i < schedule->nr_steps; i++)
+		if (keeps_order(group, &schedule->steps[i]) &&
+		    !emu_group_socket(group, schedule->steps[i].peer))
+			return false;
+	return true;
 }
 
 struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *script,
@@ -145,7 +185,7 @@ struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *scrip
 	run->stamps = emu_alloc(budget, script->nr_stamps, sizeof(*run->stamps));
 	run->cursors = emu_alloc(budget, schedule->nr_steps, sizeof(*run->cursors));
 	run->claimed = emu_alloc(budget, schedule->nr_inputs, sizeof(*run->claimed));
-	if (!run->stamps || !run->cursors || !run->claimed) {
+	if (!run->stamps || !run->cursors || !run->claimed || !make_sockets(group, schedule)) {
 		run_free(run);
 		return NULL;
 	}
@@ -167,6 +207,8 @@ struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *scrip
 		cursor->event.fire = leave;
 		cursor->event.time = start->origin + schedule->steps[i].at_ns;
 		run->frames_left += schedule->steps[i].count;
+		if (keeps_order(group, &schedule->steps[i]))
+			line_up(cursor, group->sockets[schedule->steps[i].peer]);
 		advance(cursor);
 	}
 	return run;

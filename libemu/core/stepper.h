@@ -104,7 +104,10 @@ bool emu_group_has_runs(const struct emu_group *group);
 /* Ends its runs, and frees its sockets. */
 void emu_group_close(struct emu_group *group);
 
-/* Runs with the same key take the real rank's frames in the order in which they were started. */
+/*
+ * Runs with the same key take the real rank's frames in the order in which they were started. If
+ * the format has no key, a run's first step on a socket also comes after the earlier runs' last.
+ */
 int emu_group_start(struct emu_group *group, struct emu_script *script,
 		    const struct emu_start *start);
 int emu_group_query(const struct emu_group *group, uint64_t cookie, struct emu_run_state *state);

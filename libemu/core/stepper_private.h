@@ -27,7 +27,9 @@ struct emu_cursor {
 	struct emu_run *run;
 	uint32_t done;
 	uint32_t next_waiter;
-	uint32_t followers; /* like emu_stamp.waiters */
+	uint32_t followers;	      /* like emu_stamp.waiters */
+	struct emu_cursor *successor; /* a later run's step, which is behind this one */
+	bool behind;
 };
 
 /* A schedule that has been started. */
@@ -68,6 +70,7 @@ struct emu_socket {
 	struct emu_flow from_real, to_real;
 	struct emu_list sent, due; /* frames from and to the real rank, oldest first */
 	struct emu_frame *reading; /* whose payload comes next */
+	struct emu_cursor *last;   /* if frames have no key: the newest step that has yet to send */
 	struct emu_event resume;
 	bool filled; /* since the last time that nothing was due */
 	uint32_t header_bytes;

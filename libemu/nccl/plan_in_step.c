@@ -41,6 +41,23 @@ static int64_t own_bytes(const struct emu_nccl_part *part, const struct emu_nccl
 	return emu_nccl_message_bytes(part, part->op.rank, index);
 }
 
+/*
+ * An LL kernel does not wait for an empty message, so ranks are out of step if some chunks are
+ * empty. A chunk with data has still had to make every hop before this one.
+ */
+static int64_t earliest(const struct emu_planner *planner, const struct emu_nccl_part *part,
+			const struct emu_nccl_move *move, uint32_t index)
+{
+	const struct emu_nccl_situation *situation = planner->situation;
+	uint64_t chunk =
+		emu_div_up(emu_div_up((int64_t)part->share.bytes, part->op.ranks), 16) * 16;
+
+	if (part->protocol != EMU_NCCL_LL || part->op.kind != EMU_OP_ALL_REDUCE || !move->bytes ||
+	    part->share.bytes > chunk * (part->op.ranks - 1))
+		return 0;
+	return index * (situation->link->settings.latency_ns + situation->host_ns);
+}
+
 /* @needed is what the peer has waited for last on this channel. */
 static void plan_part(struct emu_planner *planner, const struct emu_nccl_part *part,
 		      const struct emu_nccl_move *moves, size_t count, struct emu_wait *needed)
@@ -63,6 +80,7 @@ static void plan_part(struct emu_planner *planner, const struct emu_nccl_part *p
 			needed->delay_ns = planner->situation->host_ns;
 			continue;
 		}
+		step.at_ns += earliest(planner, part, move, direction->sends);
 		if (!planner->situation->packets) {
 			step.waits[0] = direction->sent;
 			step.waits[0].edge = EMU_EDGE_START;

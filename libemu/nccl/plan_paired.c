@@ -3,6 +3,7 @@
  * Sends and receives. A channel works on a batch of them at a time, and a peer begins a batch when
  * the one before has reached it. All ranks being alike, that is when the real rank's has arrived.
  */
+#include "libemu/nccl/cast.h"
 #include "libemu/nccl/plan_private.h"
 
 #define BATCH 8
@@ -23,13 +24,22 @@ static int64_t plan_send(struct emu_planner *planner, const struct emu_nccl_part
 	return (int64_t)part->share.bytes + (int64_t)connection->messages * EMU_NCCL_HEADER;
 }
 
+/* Of many ranks, no node is known to be this peer. */
+static int64_t lag_of_sender(const struct emu_nccl_lags *lags, const struct emu_nccl_part *part)
+{
+	bool known = part->op.ranks <= EMU_NCCL_EXACT_RANKS && lags->cast == emu_cast_of(part).name;
+
+	return known ? lags->start[part->op.root] : 0;
+}
+
 static void plan_receive(struct emu_planner *planner, const struct emu_nccl_part *part,
 			 const struct emu_nccl_connection *connection, struct channel *channel)
 {
 	uint32_t before = channel->receives++ / BATCH * BATCH;
 
 	for (uint32_t i = 0; i < connection->messages; i++) {
-		struct emu_step step = { .length = emu_nccl_message_bytes(part, part->op.root, i) };
+		struct emu_step step = { .length = emu_nccl_message_bytes(part, part->op.root, i),
+					 .at_ns = lag_of_sender(&planner->plan->lags, part) };
 
 		if (!i && before && before <= channel->sends)
 			step.waits[0] = channel->batch_ends[before - 1];
@@ -60,6 +70,15 @@ static int64_t plan_channel(struct emu_planner *planner, const struct emu_passag
 	return sent;
 }
 
+/* A peer that is late has caught up if it had the @time to, since it waited for others too. */
+static void catch_up(struct emu_nccl_lags *lags, int64_t time)
+{
+	for (int node = 0; node < EMU_NCCL_MAX_NODES; node++) {
+		lags->start[node] = emu_max(lags->start[node] - time, 0);
+		lags->busy[node] = 0;
+	}
+}
+
 void emu_plan_paired(struct emu_planner *planner, const struct emu_passage *passage)
 {
 	const struct emu_link_model *link = planner->situation->link;
@@ -78,6 +97,7 @@ void emu_plan_paired(struct emu_planner *planner, const struct emu_passage *pass
 	busy = emu_link_time(link, emu_max(sent, received)) +
 	       emu_link_ack_time(link, emu_min(sent, received));
 	plan->sent += sent;
-	plan->end_ns += emu_max(busy - link->burst_ns, 0) + link->settings.latency_ns;
-	memset(plan->lags.busy, 0, sizeof(plan->lags.busy));
+	busy = emu_max(busy - link->burst_ns, 0) + link->settings.latency_ns;
+	plan->end_ns += busy;
+	catch_up(&plan->lags, busy);
 }

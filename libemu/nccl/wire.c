@@ -4,7 +4,7 @@
 #include "libemu/core/schedule.h"
 #include "libemu/nccl/tree.h"
 
-#define MIN_SLICE_BYTES 32768
+#define LEAST_SLICE_PARTS 32 /* of a whole slice */
 #define MAX_CHUNK_BYTES (1 << 30)
 
 const struct emu_frame_format emu_nccl_format = {
@@ -115,7 +115,8 @@ int64_t emu_nccl_message_bytes(const struct emu_nccl_part *part, uint32_t rank, 
 
 	if (part->protocol == EMU_NCCL_LL)
 		return 2 * round_up(chunk, 8);
-	return piece(chunk, emu_max(slice, MIN_SLICE_BYTES), index % slices);
+	slice = emu_max(slice, (int64_t)part->share.chunk_bytes / slices / LEAST_SLICE_PARTS);
+	return piece(chunk, slice, index % slices);
 }
 
 uint32_t emu_nccl_chain_head(const struct emu_op *op)

@@ -21,7 +21,7 @@ FIXTURE(link)
 
 FIXTURE_SETUP(link)
 {
-	/* An earlier test's closed streams still retransmit to these addresses, and would be counted. */
+	/* An earlier test's closed streams still retransmit to these peers, and would count. */
 	ASSERT_EQ(0, unshare(CLONE_NEWNET));
 	wire_open(&self->wire, 16384);
 	self->near = wire_pair(&self->wire, wire_peer(&self->wire, 16383), &self->far);

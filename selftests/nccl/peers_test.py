@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from emulation import durations, emulate, methods
-from harness import main, trainemu
-from rig import JOBS, LIBRARIES, NEWEST, OLDEST, WITH_GPU, lines, real_collectives
-from runs import record, report, run
+from harness import ROOT, SkipError, main, trainemu
+from rig import JOBS, LIBRARIES, NEWEST, OLDEST, WITH_GPU, lines, real_collectives, torch_has_cuda
+from runs import record, report, run, script
 
 EVERYTHING = """
     all_reduce:4 all_reduce:64KiB all_reduce:5000004 reduce:1MiB,root=0 broadcast:4000,root=1
@@ -29,7 +29,7 @@ def test_every_operation_on_the_oldest_release():
     assert methods() >= {"ring/simple", "tree/ll", "pat/simple", "p2p/simple"}
     assert {"all_to_all", "gather", "reduce_scatter"} < {op["op"] for op in record("op")}
     assert report()["nccl"]["version"] == "2.28.3"
-    assert not report()["nccl"]["thinning"]
+    assert not report()["nccl"]["thinning"] and "loses track" not in str(report()["warnings"])
 
 
 def test_every_operation_thinned_on_the_newest():
@@ -98,10 +98,38 @@ def test_no_operation_beats_its_link():
 
 def test_the_peers_wait_for_the_kernel_and_for_a_straggler():
     """NCCL announces an operation when it is queued, here long before its stream comes to it."""
-    emulate("recv:4,peer=1 recv:1MiB,peer=1,stall=300", "--rate", "100mbit")
-    assert durations("recv")[1] > 2**20 * 8 / 100e6
+    # A transfer to the real rank itself would make the oldest release stamp later kernels wrongly.
+    cases = "all_to_all:64KiB gather:64KiB,root=0 scatter:64KiB,root=0 sendrecv:4,shift=0"
+    late = "recv:1MiB,peer=1,stall=300"
+    times = emulate(f"--no-check {cases} {late}", "--rate", "100mbit", library=OLDEST)[late]
+    assert 2**20 * 8 / 100e6 < durations("recv")[0] <= times["seconds"][0] + 0.01
     emulate("all_reduce:4,repeats=2", "--set", "peer.2.delay=200ms")
     assert min(durations("all_reduce")) > 0.19
+
+
+def test_a_replay_after_a_call_outside_its_graph_is_untrusted_where_nccl_miscounts():
+    source = """if True:
+        import ctypes, libnccl as nccl
+        comm, graph = nccl.connect(), ctypes.c_void_p()
+        arguments = ("AllReduce", *[nccl.upload(bytes(4))] * 2, 1, nccl.Type.int32, nccl.Op.sum)
+        nccl.call("cudaStreamBeginCapture", comm.stream, 0)
+        comm.run(*arguments)
+        nccl.call("cudaStreamEndCapture", comm.stream, ctypes.byref(graph))
+        comm.run(*arguments)
+        executable = nccl.made("cudaGraphInstantiateWithFlags", graph, 0)
+        nccl.call("cudaGraphLaunch", executable, comm.stream)
+        nccl.call("cudaDeviceSynchronize")
+    """
+    for library in LIBRARIES:
+        env = {"NCCL_LIB": str(library), "PYTHONPATH": str(ROOT / "selftests" / "gpu" / "jobs")}
+        run([WITH_GPU, sys.executable, "-c", source], "--rank", 2, world=5, env=env)
+        assert ("loses track" in str(report()["warnings"])) == (library == OLDEST)
+
+
+def test_kernels_that_skip_empty_messages_keep_their_order_and_their_hops():
+    env = {"NCCL_ALGO": "Ring", "NCCL_PROTO": "LL"}
+    emulate("all_reduce:4,repeats=20,queued", "--rank", 7, "--latency", "1ms", world=8, env=env)
+    assert sum(durations("all_reduce")) > 20 * 14e-3
 
 
 def test_nccl_tunes_for_the_emulated_nic_as_the_model_does():
@@ -122,18 +150,20 @@ def test_transport_variables_are_overridden_and_tuning_ones_honoured():
         "NCCL_NET": "IB",
         "NCCL_NSOCKS_PERTHREAD": "4",
         "NCCL_TOPO_FILE": "site.xml",
-        "NCCL_ALGO": "Tree",
-        "NCCL_BUFFSIZE": "1048576",
+        "NCCL_ALGO": "Tree;allgather:Ring",
+        "NCCL_BUFFSIZE": "65536",
         "NCCL_MIN_NCHANNELS": "6",
     }
-    emulate("all_reduce:8MiB", "--rank", 2, world=5, env=env)
-    assert [(op["algorithm"], op["channels"]) for op in record("op")] == [("tree", 6)]
+    emulate("all_reduce:8MiB all_gather:6000020", "--rank", 2, world=5, env=env)
+    assert [(op["algorithm"], op["channels"]) for op in record("op")] == [("tree", 6), ("ring", 6)]
     overridden = {text.partition("=")[0] for text in report()["nccl"]["overrides"]}
     assert overridden == set(list(env)[:4])
 
 
 def test_pytorch_with_lazy_and_with_split_groups():
     """Its subgroup is the odd ranks, which nothing but the job tells."""
+    if not torch_has_cuda():
+        raise SkipError("this PyTorch is not built for CUDA")
     for option in [], ["--device-id"]:
         command = [WITH_GPU, sys.executable, JOBS / "torch_nccl.py", *option]
         env = {"TORCH_NCCL_RANKS_PER_ROOT": "4"} if option else {}
@@ -142,6 +172,25 @@ def test_pytorch_with_lazy_and_with_split_groups():
         lags = {(op["ranks"], op["lag"] > 0) for op in record("op") if op["op"] == "all_reduce"}
         assert lags == {(16, True), (8, False)}
         assert {op.get("library") for op in record("op")} == {"nccl", None}
+
+
+def test_pytorchs_mesh_has_its_groups_and_steps_end_when_the_gpu_gets_there():
+    if not torch_has_cuda():
+        raise SkipError("this PyTorch is not built for CUDA")
+    job = script("""
+        from torch.distributed.device_mesh import init_device_mesh
+        dist.init_process_group("nccl", device_id=torch.device("cuda", 0))
+        mesh = init_device_mesh("cuda", (4, 2), mesh_dim_names=("dp", "tp"))
+        gradient = torch.zeros(2**18).to("cuda")
+        optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+        for _ in range(30):
+            dist.all_reduce(gradient, group=mesh["dp"].get_group())
+            optimizer.step()
+        torch.cuda.synchronize()
+    """)
+    run([WITH_GPU, *job], "--rank", 5, "--rate", "200mbit", "--steps", 8, world=8)
+    assert {(op["ranks"], op["rank"]) for op in record("op")} == {(4, 2)}
+    assert report()["step_ms"]["mean"] > 0.8 * 1.5 * 2**20 * 8 / 200e3
 
 
 if __name__ == "__main__":

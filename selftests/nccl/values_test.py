@@ -51,13 +51,12 @@ def test_what_needs_real_peers_is_refused_by_name():
         import ctypes, libnccl as nccl
         comm, handle = nccl.connect(), ctypes.byref(ctypes.c_void_p())
         memory = nccl.made("ncclMemAlloc", 4096)
-        nccl.call("ncclCommRegister", comm.handle, memory, 4096, handle)
-        print("registered", flush=True)
-        nccl.call("ncclCommWindowRegister", comm.handle, memory, 4096, handle, 1)
+        nccl.call("{}", comm.handle, memory, 4096, handle, 1)
     """
-    done = run_python("-c", source, status=125)
-    assert done.stdout == "registered\n"
-    assert "ncclCommWindowRegister(), but symmetric memory needs real peers" in done.stderr
+    features = {"ncclCommWindowRegister": "symmetric memory", "ncclCommRegister": "user buffers"}
+    for function, feature in features.items():
+        errors = run_python("-c", source.format(function), status=125).stderr
+        assert f"{function}()" in errors and f"{feature} needs real peers" in errors
 
 
 def test_a_build_without_nvcc_names_the_cure():

@@ -215,4 +215,25 @@ TEST_F(engine, a_bare_frame_takes_the_links_time_with_only_its_header)
 	EXPECT_EQ(FRAME, due_by(self, ANSWER_DUE));
 }
 
+TEST_F(engine, without_a_key_no_run_overtakes_another_on_a_socket)
+{
+	struct emu_frame_format format = emu_gloo_format;
+
+	emu_group_close(self->group);
+	format.key.width = 0;
+	ASSERT_EQ(0, emu_group_open(&self->stepper, 2, &format, &self->group));
+	ASSERT_EQ(0, emu_group_attach(self->group, 1, self, &self->socket));
+	self->schedule.nr_inputs = 0;
+	self->step = (struct emu_step){
+		.peer = 1, .count = 1, .type = EMU_GLOO_DATA, .length = PAYLOAD, .at_ns = DELAY
+	};
+	ASSERT_EQ(0, start(self));
+	self->step = (struct emu_step){ .peer = 1, .count = 1 };
+	ASSERT_EQ(0, start(self));
+	EXPECT_EQ(0, due_by(self, DELAY + LATENCY));
+	ASSERT_EQ(FRAME, due_by(self, ANSWER_DUE));
+	emu_socket_wrote(self->socket, FRAME, ANSWER_DUE);
+	EXPECT_EQ(EMU_GLOO_HEADER, due_by(self, ANSWER_DUE));
+}
+
 TEST_HARNESS_MAIN

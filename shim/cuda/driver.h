@@ -51,6 +51,7 @@ typedef struct {
 	X(cuEventRecord, CUevent event, CUstream stream)                                           \
 	X(cuGetErrorName, int error, const char **name)                                            \
 	X(cuInit, unsigned int flags)                                                              \
+	X(cuLaunchHostFunc, CUstream stream, void (*function)(void *data), void *data)             \
 	X(cuLaunchKernel, CUfunction function, unsigned int grid_x, unsigned int grid_y,           \
 	  unsigned int grid_z, unsigned int block_x, unsigned int block_y, unsigned int block_z,   \
 	  unsigned int shared_bytes, CUstream stream, void **parameters, void **extra)             \

@@ -10,6 +10,7 @@
 struct nccl_welcome {
 	struct nccl_layout layout;
 	int64_t rate_bits_per_s, latency_ns;
+	bool miscounts_replays; /* of a graph, after a call that was not captured */
 	/* Of a payload of THIN_MIN_BYTES, the peers send only a byte; and the real rank none. */
 	bool peers_thin, rank_thins;
 };
@@ -26,6 +27,7 @@ struct nccl_task {
 	uint64_t bytes;	 /* that its channels share out */
 	uint32_t algorithm, protocol;
 	uint32_t channels;
+	uint32_t miscounted; /* NCCL will stamp this kernel and all later ones wrongly */
 };
 
 /* What the proxy thread will do for a task on one socket. */

@@ -75,7 +75,11 @@ static ncclResult_t all_gather(struct call *call)
 	return divert(call, all_copies(call));
 }
 
-/* NCCL runs an all-to-all, a gather and a scatter as sends and receives. */
+/*
+ * NCCL runs an all-to-all, a gather and a scatter as sends and receives. It must not get one to the
+ * real rank itself, since before 2.32 it then loses count of its kernels, and stamps each with an
+ * earlier one's time. It leaves out one that is in place.
+ */
 static void note_receives(const struct call *call, enum invention invention)
 {
 	communicator_invented(call->communicator, EMU_OP_RECV, invention);
@@ -83,30 +87,44 @@ static void note_receives(const struct call *call, enum invention invention)
 
 static ncclResult_t all_to_all(struct call *call)
 {
+	ncclResult_t result = divert(call, own_block(call, all_copies(call)));
+
 	note_receives(call, INVENTED_NOTHING);
-	return divert(call, own_block(call, all_copies(call)));
+	call->in = call->in ? call->out : NULL;
+	return result;
 }
 
 static ncclResult_t gather(struct call *call)
 {
-	if (!is_root(call))
+	ncclResult_t result;
+
+	if (!is_root(call) || !call->in || !call->out)
 		return ncclSuccess;
 	note_receives(call, INVENTED_NOTHING);
-	return all_gather(call);
-}
-
-/* What the root of this and the next gets is its own, so NCCL is right. */
-static ncclResult_t broadcast(struct call *call)
-{
-	return is_root(call) ? offer(call, TASK_BROADCAST) : await(call, TASK_BROADCAST);
+	result = all_gather(call);
+	call->in = (char *)call->out + call->root * call->bytes;
+	return result;
 }
 
 static ncclResult_t scatter(struct call *call)
 {
-	if (is_root(call))
+	ncclResult_t result;
+
+	if (!is_root(call)) {
+		note_receives(call, call_noise(call));
+		return divert(call, call_fill(call, FILL_NOISE, call->bytes));
+	}
+	if (!call->in || !call->out)
 		return ncclSuccess;
-	note_receives(call, call_noise(call));
-	return divert(call, call_fill(call, FILL_NOISE, call->bytes));
+	result = divert(call, own_block(call, one_copy(call)));
+	call->out = (char *)call->in + call->root * call->bytes;
+	return result;
+}
+
+/* What the root gets is its own, so NCCL is right. */
+static ncclResult_t broadcast(struct call *call)
+{
+	return is_root(call) ? offer(call, TASK_BROADCAST) : await(call, TASK_BROADCAST);
 }
 
 static ncclResult_t send_to(struct call *call)
@@ -118,7 +136,7 @@ static ncclResult_t send_to(struct call *call)
 static ncclResult_t receive_from(struct call *call)
 {
 	if (is_root(call))
-		return ncclSuccess;
+		return await(call, TASK_RECEIVE);
 	call->in = python_gather_input(call->bytes);
 	if (!call->in)
 		return await(call, TASK_RECEIVE);
@@ -175,8 +193,26 @@ COLLECTIVE(ncclAlltoAll, all_to_all, PLAIN)
 COLLECTIVE(ncclGather, gather, ROOTED)
 COLLECTIVE(ncclBroadcast, broadcast, ROOTED)
 COLLECTIVE(ncclScatter, scatter, ROOTED)
-OPERATION(ncclSend, send_to, INPUT_ONLY)
-OPERATION(ncclRecv, receive_from, OUTPUT_ONLY)
+
+static bool is_to_oneself(const struct call *call)
+{
+	const struct communicator *communicator = communicator_find(call->comm);
+
+	return communicator && (uint32_t)call->root == communicator->rank;
+}
+
+#define PAIRED(name, operation, LIST)                                                        \
+	INTERPOSE_NCCL(name, LIST(PARAMETER))                                                \
+	{                                                                                    \
+		struct call call = { LIST(FIELD) };                                          \
+		ncclResult_t result = play(&call, operation);                                \
+                                                                                             \
+		return result || is_to_oneself(&call) ? result :                             \
+							ORIGINAL_NCCL(name)(LIST(ARGUMENT)); \
+	}
+
+PAIRED(ncclSend, send_to, INPUT_ONLY)
+PAIRED(ncclRecv, receive_from, OUTPUT_ONLY)
 
 /* NCCL's own calls ncclBroadcast() by name, so the operation would be played twice. */
 ncclResult_t broadcast_in_place(OUTPUT_ONLY(PARAMETER)) EXPORTED_AS("ncclBcast");

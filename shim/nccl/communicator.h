@@ -14,7 +14,9 @@ struct communicator {
 	struct emu_list node;
 	_Atomic uint32_t invented[EMU_OP_KINDS]; /* as last announced */
 	_Atomic uint64_t kernels, tasks;	 /* that have been announced */
-	_Atomic uint64_t started;		 /* the task that was last said to have begun */
+	_Atomic bool captured;			 /* the latest call was */
+	_Atomic bool miscounted;
+	_Atomic uint64_t started; /* the task that was last said to have begun */
 };
 
 /* NCCL is initialising the one whose record has this @address. NULL if it has no peers. */

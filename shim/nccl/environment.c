@@ -5,19 +5,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "shim/client.h"
+#include "shim/interpose.h"
 #include "shim/nccl/topology.h"
 
 #define ON_SOCKETS "the peers are played on TCP sockets"
 #define ONE_SOCKET "one socket for each connection is enough here"
 #define REAL_PEERS "that needs real peers"
 
-static const struct setting {
+/* Their values are known only in the job. */
+enum {
+	INTERFACE,
+	TOPOLOGY,
+	PROFILER,
+};
+
+static struct setting {
 	const char *name;
 	const char *value; /* NULL to unset it */
 	const char *reason;
 } settings[] = {
+	[INTERFACE] = { "NCCL_SOCKET_IFNAME", NULL, "the peers are behind that interface" },
+	[TOPOLOGY] = { "NCCL_TOPO_FILE", NULL, "a copy, with the emulated NIC added" },
+	[PROFILER] = { "NCCL_PROFILER_PLUGIN", NULL, "the peers need the shim's events" },
 	{ "NCCL_NET", "Socket", ON_SOCKETS },
 	{ "NCCL_NET_PLUGIN", "none", ON_SOCKETS },
 	{ "NCCL_OOB_NET_ENABLE", "0", ON_SOCKETS },
@@ -39,33 +51,63 @@ static const struct setting {
 	{ "NCCL_GIN_ENABLE", "0", REAL_PEERS },
 };
 
-static void enforce(const struct setting *setting)
-{
-	struct announcement override = { .type = ANNOUNCE_OVERRIDE };
-	const char *asked = getenv(setting->name);
+#define NR_SETTINGS (sizeof(settings) / sizeof(*settings))
 
-	if (asked && (!setting->value || strcmp(asked, setting->value) != 0)) {
-		snprintf(override.text, sizeof(override.text), "%s=%.120s is %s%.120s: %s",
-			 setting->name, asked, setting->value ? "set to " : "unset",
-			 setting->value ?: "", setting->reason);
-		announce(&override);
-	}
-	if (setting->value ? setenv(setting->name, setting->value, true) : unsetenv(setting->name))
-		unsupported("cannot set %s: %m", setting->name);
+static _Atomic bool enforced;
+
+/* Allocators ask before dlsym() can work, so this cannot be left to libc's. */
+static char *look_up(const char *name)
+{
+	size_t length = strlen(name);
+
+	for (char **entry = environ; length && entry && *entry; entry++)
+		if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
+			return *entry + length + 1;
+	return NULL;
 }
 
-void nccl_set_environment(void)
+char *diverted_getenv(const char *name) EXPORTED_AS("getenv");
+
+char *diverted_getenv(const char *name)
 {
-	char interface[sizeof(cluster.interface) + 1];
+	if (!emulated() || strncmp(name, "NCCL_", strlen("NCCL_")) != 0)
+		return look_up(name);
+	/* An NCCL that has gone past the shim would wait for its peers for ever. */
+	if (!enforced && !strcmp(name, "NCCL_SOCKET_FAMILY"))
+		refuse("the job's NCCL is linked statically or called through dlsym(), where the "
+		       "shim cannot reach it. Link to libnccl.so.2, as PyPI's PyTorch does: "
+		       "pip install --upgrade torch nvidia-nccl-cu13");
+	for (size_t i = 0; enforced && i < NR_SETTINGS; i++)
+		if (!strcmp(name, settings[i].name))
+			return (char *)settings[i].value;
+	return look_up(name);
+}
+
+static void report_override(const struct setting *setting)
+{
+	struct announcement override = { .type = ANNOUNCE_OVERRIDE };
+	const char *asked = look_up(setting->name), *value = setting->value ?: "";
+
+	/* An interface's name begins with a "=", so that no longer one matches too. */
+	value += *value == '=';
+	if (!asked || !strcmp(asked + (*asked == '='), value))
+		return;
+	snprintf(override.text, sizeof(override.text), "%s=%.120s is %s%.120s: %s", setting->name,
+		 asked, setting->value ? "set to " : "unset", value, setting->reason);
+	announce(&override);
+}
+
+void nccl_enforce_variables(void)
+{
+	static char interface[sizeof(cluster.interface) + 1];
 	Dl_info shim;
 
-	for (size_t i = 0; i < sizeof(settings) / sizeof(*settings); i++)
-		enforce(&settings[i]);
 	snprintf(interface, sizeof(interface), "=%s", cluster.interface);
-	enforce(&(struct setting){ "NCCL_SOCKET_IFNAME", interface, "the peers are behind that" });
-	enforce(&(struct setting){ "NCCL_TOPO_FILE", topology_file(),
-				   "a copy, with the emulated NIC added" });
-	dladdr(nccl_set_environment, &shim);
-	enforce(&(struct setting){ "NCCL_PROFILER_PLUGIN", shim.dli_fname,
-				   "NCCL loads only one, and the peers need the shim's" });
+	dladdr(nccl_enforce_variables, &shim);
+	settings[INTERFACE].value = interface;
+	settings[TOPOLOGY].value = topology_file();
+	settings[PROFILER].value = shim.dli_fname;
+	for (size_t i = 0; i < NR_SETTINGS; i++)
+		report_override(&settings[i]);
+	enforced = true;
 }

@@ -6,8 +6,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "shim/client.h"
 #include "shim/cuda/gpu.h"
@@ -15,8 +13,6 @@
 #include "shim/torch.h"
 
 struct nccl_welcome welcome;
-
-static _Atomic bool joining;
 
 void *nccl_address(struct original *original)
 {
@@ -32,27 +28,6 @@ void *nccl_address(struct original *original)
 	return original->address;
 }
 
-/*
- * An NCCL that is linked statically, or called through dlsym(), goes past the shim and would wait
- * for its peers for ever. It gives itself away by a variable that it reads as it starts.
- */
-char *diverted_getenv(const char *name) EXPORTED_AS("getenv");
-
-char *diverted_getenv(const char *name)
-{
-	size_t length = strlen(name);
-
-	if (!joining && emulated() && !strcmp(name, "NCCL_SOCKET_FAMILY"))
-		refuse("the job's NCCL is linked statically or called through dlsym(), where the "
-		       "shim cannot reach it. Link to libnccl.so.2, as PyPI's PyTorch does: "
-		       "pip install --upgrade torch nvidia-nccl-cu13");
-	/* Allocators call this before dlsym() can work, so it cannot ask libc's. */
-	for (char **entry = environ; length && entry && *entry; entry++)
-		if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
-			return *entry + length + 1;
-	return NULL;
-}
-
 static void join(void)
 {
 	static struct original get_version = { .symbol = "ncclGetVersion" };
@@ -62,7 +37,6 @@ static void join(void)
 	int version = 0;
 	Dl_info info;
 
-	joining = true;
 	if (torch_present())
 		torch_join();
 	function(&version);
@@ -75,7 +49,7 @@ static void join(void)
 	library.id = version;
 	announce_and_ask(&library, &welcome, sizeof(welcome));
 	gpu_require_kernel();
-	nccl_set_environment();
+	nccl_enforce_variables();
 }
 
 void nccl_join(void)

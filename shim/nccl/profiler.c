@@ -20,6 +20,8 @@
 #define TASK_RUNS_AHEAD ((uintptr_t)2 << TASK_BITS)
 #define COMMUNICATOR_SHIFT (TASK_BITS + 2)
 
+#define CALL_CAPTURED 1
+
 /* Two quartz clocks drift apart by less than one part in this. */
 #define DRIFT 20000
 
@@ -120,12 +122,16 @@ static struct nccl_task paired_task(const struct event *event)
 	};
 }
 
-static uintptr_t announce_task(struct communicator *communicator, struct nccl_task task)
+static uintptr_t announce_task(struct communicator *communicator, uintptr_t call,
+			       struct nccl_task task)
 {
 	uintptr_t handle =
 		(uintptr_t)communicator->number << COMMUNICATOR_SHIFT | ++communicator->tasks;
 	struct announcement announcement = about_task(ANNOUNCE_TASK, handle);
 
+	if (welcome.miscounts_replays && call == CALL_CAPTURED && !communicator->captured)
+		communicator->miscounted = true;
+	task.miscounted = communicator->miscounted;
 	task.op.ranks = communicator->ranks;
 	task.op.rank = communicator->rank;
 	announcement.task = task;
@@ -189,12 +195,18 @@ static ncclResult_t start_event(void *context, uintptr_t *handle, const struct e
 	*handle = 0;
 	if (!communicator)
 		return ncclSuccess;
-	if (event->type == EVENT_GROUP) {
+	if (event->type == EVENT_COLLECTIVE_CALL || event->type == EVENT_PAIRED_CALL) {
+		communicator->captured = event->type == EVENT_PAIRED_CALL ?
+						 event->paired_call.captured :
+						 event->collective_call.captured;
+		*handle = communicator->captured ? CALL_CAPTURED : 0;
+	} else if (event->type == EVENT_GROUP) {
 		*handle = ++communicator->kernels;
 	} else if (event->type == EVENT_COLLECTIVE) {
-		*handle = announce_task(communicator, collective_task(communicator, event));
+		*handle = announce_task(communicator, event->parent,
+					collective_task(communicator, event));
 	} else if (event->type == EVENT_PAIRED && event->paired.peer != (int)communicator->rank) {
-		*handle = announce_task(communicator, paired_task(event));
+		*handle = announce_task(communicator, event->parent, paired_task(event));
 	} else if (event->type == EVENT_PROXY_OP && event->parent) {
 		announce_proxy_op(handle, event);
 	} else if (event->type == EVENT_KERNEL_CHANNEL && event->parent) {
@@ -230,6 +242,8 @@ static ncclResult_t init(void **context, uint64_t hash, int *events, const char 
 	*context = communicator_begin(context, ranks, rank);
 	*events = EVENT_GROUP | EVENT_COLLECTIVE | EVENT_PAIRED | EVENT_PROXY_OP |
 		  EVENT_KERNEL_CHANNEL;
+	if (welcome.miscounts_replays)
+		*events |= EVENT_COLLECTIVE_CALL | EVENT_PAIRED_CALL;
 	return ncclSuccess;
 }
 

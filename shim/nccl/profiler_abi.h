@@ -3,6 +3,7 @@
 #ifndef SHIM_NCCL_PROFILER_ABI_H
 #define SHIM_NCCL_PROFILER_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "shim/nccl/abi.h"
@@ -13,6 +14,8 @@ enum event_type {
 	EVENT_PAIRED = 4,
 	EVENT_PROXY_OP = 8,
 	EVENT_KERNEL_CHANNEL = 64,
+	EVENT_COLLECTIVE_CALL = 512, /* the parent of a collective, on every replay too */
+	EVENT_PAIRED_CALL = 1024,
 };
 
 #define STATE_KERNEL_CHANNEL_STOP 22
@@ -23,6 +26,21 @@ struct event {
 	uintptr_t parent;
 	int rank;
 	union {
+		struct {
+			const char *function;
+			size_t count;
+			const char *type;
+			int root;
+			void *stream;
+			bool captured;
+		} collective_call;
+		struct {
+			const char *function;
+			size_t count;
+			const char *type;
+			void *stream;
+			bool captured;
+		} paired_call;
 		struct {
 			uint64_t sequence;
 			const char *function;

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
-/*
- * The parts of NCCL that need real peers. ncclCommRegister() is not among them: over sockets NCCL
- * only notes the buffer, and PyTorch registers the memory of its graphs unasked.
- */
+/* The parts of NCCL that need real peers. */
 #include "shim/client.h"
 #include "shim/nccl/communicator.h"
 #include "shim/nccl/library.h"
+#include "shim/torch.h"
 
 #define SYMMETRIC_MEMORY "symmetric memory"
 #define ONE_SIDED "one-sided communication"
@@ -30,6 +28,11 @@ static void refuse_if(bool has_peers, const char *function, const char *feature)
 REFUSE(ncclCommWindowRegister, SYMMETRIC_MEMORY, communicator_find(comm),
        (ncclComm_t comm, void *buffer, size_t size, void *window, int flags),
        (comm, buffer, size, window, flags))
+
+/* PyTorch registers the memory of its graphs unasked. Over sockets NCCL only makes a note of that. */
+REFUSE(ncclCommRegister, "registering user buffers", communicator_find(comm) && !torch_present(),
+       (ncclComm_t comm, void *buffer, size_t size, void **handle),
+       (comm, buffer, size, handle))
 
 REFUSE(ncclDevCommCreate, "NCCL's device API", communicator_find(comm),
        (ncclComm_t comm, const void *requirements, void *device_comm),

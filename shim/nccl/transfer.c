@@ -66,8 +66,8 @@ static const struct call *take_send(const struct settlement *settlement, const s
 	for (struct task *task = settlement->tasks; task < settlement->end; task++) {
 		const struct call *send = &task->call;
 
-		if (task->role != TASK_SEND || task->matched || send->bytes != receive->bytes ||
-		    !go_together(send, receive))
+		if (task->role != TASK_SEND || task->matched || is_root(send) ||
+		    send->bytes != receive->bytes || !go_together(send, receive))
 			continue;
 		if (!best || echo_is_better(&op, send->root, best->call.root))
 			best = task;
@@ -147,6 +147,19 @@ static enum invention settle_broadcast(struct settlement *settlement, const stru
 	return own->bytes == broadcast->bytes ? INVENTED_NOTHING : INVENTED_ECHO;
 }
 
+/* NCCL never sees these. They go by their order, as it would take them. */
+static void settle_own(struct settlement *settlement, const struct call *receive)
+{
+	for (struct task *task = settlement->tasks; task < settlement->end; task++) {
+		if (task->role != TASK_SEND || task->matched || !is_root(&task->call) ||
+		    task->call.comm != receive->comm)
+			continue;
+		task->matched = true;
+		write_result(settlement, receive, &task->call);
+		return;
+	}
+}
+
 static void keep_sends(struct settlement *settlement)
 {
 	unsigned int kept = 0;
@@ -176,7 +189,9 @@ int transfers_settle(struct task *tasks, size_t count)
 	for (const struct task *task = tasks; task < settlement.end; task++) {
 		const struct call *call = &task->call;
 
-		if (task->role == TASK_RECEIVE)
+		if (task->role == TASK_RECEIVE && is_root(call))
+			settle_own(&settlement, call);
+		else if (task->role == TASK_RECEIVE)
 			communicator_invented(call->communicator, EMU_OP_RECV,
 					      settle_receive(&settlement, call));
 		else if (task->role == TASK_BROADCAST && !is_root(call))

@@ -11,6 +11,7 @@
 struct channel {
 	uint32_t sends, receives;
 	struct emu_wait *batch_ends; /* the last message of each send */
+	bool exchanges;
 };
 
 static int64_t plan_send(struct emu_planner *planner, const struct emu_nccl_part *part,
@@ -35,11 +36,13 @@ static int64_t lag_of_sender(const struct emu_nccl_lags *lags, const struct emu_
 static void plan_receive(struct emu_planner *planner, const struct emu_nccl_part *part,
 			 const struct emu_nccl_connection *connection, struct channel *channel)
 {
+	const struct emu_nccl_lags *lags = &planner->plan->lags;
+	int64_t lag = channel->exchanges ? emu_nccl_latest_lag(lags) : lag_of_sender(lags, part);
 	uint32_t before = channel->receives++ / BATCH * BATCH;
 
 	for (uint32_t i = 0; i < connection->messages; i++) {
 		struct emu_step step = { .length = emu_nccl_message_bytes(part, part->op.root, i),
-					 .at_ns = lag_of_sender(&planner->plan->lags, part) };
+					 .at_ns = lag };
 
 		if (!i && before && before <= channel->sends)
 			step.waits[0] = channel->batch_ends[before - 1];
@@ -47,10 +50,23 @@ static void plan_receive(struct emu_planner *planner, const struct emu_nccl_part
 	}
 }
 
+/* Whether all ranks send to all. The last to start then holds them all up. */
+static bool exchanges(const struct emu_passage *passage)
+{
+	const struct emu_nccl_part *parts = passage->parts;
+	uint32_t tasks[2] = {}, peers = parts->op.ranks - 1;
+
+	for (size_t i = 0; i < passage->nr_parts; i++)
+		tasks[parts[i].op.kind == EMU_OP_SEND] +=
+			!i || parts[i].op.kind != parts[i - 1].op.kind ||
+			parts[i].op.root != parts[i - 1].op.root;
+	return peers > 1 && tasks[0] >= peers && tasks[1] >= peers;
+}
+
 static int64_t plan_channel(struct emu_planner *planner, const struct emu_passage *passage,
 			    uint32_t number, struct emu_wait *room)
 {
-	struct channel channel = { .batch_ends = room };
+	struct channel channel = { .batch_ends = room, .exchanges = exchanges(passage) };
 	int64_t sent = 0;
 
 	for (size_t i = 0; i < passage->nr_parts; i++) {
@@ -98,6 +114,7 @@ void emu_plan_paired(struct emu_planner *planner, const struct emu_passage *pass
 	       emu_link_ack_time(link, emu_min(sent, received));
 	plan->sent += sent;
 	busy = emu_max(busy - link->burst_ns, 0) + link->settings.latency_ns;
+	busy += exchanges(passage) ? emu_nccl_latest_lag(&plan->lags) : 0;
 	plan->end_ns += busy;
 	catch_up(&plan->lags, busy);
 }

@@ -79,14 +79,15 @@ static void set_up(struct scene *scene, const struct emu_passage *passage)
 static struct emu_step step_of(const struct scene *scene, const struct emu_hop *hop, uint32_t index)
 {
 	const struct emu_nccl_situation *situation = scene->planner->situation;
+	int64_t latency = situation->link->settings.latency_ns;
 	struct emu_step step = { .length = hop->from->lane->messages[index].bytes,
 				 .at_ns = hop->times[index].left };
 
 	if (index)
-		step.at_ns = emu_max(step.at_ns, hop->times[index - 1].arrived -
-							 situation->link->settings.latency_ns);
-	if (!situation->packets)
-		step.transit_ns = emu_max(hop->times[index].arrived - step.at_ns, 0);
+		step.at_ns = emu_max(step.at_ns, hop->times[index - 1].arrived - latency);
+	/* A NIC knows nothing of the peer's link, so the last byte is held back for that. */
+	step.transit_ns = emu_max(
+		hop->times[index].arrived - step.at_ns - (situation->packets ? latency : 0), 0);
 	return step;
 }
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The cases of the accuracy benchmark. A case's name says all that there is to know about it."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,10 +16,11 @@ latency, as in n4-100mbit-2ms or n6-1gbit-500us.
   ddp-CLUSTER-SIZE-TIME              a layer's gradient and its forward pass, as in 1MiB-20ms
   collective-CLUSTER-OPERATION-SIZE  all_reduce, all_gather, broadcast or gather
   training-CLUSTER                   DDP that really computes
-  nccl-CLUSTER-OPERATION-ALGORITHM-PROTOCOL-SIZE-rankR
+  nccl-CLUSTER-OPERATION-ALGORITHM-PROTOCOL-PACE-SIZE-rankR
                                      all_reduce, all_gather, reduce_scatter, broadcast, reduce,
-                                     all_to_all, sendrecv (round a ring) or send (from each even
-                                     rank); ring, tree, pat or any; simple, ll or any"""
+                                     all_to_all, sendrecv (round a ring) or send (0 to 1); ring,
+                                     tree, pat or any; simple, ll or any; apart (a barrier ends
+                                     each step) or looped"""
 
 # The error that a case of each workload may have. Real compute drifts by more than that on most
 # machines, so it has a confidence interval instead.
@@ -48,30 +50,31 @@ COLLECTIVE_SIZES = {
 COLLECTIVE_STEPS = {"all_reduce": 7, "all_gather": 9, "broadcast": 3, "gather": 9}
 COMPUTE_STEPS = 15
 
-# 1 MiB is a message or two on each connection, and 6 MiB fills the pipelines.
-NCCL_SIZES = {
-    "n2-100mbit-0ms": ["1MiB", "6MiB"],
-    "n4-100mbit-0ms": ["1MiB", "6MiB"],
-    "n4-50mbit-5ms": ["1MiB"],
-    "n8-50mbit-0ms": ["1MiB", "6MiB"],
-    "n8-25mbit-5ms": ["1MiB"],
-}
 # The ranks whose parts differ. In the first tree, 0 is the root, the middle one its child and 1 a
-# leaf. A broadcast goes from 0 to the last, and a reduction from 1 to 0.
+# leaf. A broadcast goes from 0 to the last, and a reduction from 1 to 0. Without a barrier, a rank
+# that only sends would time the filling of its buffers.
 NCCL_RANKS = {
-    ("all_reduce", "ring", "simple"): ["second"],
-    ("all_gather", "ring", "simple"): ["second"],
-    ("reduce_scatter", "ring", "simple"): ["second"],
-    ("all_reduce", "tree", "simple"): ["first", "second", "middle"],
-    ("all_gather", "pat", "simple"): ["first"],
-    ("reduce_scatter", "pat", "simple"): ["middle"],
-    ("all_reduce", "ring", "ll"): ["last"],
-    ("broadcast", "any", "any"): ["first", "middle", "last"],
-    ("reduce", "any", "any"): ["first", "second", "middle"],
-    ("send", "any", "any"): ["first", "second"],
-    ("sendrecv", "any", "any"): ["last"],
-    ("all_to_all", "any", "any"): ["last"],
+    "all_reduce-ring-simple-looped": ["second"],
+    "all_reduce-ring-ll-looped": ["last"],
+    "all_gather-ring-simple-looped": ["second"],
+    "reduce_scatter-ring-simple-looped": ["last"],
+    "all_reduce-tree-simple-apart": ["first", "second", "middle"],
+    "all_reduce-tree-simple-looped": ["first", "second", "middle"],
+    "all_gather-pat-simple-apart": ["first"],
+    "all_gather-pat-simple-looped": ["last"],
+    "reduce_scatter-pat-simple-apart": ["middle"],
+    "reduce_scatter-pat-simple-looped": ["last"],
+    "broadcast-any-any-apart": ["first", "middle", "last"],
+    "reduce-any-any-apart": ["first", "second", "middle"],
+    "send-any-any-apart": ["first", "second"],
+    "sendrecv-any-any-looped": ["last"],
+    "all_to_all-any-any-apart": ["middle"],
+    "all_to_all-any-any-looped": ["last"],
 }
+# 1 MiB is a message or two on each connection. The larger size fills the pipelines, and takes each
+# operation in its first form only.
+NCCL_LARGE = {f"n{world}-100mbit-0ms": "6MiB" for world in (2, 4, 8)}
+NCCL_CLUSTERS = [*NCCL_LARGE, "n4-100mbit-5ms", "n8-100mbit-5ms"]
 
 BYTES = {"b": 1, "kib": KIB, "mib": MIB}
 MBIT = {"mbit": 1, "gbit": 1000}
@@ -93,13 +96,15 @@ class Case:
         return TARGETS[self.workload]
 
 
-def _nccl_names(cluster: str, sizes: list[str]) -> Iterator[str]:
+def _nccl_names(cluster: str) -> Iterator[str]:
     world = int(cluster[1:].split("-", 1)[0])
     places = {"first": 0, "second": 1, "middle": world // 2, "last": world - 1}
-    for words, ranks in NCCL_RANKS.items():
-        for size in sizes:
-            for rank in sorted({places[place] for place in ranks}):
-                yield "-".join(["nccl", cluster, *words, size, f"rank{rank}"])
+    for _, forms in itertools.groupby(NCCL_RANKS, lambda form: form.split("-")[:2]):
+        large = [NCCL_LARGE[cluster]] if cluster in NCCL_LARGE else []
+        for index, form in enumerate(forms):
+            ranks = sorted({places[place] for place in NCCL_RANKS[form]})
+            for size, rank in itertools.product(["1MiB", *([] if index else large)], ranks):
+                yield f"nccl-{cluster}-{form}-{size}-rank{rank}"
 
 
 def standard_names() -> Iterator[str]:
@@ -111,8 +116,8 @@ def standard_names() -> Iterator[str]:
         for operation in COLLECTIVE_STEPS:
             yield f"collective-{cluster}-{operation}-{size}"
     yield "training-n2-400mbit-0ms"
-    for cluster, sizes in NCCL_SIZES.items():
-        yield from _nccl_names(cluster, sizes)
+    for cluster in NCCL_CLUSTERS:
+        yield from _nccl_names(cluster)
 
 
 def _quantity(text: str, units: dict[str, int]) -> int:
@@ -134,8 +139,9 @@ def _ddp_steps(cluster: Cluster) -> int:
 
 
 def _nccl_loop(words: list[str], size: int, steps: int | None) -> str:
-    """The first step makes the connections, and the second finds the ranks in their stride."""
-    return ":".join([*words, f"{size}:2:{steps or (7 if size <= MIB else 3)}"])
+    """Without barriers, ranks that are not in a ring take many steps to find their stride."""
+    warm_up = 10 if words[1] in ("tree", "pat") and words[3] == "looped" else 2
+    return ":".join([*words, f"{size}:{warm_up}:{steps or (8 if size <= MIB else 3)}"])
 
 
 def parse(name: str, steps: int | None) -> Case:
@@ -155,7 +161,7 @@ def parse(name: str, steps: int | None) -> Case:
             return Case(name, "collectives", cluster, argument)
         case ["training"]:
             return Case(name, "ddp_compute", cluster, str(steps or COMPUTE_STEPS))
-        case ["nccl", *words, size, place] if len(words) == 3 and re.fullmatch(r"rank\d+", place):
+        case ["nccl", *words, size, place] if len(words) == 4 and re.fullmatch(r"rank\d+", place):
             if (rank := int(place.removeprefix("rank"))) < cluster.world:
                 argument = _nccl_loop(words, _quantity(size, BYTES), steps)
                 return Case(name, "nccl", cluster, argument, rank)

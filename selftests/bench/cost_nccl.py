@@ -36,7 +36,7 @@ def measure_init(repeats: int) -> list[Figure]:
 
 def measure_rate(gbit: int, repeats: int) -> Figure:
     cluster = ["--world", str(WORLD), "--rate", f"{gbit}gbit"]
-    job = nccl.on_gpu(nccl.LOOPS, f"all_reduce:any:any:{ALL_REDUCE_BYTES}:2:{STEPS}")
+    job = nccl.on_gpu(nccl.LOOPS, f"all_reduce:any:any:looped:{ALL_REDUCE_BYTES}:2:{STEPS}")
     model_ms = 1e3 * nccl.modelled_all_reduce_s(ALL_REDUCE_BYTES, cluster)
     loops = [emulated.run(cluster, job).loops[0] for _ in range(repeats)]
     progress(f"{gbit}gbit: {', '.join(map(str, loops))}")

@@ -26,14 +26,14 @@ class EmulatedRun:
         return parse_loops(self.output, self.rank)
 
 
-def options(cluster: Cluster, burst: int | None = None) -> list[str]:
+def options(cluster: Cluster) -> list[str]:
     """Describe the network that network.py builds. Nothing else is told to the emulator."""
     return [
         *("--world", f"{cluster.world}"),
         *("--rate", f"{cluster.mbit}mbit"),
         *("--latency", f"{cluster.latency_us}us"),
         *("--set", "link.framing=tc"),
-        *("--set", f"link.burst={burst or cluster.burst}b"),
+        *("--set", f"link.burst={cluster.burst}b"),
     ]
 
 

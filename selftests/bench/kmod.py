@@ -30,18 +30,18 @@ from common import (
 TRAINEMU = str(BUILD / "bin" / "trainemu")
 GOODPUT = 1448 / 1514
 NCCL_STEPS = 6
-NCCL_LINKS = ["100mbit-1ms", "50mbit-5ms"]
+NCCL_LINKS = ["200mbit-1ms", "100mbit-5ms"]
 NCCL_CASES = [
-    "all_reduce-ring-simple-2MiB-rank1",
-    "all_gather-ring-simple-2MiB-rank1",
-    "all_reduce-tree-simple-1MiB-rank0",
-    "all_reduce-tree-simple-1MiB-rank1",
-    "all_reduce-tree-simple-1MiB-rank2",
-    "reduce_scatter-pat-simple-2MiB-rank2",
-    "broadcast-any-any-1MiB-rank0",
-    "broadcast-any-any-1MiB-rank2",
-    "sendrecv-any-any-2MiB-rank1",
-    "all_to_all-any-any-2MiB-rank1",
+    "all_reduce-ring-simple-looped-2MiB-rank1",
+    "all_gather-ring-simple-looped-2MiB-rank1",
+    "all_reduce-tree-simple-apart-1MiB-rank0",
+    "all_reduce-tree-simple-apart-1MiB-rank1",
+    "all_reduce-tree-simple-apart-1MiB-rank2",
+    "reduce_scatter-pat-simple-apart-2MiB-rank2",
+    "broadcast-any-any-apart-1MiB-rank0",
+    "broadcast-any-any-apart-1MiB-rank2",
+    "sendrecv-any-any-looped-2MiB-rank1",
+    "all_to_all-any-any-apart-2MiB-rank1",
 ]
 EMULATIONS = {
     "packet": ["--engine", "kernel"],
@@ -122,7 +122,7 @@ def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
     sys.path.insert(0, str(HERE / "workloads"))
     mixed = importlib.import_module("mixed")
     importlib.import_module("torch._dynamo")
-    real = [loop for each in clusters for loop in netem.run(each, bucket, mixed.run_loops)[0]]
+    real = [loop for cluster in clusters for loop in netem.run(cluster, bucket, mixed.run_loops)]
     names = [
         f"{cluster.latency_us / 1e3:g}ms, {loop}" for cluster in clusters for loop in mixed.LOOPS
     ]
@@ -139,10 +139,10 @@ def job_rows(args: argparse.Namespace, bucket: bool) -> Iterator[Row]:
 
 def nccl_rows(args: argparse.Namespace) -> Iterator[Row]:
     names = [f"nccl-n{args.world}-{link}-{case}" for link in args.links for case in args.cases]
-    real = kmod_nccl.real([cases.parse(name, NCCL_STEPS) for name in names])
+    real = kmod_nccl.run_real([cases.parse(name, NCCL_STEPS) for name in names])
     modes = [kmod_nccl.emulate(real, EMULATIONS[mode]) for mode in ("packet", "message")]
 
-    yield Row(["NCCL, tbf and netem", "real ms", "range", "packet", "message", "target"])
+    yield Row(["NCCL", "real ms", "range", "packet", "message", "target"])
     for case, loop in real.items():
         truth, spread = loop.step_ms, max(loop.steps_ms) - min(loop.steps_ms)
         errors = [mode[case].step_ms / truth - 1 for mode in modes]

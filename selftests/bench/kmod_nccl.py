@@ -3,13 +3,10 @@
 
 import itertools
 import shlex
-import tempfile
-from functools import partial
-from pathlib import Path
 
 import emulated
 import nccl
-import netem
+import real
 from cases import Case
 from common import BUILD, BenchError, Cluster, Loop, progress
 
@@ -18,23 +15,20 @@ def _arguments(cases: list[Case]) -> list[str]:
     return list(dict.fromkeys(case.argument for case in cases))
 
 
-def real(cases: list[Case]) -> dict[Case, Loop]:
+def run_real(cases: list[Case]) -> dict[Case, Loop]:
     loops = {}
     for cluster in dict.fromkeys(case.cluster for case in cases):
         own = [case for case in cases if case.cluster == cluster]
-        command = nccl.on_gpu(nccl.LOOPS, "--nap", *_arguments(own))
-        with tempfile.TemporaryDirectory() as folder:
-            job = partial(nccl.become_rank, cluster, command, Path(folder))
-            # In a tree, two children send to one parent at once.
-            by_rank = netem.run(cluster, True, job, both_ends=True)
+        run = real.run(cluster, nccl.on_gpu(nccl.LOOPS, "--nap", *_arguments(own)), netem=True)
         for case in own:
-            loops[case] = by_rank[case.rank][_arguments(own).index(case.argument)]
+            loops[case] = run.loops[case.rank][_arguments(own).index(case.argument)]
             progress(f"{case.name}: real {loops[case]}")
     return loops
 
 
 def _link(cluster: Cluster) -> list[str]:
-    return ["rate", f"{cluster.mbit}mbit", "latency", f"{cluster.latency_us}us"]
+    words = f"rate {cluster.mbit}mbit latency {cluster.latency_us}us burst {cluster.burst}b"
+    return words.split()
 
 
 def _communicator(case: Case) -> list[str]:
@@ -48,7 +42,7 @@ def _emulate_rank(cases: list[Case], options: list[str]) -> dict[Case, Loop]:
     for cluster, members in itertools.groupby(cases, lambda case: case.cluster):
         job.append("!" + shlex.join([str(BUILD / "bin/trainemu"), "link", "set", *_link(cluster)]))
         job += [case.argument for case in members]
-    options = [*emulated.options(cases[0].cluster, netem.BUCKET), "--watchdog", "1h", *options]
+    options = [*emulated.options(cases[0].cluster), "--watchdog", "1h", *options]
     return dict(zip(cases, emulated.run(options, job, rank=cases[0].rank).loops, strict=True))
 
 

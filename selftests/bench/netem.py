@@ -20,7 +20,7 @@ def _shell(script: str) -> None:
     subprocess.run(["sh", "-ec", script], check=True)
 
 
-def _build(cluster: Cluster, bucket: bool, both_ends: bool) -> None:
+def _build(cluster: Cluster, bucket: bool) -> None:
     """Each rank sends through netem, or through tbf with netem as the cable behind it."""
     rate, delay = f"rate {cluster.mbit}mbit", f"netem limit 100000 delay {cluster.latency_us}us"
     shaper = f"tbf {rate} burst {BUCKET} limit 32m" if bucket else f"{delay} {rate}"
@@ -33,10 +33,8 @@ def _build(cluster: Cluster, bucket: bool, both_ends: bool) -> None:
             ip -n rank{rank} link set eth0 up
             ip -n rank{rank} link set lo up
             tc -n rank{rank} qdisc add dev eth0 root {shaper}""")
-        if both_ends:
-            _shell(f"tc qdisc add dev port{rank} root handle 1: {shaper}")
         if bucket:
-            _shell(f"tc qdisc add dev port{rank} {'parent 1:1' if both_ends else 'root'} {delay}")
+            _shell(f"tc qdisc add dev port{rank} root {delay}")
 
 
 def _tear_down(cluster: Cluster) -> None:
@@ -66,11 +64,9 @@ def _fork_rank(rank: int, world: int, job: Callable[[], None], output: Path) -> 
     os._exit(0)
 
 
-def run(
-    cluster: Cluster, bucket: bool, job: Callable[[], None], both_ends: bool = False
-) -> list[list[Loop]]:
-    """Return each rank's loops. With `both_ends`, what a rank receives passes a tbf too."""
-    _build(cluster, bucket, both_ends)
+def run(cluster: Cluster, bucket: bool, job: Callable[[], None]) -> list[Loop]:
+    """Return rank 0's loops."""
+    _build(cluster, bucket)
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, str(rank)) for rank in range(cluster.world)]
         children = [_fork_rank(rank, cluster.world, job, out) for rank, out in enumerate(outputs)]
@@ -78,4 +74,4 @@ def run(
         _tear_down(cluster)
         if any(statuses):
             raise BenchError("a real rank failed")
-        return [parse_loops(output.read_text(), rank) for rank, output in enumerate(outputs)]
+        return parse_loops(outputs[0].read_text(), 0)

@@ -6,6 +6,8 @@
 With latency, a rank still receives that way, but sends through the delay line:
 
     rank:  tap0 [tbf] ----> delay_line ----> tap0  :bridge
+
+Where the kernel has netem, that can delay what a port's tbf queues instead.
 """
 
 import contextlib
@@ -21,7 +23,7 @@ from namespace import Namespace, batch
 
 FRAME_BYTES = 1514
 MAX_OFFLOADED_FRAMES = 44  # 64 KiB
-QUEUE = "8mb"  # deep enough never to drop
+QUEUE = "limit 8mb"  # deep enough never to drop
 SUBNET = "10.77.0"
 
 TUNSETIFF = 0x400454CA
@@ -46,9 +48,11 @@ def _set(name: str, value: object) -> None:
 class Network:
     """Builds the cluster's network; closing `resources` takes it down."""
 
-    def __init__(self, cluster: Cluster, resources: contextlib.ExitStack) -> None:
+    def __init__(self, cluster: Cluster, resources: contextlib.ExitStack, netem: bool) -> None:
         self.cluster = cluster
         self._resources = resources
+        self._netem = netem
+        self._has_taps = bool(cluster.latency_us) and not netem
         self._taps: list[int] = []  # the bridge's, then the ranks'
         self._delay_line: subprocess.Popen[bytes] | None = None
         self._switch = self._new_namespace()
@@ -59,7 +63,7 @@ class Network:
         for rank, host in enumerate(self.hosts):
             with host.entered():
                 self._build_host(rank)
-        if cluster.latency_us:
+        if self._has_taps:
             self._start_delay_line()
 
     def _new_namespace(self) -> Namespace:
@@ -67,7 +71,7 @@ class Network:
 
     def _shaper(self, device: str) -> str:
         rate, burst = self.cluster.mbit, self.cluster.burst
-        return f"qdisc add dev {device} root tbf rate {rate}mbit burst {burst} limit {QUEUE}"
+        return f"qdisc add dev {device} root handle 1: tbf rate {rate}mbit burst {burst} {QUEUE}"
 
     def _add_tap(self) -> None:
         try:
@@ -86,9 +90,12 @@ class Network:
             port, peer = f"port{rank}", f"name eth0 address {_mac(rank)} netns {host.path}"
             batch("ip", f"link add {port} up master br0 type veth peer {peer}")
             batch("tc", self._shaper(port))
+            if self._netem:
+                delay = f"netem limit 100000 delay {self.cluster.latency_us}us"
+                batch("tc", f"qdisc add dev {port} parent 1:1 {delay}")
             # With latency nothing enters by this port, so the bridge would never learn it.
             batch("bridge", f"fdb replace {_mac(rank)} dev {port} master static")
-        if self.cluster.latency_us:
+        if self._has_taps:
             self._add_tap()
             batch("ip", "link set tap0 up master br0")
 
@@ -100,11 +107,13 @@ class Network:
         # Bounds the time that a control message waits behind another connection's data.
         _set("tcp_limit_output_bytes", cluster.burst)
         if cluster.latency_us:
-            self._add_tap()
             # Windows start open, as they are in a job that has been running for a while.
-            egress, windows = "tap0", "initcwnd 3000 initrwnd 3000"
+            windows = "initcwnd 3000 initrwnd 3000"
             _set("tcp_rmem", "4096 8388608 33554432")
             _set("tcp_wmem", "4096 4194304 4194304")
+        if self._has_taps:
+            self._add_tap()
+            egress = "tap0"
             # Replies leave by another device than the one that packets arrive on.
             _set("conf/all/rp_filter", 0)
             _set("conf/eth0/rp_filter", 0)

@@ -80,7 +80,7 @@ def _other_cpu_s() -> float:
     return busy_s - os.times().children_user - os.times().children_system
 
 
-def run(cluster: Cluster, command: list[str]) -> RealRun:
+def run(cluster: Cluster, command: list[str], netem: bool = False) -> RealRun:
     # The ranks are forked, so that they need not each import PyTorch. Optimisers import this part.
     if _is_python(command):
         importlib.import_module("torch._dynamo")
@@ -89,7 +89,7 @@ def run(cluster: Cluster, command: list[str]) -> RealRun:
     with contextlib.ExitStack() as resources:
         folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
         outputs = [folder / str(rank) for rank in range(cluster.world)]
-        network = Network(cluster, resources)
+        network = Network(cluster, resources, netem)
         ranks = [
             fork.Process(target=_rank_main, args=(network, r, command, output), name=f"rank {r}")
             for r, output in enumerate(outputs)

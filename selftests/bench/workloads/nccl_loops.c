@@ -20,13 +20,14 @@
 #include "selftests/bench/workloads/nap.h"
 #include "selftests/rig/nccl/tally.h"
 
-#define USAGE "usage: [--nap] {OPERATION:ALGORITHM:PROTOCOL:BYTES:WARM_UP:STEPS | !COMMAND}..."
+#define USAGE \
+	"usage: [--nap] {OP:ALGORITHM:PROTOCOL:apart|looped:BYTES:WARM_UP:STEPS | !COMMAND}..."
 #define ROOT 0
 #define ID_POLL_US 10000
 #define CHECK(call) check(call, #call)
 
 struct loop {
-	char operation[16], algorithm[8], protocol[8];
+	char operation[16], algorithm[8], protocol[8], pace[8];
 	size_t bytes;
 	int warm_up, steps;
 	void *in, *out;
@@ -89,7 +90,7 @@ static void restrict_choice(const char *variable, const char *choice)
 	if (!strcmp(choice, "any"))
 		unsetenv(variable);
 	else
-		setenv(variable, strcmp(choice, "pat") ? choice : "pat;allreduce:ring", true);
+		setenv(variable, strcmp(choice, "pat") ? choice : "pat;allreduce:tree", true);
 }
 
 /* NCCL reads its restrictions when it makes a communicator. */
@@ -139,19 +140,18 @@ static void issue(const struct loop *loop)
 		CHECK(ncclAlltoAll(in, out, block, ncclFloat, comm, stream));
 	else if (is(loop, "sendrecv"))
 		exchange(in, out, count);
-	else if (is(loop, "send") && rank % 2)
-		CHECK(ncclRecv(out, count, ncclFloat, rank - 1, comm, stream));
-	else if (is(loop, "send") && rank + 1 < ranks)
-		CHECK(ncclSend(in, count, ncclFloat, rank + 1, comm, stream));
+	else if (is(loop, "send") && rank == 1)
+		CHECK(ncclRecv(out, count, ncclFloat, 0, comm, stream));
+	else if (is(loop, "send") && rank == 0)
+		CHECK(ncclSend(in, count, ncclFloat, 1, comm, stream));
 	else if (!is(loop, "send"))
 		errx(2, "there is no operation \"%s\"", loop->operation);
 }
 
-/* Without a barrier, a rank that only sends would time the filling of its buffers. */
 static void step(const struct loop *loop)
 {
 	issue(loop);
-	if (is(loop, "broadcast") || is(loop, "reduce") || is(loop, "send"))
+	if (!strcmp(loop->pace, "apart"))
 		barrier();
 	CHECK(cudaStreamSynchronize(stream));
 }
@@ -189,8 +189,8 @@ static void run_loop(const char *text)
 	static struct loop last;
 	struct loop loop = {};
 
-	if (sscanf(text, "%15[^:]:%7[^:]:%7[^:]:%zu:%d:%d", loop.operation, loop.algorithm,
-		   loop.protocol, &loop.bytes, &loop.warm_up, &loop.steps) != 6)
+	if (sscanf(text, "%15[^:]:%7[^:]:%7[^:]:%7[^:]:%zu:%d:%d", loop.operation, loop.algorithm,
+		   loop.protocol, loop.pace, &loop.bytes, &loop.warm_up, &loop.steps) != 7)
 		errx(2, USAGE);
 	if (strcmp(loop.algorithm, last.algorithm) != 0 ||
 	    strcmp(loop.protocol, last.protocol) != 0) {

@@ -73,8 +73,12 @@ NCCL_RANKS = {
 }
 # 1 MiB is a message or two on each connection. The larger size fills the pipelines, and takes each
 # operation in its first form only.
-NCCL_LARGE = {f"n{world}-100mbit-0ms": "6MiB" for world in (2, 4, 8)}
-NCCL_CLUSTERS = [*NCCL_LARGE, "n4-100mbit-5ms", "n8-100mbit-5ms"]
+NCCL_SMALL = "1MiB"
+NCCL_SIZES = {
+    **{f"n{world}-50mbit-0ms": NCCL_SMALL for world in (2, 4, 8)},
+    **{f"n{world}-50mbit-5ms": NCCL_SMALL for world in (4, 8)},
+    **{f"n{world}-200mbit-0ms": "8MiB" for world in (2, 4, 8)},
+}
 
 BYTES = {"b": 1, "kib": KIB, "mib": MIB}
 MBIT = {"mbit": 1, "gbit": 1000}
@@ -96,14 +100,12 @@ class Case:
         return TARGETS[self.workload]
 
 
-def _nccl_names(cluster: str) -> Iterator[str]:
+def _nccl_names(cluster: str, size: str) -> Iterator[str]:
     world = int(cluster[1:].split("-", 1)[0])
     places = {"first": 0, "second": 1, "middle": world // 2, "last": world - 1}
     for _, forms in itertools.groupby(NCCL_RANKS, lambda form: form.split("-")[:2]):
-        large = [NCCL_LARGE[cluster]] if cluster in NCCL_LARGE else []
-        for index, form in enumerate(forms):
-            ranks = sorted({places[place] for place in NCCL_RANKS[form]})
-            for size, rank in itertools.product(["1MiB", *([] if index else large)], ranks):
+        for form in itertools.islice(forms, None if size == NCCL_SMALL else 1):
+            for rank in sorted({places[place] for place in NCCL_RANKS[form]}):
                 yield f"nccl-{cluster}-{form}-{size}-rank{rank}"
 
 
@@ -116,8 +118,8 @@ def standard_names() -> Iterator[str]:
         for operation in COLLECTIVE_STEPS:
             yield f"collective-{cluster}-{operation}-{size}"
     yield "training-n2-400mbit-0ms"
-    for cluster in NCCL_CLUSTERS:
-        yield from _nccl_names(cluster)
+    for cluster, size in NCCL_SIZES.items():
+        yield from _nccl_names(cluster, size)
 
 
 def _quantity(text: str, units: dict[str, int]) -> int:
@@ -141,7 +143,7 @@ def _ddp_steps(cluster: Cluster) -> int:
 def _nccl_loop(words: list[str], size: int, steps: int | None) -> str:
     """Without barriers, ranks that are not in a ring take many steps to find their stride."""
     warm_up = 10 if words[1] in ("tree", "pat") and words[3] == "looped" else 2
-    return ":".join([*words, f"{size}:{warm_up}:{steps or (8 if size <= MIB else 3)}"])
+    return ":".join([*words, f"{size}:{warm_up}:{steps or (7 if size <= MIB else 4)}"])
 
 
 def parse(name: str, steps: int | None) -> Case:

@@ -47,7 +47,7 @@ def _emulate_rank(cases: list[Case], options: list[str]) -> dict[Case, Loop]:
 
 
 def emulate(real_loops: dict[Case, Loop], options: list[str]) -> dict[Case, Loop]:
-    loops = {}
+    loops: dict[Case, Loop] = {}
     for rank in sorted({case.rank for case in real_loops}):
         loops |= _emulate_rank([case for case in real_loops if case.rank == rank], options)
     for case, loop in loops.items():

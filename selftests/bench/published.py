@@ -44,14 +44,14 @@ def compare(rows: list[dict[str, str]], mtu: int, options: list[str]) -> bool:
     # They were shaped by netem, which counts bytes as tc does.
     options = ["--set", f"link.mtu={mtu}", "--set", "link.framing=tc", *options]
     table = [["ranks, link, size", "measured ms", "model", "formula"]]
-    errors = []
+    errors: list[list[float]] = []
     for row in rows:
         truth = float(row["time_us"]) / 1e6
         errors.append([modelled_s(row, options) / truth - 1, formula_s(row, mtu) / truth - 1])
         name = "{ranks}, {link_gbit_s}gbit and {added_delay_ms}ms, ".format_map(row)
         name += f"{int(row['size_bytes']) / MIB:g}MiB"
         table.append([name, f"{truth * 1e3:.0f}", *(f"{error:+.2%}" for error in errors[-1])])
-    model, formula = (mean(map(abs, column)) for column in zip(*errors, strict=True))
+    model, formula = (mean(abs(pair[side]) for pair in errors) for side in (0, 1))
     print_table([*table, ["mean absolute error", "", f"{model:.2%}", f"{formula:.2%}"]])
     print(f"{len(rows)} rows, target {MEAN_TARGET:.1%}: {'ok' if model < MEAN_TARGET else 'MISS'}")
     return model < MEAN_TARGET

@@ -40,7 +40,6 @@ static void nap(void)
 	ppoll(idle.tried, idle.tries, &(struct timespec){ .tv_nsec = idle.nap_ns }, NULL);
 	idle.nap_ns *= idle.nap_ns < LONGEST_NAP_NS ? 2 : 1;
 	idle.tries = 0;
-	idle.yields = 0;
 }
 
 /* A kernel moves only when a call has moved @all that it asked for. */

@@ -195,7 +195,7 @@ $(NCCL_LOOPS_SOURCES:%=tidy/%): TIDY_FLAGS := $(NVIDIA_FLAGS)
 $(NCCL_LOOPS_OBJECTS) $(NCCL_LOOPS_SOURCES:%=tidy/%): | nccl-headers
 $(NCCL_LOOPS): $(NCCL_LOOPS_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
+	$(CC) $(LDFLAGS) -rdynamic -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
 		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
 
 .PHONY: bench bench-accuracy bench-cost bench-published

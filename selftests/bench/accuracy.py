@@ -72,7 +72,8 @@ def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> No
 
     def run_rank(rank: int) -> emulated.EmulatedRun:
         job = command(cases_of(rank) or group)
-        return emulated.run(emulated.options(case.cluster), job, keep, rank)
+        options = nccl.options if case.workload == "nccl" else emulated.options
+        return emulated.run(options(case.cluster), job, keep, rank)
 
     # Ranks that really compute slow each other down, so each of them runs in an emulation.
     ranks = {result.case.rank for result in group} if case.target else {*range(case.cluster.world)}

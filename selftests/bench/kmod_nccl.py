@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """NCCL over the virtual NIC, whose link changes under a living communicator, against real ranks."""
 
+import contextlib
 import itertools
 import shlex
 
@@ -9,6 +10,8 @@ import nccl
 import real
 from cases import Case
 from common import BUILD, BenchError, Cluster, Loop, progress
+from namespace import Namespace, batch
+from network import keep_windows_while_idle
 
 
 def _arguments(cases: list[Case]) -> list[str]:
@@ -42,8 +45,13 @@ def _emulate_rank(cases: list[Case], options: list[str]) -> dict[Case, Loop]:
     for cluster, members in itertools.groupby(cases, lambda case: case.cluster):
         job.append("!" + shlex.join([str(BUILD / "bin/trainemu"), "link", "set", *_link(cluster)]))
         job += [case.argument for case in members]
-    options = [*emulated.options(cases[0].cluster), "--watchdog", "1h", *options]
-    return dict(zip(cases, emulated.run(options, job, rank=cases[0].rank).loops, strict=True))
+    options = [*nccl.options(cases[0].cluster), "--watchdog", "1h", *options]
+    with contextlib.closing(Namespace()) as host, host.entered():
+        batch("ip", "link set lo up")
+        # In packet mode the windows are this host's, so it is set up as a real rank's.
+        keep_windows_while_idle()
+        run = emulated.run(options, job, rank=cases[0].rank)
+    return dict(zip(cases, run.loops, strict=True))
 
 
 def emulate(real_loops: dict[Case, Loop], options: list[str]) -> dict[Case, Loop]:

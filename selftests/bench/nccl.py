@@ -26,6 +26,11 @@ TOPOLOGY = """<system version="1"><cpu numaid="-1">
 """
 
 
+def options(cluster: Cluster) -> list[str]:
+    """A tree's connections idle for long, and the real ranks' keep their windows meanwhile."""
+    return [*emulated.options(cluster), "--set", "link.window=open"]
+
+
 def on_gpu(*command: str) -> list[str]:
     """A GPU's copies take none of the host's time, so the stand-in makes none."""
     return ["env", "RIG_HOLLOW=1", WITH_GPU, *command]

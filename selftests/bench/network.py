@@ -45,6 +45,10 @@ def _set(name: str, value: object) -> None:
     Path("/proc/sys/net/ipv4", name).write_text(str(value))
 
 
+def keep_windows_while_idle() -> None:
+    _set("tcp_slow_start_after_idle", 0)
+
+
 class Network:
     """Builds the cluster's network; closing `resources` takes it down."""
 
@@ -102,7 +106,7 @@ class Network:
     def _build_host(self, rank: int) -> None:
         cluster = self.cluster
         egress, windows = "eth0", ""
-        _set("tcp_slow_start_after_idle", 0)
+        keep_windows_while_idle()
         _set("tcp_no_metrics_save", 1)
         # Bounds the time that a control message waits behind another connection's data.
         _set("tcp_limit_output_bytes", cluster.burst)

@@ -45,6 +45,9 @@ static int judge(struct task *task, struct task_channel *channel)
 	if (part.algorithm == EMU_NCCL_TREE)
 		second = missing(&part);
 	channel->second_tree = first && !second;
+	/* Two ranks have the same connections in both, but the leaf's send comes first. */
+	if (!first && !second)
+		channel->second_tree = !channel->first.sends == (part.op.rank == 1);
 	channel->whole = !first || !second;
 	task->whole += channel->whole;
 	return first < 0 && second < 0 ? -EPROTO : 0;

@@ -65,23 +65,23 @@ int sched_yield(void)
 	return NEXT(sched_yield)();
 }
 
-ssize_t recv(int fd, void *bytes, size_t length, int flags)
+ssize_t recv(int fd, void *buf, size_t n, int flags)
 {
-	ssize_t received = NEXT(recv)(fd, bytes, length, flags);
+	ssize_t received = NEXT(recv)(fd, buf, n, flags);
 
-	return note(received, received == (ssize_t)length, fd, POLLIN);
+	return note(received, received == (ssize_t)n, fd, POLLIN);
 }
 
-ssize_t send(int fd, const void *bytes, size_t length, int flags)
+ssize_t send(int fd, const void *buf, size_t n, int flags)
 {
-	ssize_t sent = NEXT(send)(fd, bytes, length, flags);
+	ssize_t sent = NEXT(send)(fd, buf, n, flags);
 
-	return note(sent, sent == (ssize_t)length, fd, POLLOUT);
+	return note(sent, sent == (ssize_t)n, fd, POLLOUT);
 }
 
-int accept(int fd, __SOCKADDR_ARG address, socklen_t *length)
+int accept(int fd, __SOCKADDR_ARG addr, socklen_t *addr_len)
 {
-	int accepted = NEXT(accept)(fd, address, length);
+	int accepted = NEXT(accept)(fd, addr, addr_len);
 
 	return (int)note(accepted, accepted >= 0, fd, POLLIN);
 }

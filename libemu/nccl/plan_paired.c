@@ -25,19 +25,24 @@ static int64_t plan_send(struct emu_planner *planner, const struct emu_nccl_part
 	return (int64_t)part->share.bytes + (int64_t)connection->messages * EMU_NCCL_HEADER;
 }
 
-/* Of many ranks, no node is known to be this peer. */
-static int64_t lag_of_sender(const struct emu_nccl_lags *lags, const struct emu_nccl_part *part)
+/*
+ * Of many ranks, no node is known to be this peer. One that is early gains at most a latency:
+ * before that, the real rank's link carried the last frame of the kernel before.
+ */
+static int64_t lag_of_sender(const struct emu_planner *planner, const struct emu_nccl_part *part)
 {
-	bool known = part->op.ranks <= EMU_NCCL_EXACT_RANKS && lags->cast == emu_cast_of(part).name;
+	const struct emu_nccl_lags *lags = &planner->plan->lags;
 
-	return known ? lags->start[part->op.root] : 0;
+	if (part->op.ranks > EMU_NCCL_EXACT_RANKS || lags->cast != emu_cast_of(part).name)
+		return 0;
+	return emu_max(lags->start[part->op.root], -planner->situation->link->settings.latency_ns);
 }
 
 static void plan_receive(struct emu_planner *planner, const struct emu_nccl_part *part,
 			 const struct emu_nccl_connection *connection, struct channel *channel)
 {
-	const struct emu_nccl_lags *lags = &planner->plan->lags;
-	int64_t lag = channel->exchanges ? emu_nccl_latest_lag(lags) : lag_of_sender(lags, part);
+	int64_t lag = channel->exchanges ? emu_nccl_latest_lag(&planner->plan->lags) :
+					   lag_of_sender(planner, part);
 	uint32_t before = channel->receives++ / BATCH * BATCH;
 
 	for (uint32_t i = 0; i < connection->messages; i++) {

@@ -56,6 +56,12 @@ def test_the_peers_send_what_real_ranks_do():
         )
 
 
+def test_two_ranks_have_two_trees_with_the_same_connections():
+    for rank in 0, 1:
+        emulate("all_reduce:4MiB", "--rank", rank, world=2, env={"NCCL_ALGO": "Tree"})
+        assert [(op["algorithm"], op["channels"] > 1) for op in record("op")] == [("tree", True)]
+
+
 def test_16384_ranks():
     cases = "all_reduce:4 all_reduce:4MiB all_gather:1MiB broadcast:4,root=16383 sendrecv:4"
     emulate(cases, "--rank", 12345, "--latency", "1us", world=16384)
@@ -94,6 +100,12 @@ def test_no_operation_beats_its_link():
         assert durations("all_reduce")[0] > 1.5 * once
         assert durations("recv")[0] > once
         assert durations("broadcast")[0] > once and durations("broadcast")[1] > 6 * once
+
+
+def test_a_collective_waits_for_the_receiver_of_a_send_that_has_returned():
+    emulate("send:4,peer=1 all_reduce:4 send:1MiB,peer=1 all_reduce:4", "--rate", "20mbit")
+    send, all_reduce = record("op")[-2:]
+    assert all_reduce["end"] - send["start"] > 2**20 * 8 / 20e6 * 1e9
 
 
 def test_the_peers_wait_for_the_kernel_and_for_a_straggler():

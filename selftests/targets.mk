@@ -64,7 +64,7 @@ $(UNIT_SOURCES:%.c=$(O)/%): $(O)/%: $(O)/obj/%.o $(UNIT_SUPPORT:%.c=$(O)/obj/%.o
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
 
-.PHONY: host-programs host-test test test-host test-unit test-quick test-torch-versions
+.PHONY: host-programs test test-host test-unit test-quick test-torch-versions
 test-unit: kselftest
 	@$(if $(UNIT_TESTS),$(MAKE) $(SANITIZED_FLAGS) $(UNIT_TESTS))
 	@$(RUN_TESTS) sh $(UNIT_TESTS)
@@ -79,20 +79,28 @@ host-programs: kselftest nvcc
 	@$(FIND_TORCH) >/dev/null
 	@$(if $(NCCL_TESTS),$(MAKE) $(SANITIZED_FLAGS) rig)
 
-host-test:
-	@python=$$($(FIND_TORCH)) && $(RUN_TESTS) "$$python" $(UNIT_TESTS) $(E2E_TESTS) $(NCCL_TESTS)
+HOST_TESTS_gloo = $(strip $(UNIT_TESTS) $(E2E_TESTS))
+HOST_TESTS_nccl = $(NCCL_TESTS)
+HOST_RUNS = $(foreach part,gloo nccl,$(if $(HOST_TESTS_$(part)),host-test/$(part)))
+
+host-test/%:
+	@python=$$($(FIND_TORCH)) && $(RUN_TESTS) "$$python" $(HOST_TESTS_$*)
+
+# Usage: $(call side-by-side,RUNS). With none, the runner says that no test was selected.
+side-by-side = $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(or $(strip $(1)),host-test/none)
 
 test-host: host-programs
-	@$(MAKE) $(SUBMAKE_FLAGS) host-test
+	@$(MAKE) $(call side-by-side,$(HOST_RUNS))
 
 include selftests/rig/targets.mk
 include selftests/gpu/targets.mk
 include selftests/guest/targets.mk
 
-# The guests take longest, so they start first, and this machine's tests run beside them.
+# The longest start first, so that no processor is idle for long at the end.
+LONGEST_RUNS = $(lastword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
 test: host-programs $(if $(GUEST_TESTS),guest-programs)
-	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(GUEST_RUNS) \
-		$(if $(UNIT_TESTS)$(E2E_TESTS)$(NCCL_TESTS)$(if $(GUEST_TESTS),,none),host-test)
+	@$(MAKE) $(call side-by-side,$(LONGEST_RUNS) \
+		$(filter-out $(LONGEST_RUNS),$(GUEST_RUNS) $(HOST_RUNS)))
 
 test-torch-versions: test-host
 	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-oldest scripts/requirements/torch-oldest.txt

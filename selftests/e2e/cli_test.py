@@ -106,12 +106,13 @@ def test_signals_reach_the_job():
 
 
 def test_the_job_keeps_the_terminal():
-    job = 'read -r word </dev/tty && echo "heard $word" && sleep 600'
+    # One process: a shell can lose an interrupt that comes while it starts the next.
+    job = ["sed", "-u", "s/^/heard /", "/dev/tty"]
     child, terminal = pty.fork()
     if not child:
         # A shell starts background commands with this ignored.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.execv(TRAINEMU, [TRAINEMU, "run", "--world", "2", "--out", OUT, "sh", "-c", job])
+        os.execv(TRAINEMU, [TRAINEMU, "run", "--world", "2", "--out", OUT, *job])
     os.write(terminal, b"this\n")
     shown = b""
     while b"heard this" not in shown:

@@ -11,14 +11,15 @@ from runs import JOBS, read_until, script
 
 # Each child is a job of its own, and has PyTorch from its parent.
 CHILDREN = f"""
-import runpy
+import datetime, runpy
 
 def values_and_ddp():
     for sys.argv in [["{JOBS}/values.py", "150001"], ["{JOBS}/train.py", "--steps", "3"]]:
         runpy.run_path(sys.argv[0], run_name="__main__")
 
 def forever():
-    dist.init_process_group("gloo")
+    # Gloo can overlook a reset in mid-message, and then fails only by its time limit.
+    dist.init_process_group("gloo", timeout=datetime.timedelta(seconds=60))
     while True:
         total = torch.ones(300_000)
         dist.all_reduce(total)
@@ -64,7 +65,9 @@ def test_values_and_ddp_cross_the_nic_and_its_faults_are_errors():
     with cluster(*options), joined(script(CHILDREN)) as process:
         nic = show()["nic"]
         check_values_and_ddp(process)
+        print("# values and DDP are right")
         check_reset(process, nic)
+        print("# a reset is an error")
         check_deleted_nic(process, nic)
 
 

@@ -11,9 +11,10 @@ from runs import JOBS, read_until, script
 
 # Each child is a job of its own, and has PyTorch from its parent.
 CHILDREN = f"""
-import datetime, runpy
+import datetime, faulthandler, runpy
 
 def values_and_ddp():
+    faulthandler.dump_traceback_later(360, exit=True)
     for sys.argv in [["{JOBS}/values.py", "150001"], ["{JOBS}/train.py", "--steps", "3"]]:
         runpy.run_path(sys.argv[0], run_name="__main__")
 

@@ -97,7 +97,7 @@ include selftests/gpu/targets.mk
 include selftests/guest/targets.mk
 
 # The longest start first, so that no processor is idle for long at the end.
-LONGEST_RUNS = $(lastword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
+LONGEST_RUNS = $(firstword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
 test: host-programs $(if $(GUEST_TESTS),guest-programs)
 	@$(MAKE) $(call side-by-side,$(LONGEST_RUNS) \
 		$(filter-out $(LONGEST_RUNS),$(GUEST_RUNS) $(HOST_RUNS)))

@@ -36,9 +36,9 @@ guest-module/%: guest-tools
 	@$(MAKE) $(SUBMAKE_FLAGS) -s kmod-objects KDIR=$(call kernel-of,$*)/build \
 		KBUILD_ARGS="W=1 STRICT=1"
 
-# A guest takes minutes over PyTorch and over NCCL, so two kernels take one each.
+# A guest takes minutes over each test that runs PyTorch or NCCL, so two kernels share those.
 left-to-other = $(if $(word 2,$(KERNELS)),$(if $(filter $(1),$(firstword $(KERNELS))),\
-	%/job_test.py,%/nccl_test.py))
+	%/job_test.py,%/job_fault_test.py %/nccl_test.py))
 
 guest-test/%:
 	@echo "# Linux $*"

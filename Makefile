@@ -24,7 +24,7 @@ all: $(PROGRAMS) $(SHIM) $(PRESETS)
 
 $(O)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(PART_FLAGS) -MMD -c -o $@ $<
+	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(PART_FLAGS) -MMD -MP -c -o $@ $<
 
 $(LIBEMU): $(call objects,libemu)
 	@mkdir -p $(@D)

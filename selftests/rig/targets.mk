@@ -30,7 +30,7 @@ $(GPU_PROGRAM_OBJECTS): | nccl-headers
 
 $(O)/obj/selftests/rig/dwarf.o: daemon/nccl/dwarf.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(PART_FLAGS) -MMD -c -o $@ $<
+	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(PART_FLAGS) -MMD -MP -c -o $@ $<
 
 # One file is the runtime, the driver and NVML. It is replaced at once, since it may be in use.
 $(GPU)/lib/librig.so: $(GPU_OBJECTS) selftests/rig/exports.map

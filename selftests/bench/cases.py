@@ -141,8 +141,13 @@ def _ddp_steps(cluster: Cluster) -> int:
 
 
 def _nccl_loop(words: list[str], size: int, steps: int | None) -> str:
-    """Without barriers, ranks that are not in a ring take many steps to find their stride."""
-    warm_up = 10 if words[1] in ("tree", "pat") and words[3] == "looped" else 2
+    """Without barriers, ranks that are not in a ring take many steps to find their stride.
+
+    Large messages also fill the switch's queue there, and TCP's windows take longer to outgrow it.
+    """
+    warm_up = 2
+    if words[1] in ("tree", "pat"):
+        warm_up = 30 if size > 2 * MIB else 10 if words[3] == "looped" else 2
     return ":".join([*words, f"{size}:{warm_up}:{steps or (7 if size <= MIB else 4)}"])
 
 

@@ -2,6 +2,8 @@
 #include "shim/nccl/environment.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,6 +85,42 @@ char *diverted_getenv(const char *name)
 	return look_up(name);
 }
 
+/* As NCCL does, this lets the environment and an earlier file win. */
+static void adopt_file(const char *folder, const char *name)
+{
+	char path[PATH_MAX], *line = NULL;
+	size_t room = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s%s", folder, name);
+	file = fopen(path, "re");
+	while (file && getline(&line, &room, file) > 0) {
+		char *value = line;
+
+		line[strcspn(line, "\n")] = '\0';
+		strsep(&value, "=");
+		for (size_t i = 0; value && i < NR_SETTINGS; i++)
+			if (!strcmp(line, settings[i].name))
+				setenv(line, value, false);
+	}
+	free(line);
+	if (file)
+		fclose(file);
+}
+
+/* NCCL will read its files only after the shim has decided. */
+static void adopt_files(void)
+{
+	const struct passwd *user = getpwuid(getuid());
+	const char *named = look_up("NCCL_CONF_FILE");
+
+	if (named && *named)
+		adopt_file("", named);
+	else if (user)
+		adopt_file(user->pw_dir, "/.nccl.conf");
+	adopt_file("/etc", "/nccl.conf");
+}
+
 static void report_override(const struct setting *setting)
 {
 	struct announcement override = { .type = ANNOUNCE_OVERRIDE };
@@ -102,6 +140,7 @@ void nccl_enforce_variables(void)
 	static char interface[sizeof(cluster.interface) + 1];
 	Dl_info shim;
 
+	adopt_files();
 	snprintf(interface, sizeof(interface), "=%s", cluster.interface);
 	dladdr(nccl_enforce_variables, &shim);
 	settings[INTERFACE].value = interface;

@@ -12,13 +12,13 @@ from rig import COLLECTIVES, JOBS, NEWEST, PROGRAMS, WITH_GPU
 from runs import eventually, read_until, run
 
 
-def compile_impostor(*options):
-    subprocess.run([os.environ.get("CC", "cc"), JOBS / "impostor.c", *options], check=True)
+def compile_job(name, *options):
+    subprocess.run([os.environ.get("CC", "cc"), JOBS / name, *options], check=True)
 
 
 def impostor(version, status, ranks=4):
-    compile_impostor("-DLIBRARY", "-shared", "-fPIC", "-o", "libnccl.so.2")
-    compile_impostor("-DPROGRAM", "-L.", "-l:libnccl.so.2", "-o", "job")
+    compile_job("impostor.c", "-DLIBRARY", "-shared", "-fPIC", "-o", "libnccl.so.2")
+    compile_job("impostor.c", "-DPROGRAM", "-L.", "-l:libnccl.so.2", "-o", "job")
     env = {"IMPOSTOR_VERSION": str(version), "LD_LIBRARY_PATH": f".:{PROGRAMS}/lib"}
     return run(["./job", ranks], env=env, status=status).stderr
 
@@ -30,7 +30,7 @@ def test_an_old_or_unknown_release_is_refused_with_the_cure():
 
 
 def test_a_static_nccl_is_refused():
-    compile_impostor("-o", "job")
+    compile_job("impostor.c", "-o", "job")
     assert "linked statically" in run(["./job", 4], status=2).stderr
 
 
@@ -47,6 +47,16 @@ def test_a_surprise_names_the_version_the_communicator_and_what_was_awaited():
 def test_ll128_is_refused_by_name():
     done = emulate("all_reduce:1MiB", env={"NCCL_PROTO": "LL128"}, status=125)
     assert "NCCL has chosen LL128" in done.stderr
+
+
+def test_a_kernel_that_stands_still_ends_the_job():
+    compile_job("mute.c", "-shared", "-fPIC", "-o", "mute.so")
+    command = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:./mute.so" exec "$@"', "sh"]
+    command += [WITH_GPU, COLLECTIVES, "all_reduce:8MiB"]
+    env = {"NCCL_LIB": str(NEWEST), "NCCL_ALGO": "Ring"}
+    errors = run(command, "--watchdog", "1s", "--rate", "1gbit", env=env, status=125).stderr
+    assert "NCCL 2.32.7, communicator 0 (rank 0 of 4): nothing has moved" in errors
+    assert "all_reduce awaits the real rank's message to rank 1" in errors
 
 
 def test_a_cluster_shows_a_kernel_and_ends_its_job_when_it_goes_down():

@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/module.h"
 #include "libemu/fabric.h"
+#include "libemu/nccl/wire.h"
 
 #define ROUNDS 64
-#define HEADER_BYTES 4
 #define PROBE_BYTES 32768 /* which any socket's buffer takes */
 #define TREE_MESSAGE_BYTES (512 * 1024)
 /* The probe has warm caches, and a run also has threads to wake. */
@@ -60,8 +61,9 @@ static double message_seconds(const int fds[2], ssize_t length)
 static double ceiling(bool thinned)
 {
 	int fds[2];
-	double seconds =
-		connect_pair(fds) ? message_seconds(fds, thinned ? HEADER_BYTES : PROBE_BYTES) : 0;
+	double seconds = connect_pair(fds) ?
+				 message_seconds(fds, thinned ? EMU_NCCL_HEADER : PROBE_BYTES) :
+				 0;
 
 	for (int i = 0; i < 2; i++)
 		if (fds[i] >= 0)
@@ -72,8 +74,9 @@ static double ceiling(bool thinned)
 
 void say_kind_of_answer(const struct emu_config *config)
 {
-	bool thinned = emu_fabric_thins(config) && config->mode != EMU_LINK_MODE_PACKET &&
-		       !emu_fabric_needs_packets(config);
+	bool packets = config->mode == EMU_LINK_MODE_PACKET || emu_fabric_needs_packets(config) ||
+		       (config->mode == EMU_LINK_MODE_AUTO && !module_obstacle());
+	bool thinned = emu_fabric_thins(config, packets);
 	double most = ceiling(thinned);
 
 	if (!most)
@@ -83,4 +86,6 @@ void say_kind_of_answer(const struct emu_config *config)
 	    thinned ? " and thinned payloads" : "", most / 1e9,
 	    config->rate_bits_per_s <= most ? "a measured step" :
 					      "an untrusted step, with a modelled one beside it");
+	if (packets && config->rate_bits_per_s > most && emu_fabric_thins(config, false))
+		say("link.mode = message would thin the payloads, and hold more");
 }

@@ -38,3 +38,15 @@ bool module_permitted(void)
 		return false;
 	return !syscall(SYS_capget, &header, data) && (data[0].effective & needed) == needed;
 }
+
+const char *module_obstacle(void)
+{
+	char version[64];
+
+	if (!module_version(version, sizeof(version)))
+		return "trainemu.ko is not loaded; \"trainemu doctor\" tells how to load it";
+	if (!module_permitted())
+		return "only root can use trainemu.ko; \"sudo trainemu up\" makes a cluster that "
+		       "your own jobs can join";
+	return NULL;
+}

@@ -18,4 +18,7 @@ bool module_permitted(void);
 /* doctor_module.c. Prints doctor's lines, and returns false if there is a problem. */
 bool doctor_check_module(void);
 
+/* NULL if the kernel engine can be used, or else why not. */
+const char *module_obstacle(void);
+
 #endif

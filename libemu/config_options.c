@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libemu/array.h"
 #include "libemu/spelling.h"
 
-#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define FIELD(name) offsetof(struct emu_config, name)
 #define PEER_FIELD(name) offsetof(struct emu_peer_config, name)
 #define WHOLE INT64_C(1000000000)
@@ -92,11 +92,11 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	{ "link", "mtu", FIELD(mtu), &counts, 1500, 576, 65535 },
 	[EMU_OPTION_FRAMING] =
 	{ "link", "framing", FIELD(framing), &framings, EMU_FRAMING_ETHERNET,
-	  0, LENGTH(framing_words) - 1 },
+	  0, EMU_LENGTH(framing_words) - 1 },
 	[EMU_OPTION_BURST] =
 	{ "link", "burst", FIELD(burst_bytes), &sizes, 0, 0, 1 << 30 },
 	[EMU_OPTION_WINDOW] =
-	{ "link", "window", FIELD(window), &windows, EMU_WINDOW_TCP, 0, LENGTH(window_words) - 1 },
+	{ "link", "window", FIELD(window), &windows, EMU_WINDOW_TCP, 0, EMU_LENGTH(window_words) - 1 },
 	[EMU_OPTION_QUEUE] =
 	{ "link", "queue", FIELD(queue_bytes), &sizes, 32 << 20, 1 << 10, 1 << 28 },
 	[EMU_OPTION_JITTER] =
@@ -106,17 +106,17 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	[EMU_OPTION_SEED] =
 	{ "link", "seed", FIELD(seed), &counts, 1, 0, UINT32_MAX },
 	[EMU_OPTION_MODE] =
-	{ "link", "mode", FIELD(mode), &modes, EMU_LINK_MODE_AUTO, 0, LENGTH(mode_words) - 1 },
+	{ "link", "mode", FIELD(mode), &modes, EMU_LINK_MODE_AUTO, 0, EMU_LENGTH(mode_words) - 1 },
 	[EMU_OPTION_THINNING] =
 	{ "link", "thinning", FIELD(thinning), &thinnings, EMU_THINNING_AUTO,
-	  0, LENGTH(thinning_words) - 1 },
+	  0, EMU_LENGTH(thinning_words) - 1 },
 	[EMU_OPTION_TP] =
 	{ "parallel", "tp", FIELD(tp), &counts, 1, 1, EMU_MAX_WORLD },
 	[EMU_OPTION_PP] =
 	{ "parallel", "pp", FIELD(pp), &counts, 1, 1, EMU_MAX_WORLD },
 	[EMU_OPTION_SCHEDULE] =
 	{ "parallel", "schedule", FIELD(schedule), &schedules, EMU_PIPELINE_1F1B,
-	  0, LENGTH(schedule_words) - 1 },
+	  0, EMU_LENGTH(schedule_words) - 1 },
 	[EMU_OPTION_MICRO_BATCHES] =
 	{ "parallel", "micro_batches", FIELD(micro_batches), &counts, 1, 1, 1 << 20 },
 	[EMU_OPTION_PEER_DELAY] =
@@ -200,7 +200,7 @@ int emu_section_parse(const char *text, struct emu_section *section, char why[EM
 	snprintf(word, sizeof(word), "%s", text);
 	word[strcspn(word, " \t.0123456789")] = '\0';
 	*section = (struct emu_section){
-		.name = emu_nearest(word, sections, LENGTH(sections)),
+		.name = emu_nearest(word, sections, EMU_LENGTH(sections)),
 		.last = -1,
 	};
 	if (!strcasecmp(word, "peer"))
@@ -208,7 +208,7 @@ int emu_section_parse(const char *text, struct emu_section *section, char why[EM
 	if (section->name && !strcasecmp(text, section->name))
 		return 0;
 	return emu_refuse(why, "unknown section [%.40s]; %s", text,
-			  emu_suggest(word, sections, LENGTH(sections), hint, sizeof(hint)));
+			  emu_suggest(word, sections, EMU_LENGTH(sections), hint, sizeof(hint)));
 }
 
 /* In @section if it is there, or else in the first that has it. */

@@ -31,18 +31,23 @@ struct emu_link_settings emu_fabric_live_link(const struct emu_config *config)
 	return link;
 }
 
+void emu_path_worsen(struct emu_path *path, struct emu_path other)
+{
+	if (other.rate_bits_per_s > 0)
+		path->rate_bits_per_s = emu_min(path->rate_bits_per_s, other.rate_bits_per_s);
+	path->latency_ns = emu_max(path->latency_ns, other.latency_ns);
+	path->jitter_ns = emu_max(path->jitter_ns, other.jitter_ns);
+	path->loss_ppb = emu_max(path->loss_ppb, other.loss_ppb);
+}
+
 struct emu_path emu_fabric_path(const struct emu_config *config, const struct emu_peer_config *peer)
 {
 	struct emu_path path = { config->rate_bits_per_s, config->latency_ns, config->jitter_ns,
 				 config->loss_ppb };
 
-	if (!peer)
-		return path;
-	if (peer->rate_bits_per_s > 0)
-		path.rate_bits_per_s = emu_min(path.rate_bits_per_s, peer->rate_bits_per_s);
-	path.latency_ns = emu_max(path.latency_ns, peer->latency_ns);
-	path.jitter_ns = emu_max(path.jitter_ns, peer->jitter_ns);
-	path.loss_ppb = emu_max(path.loss_ppb, peer->loss_ppb);
+	if (peer)
+		emu_path_worsen(&path, (struct emu_path){ peer->rate_bits_per_s, peer->latency_ns,
+							  peer->jitter_ns, peer->loss_ppb });
 	return path;
 }
 
@@ -54,8 +59,10 @@ bool emu_fabric_needs_packets(const struct emu_config *config)
 	return config->jitter_ns || config->loss_ppb;
 }
 
-bool emu_fabric_thins(const struct emu_config *config)
+bool emu_fabric_thins(const struct emu_config *config, bool packets)
 {
+	if (packets)
+		return false;
 	if (config->thinning == EMU_THINNING_AUTO)
 		return config->rate_bits_per_s > EMU_THIN_ABOVE_BITS_PER_S;
 	return config->thinning == EMU_THINNING_ON;

@@ -22,6 +22,9 @@ struct emu_link_settings emu_fabric_live_link(const struct emu_config *config);
 struct emu_path emu_fabric_path(const struct emu_config *config,
 				const struct emu_peer_config *peer);
 
+/* Makes @path as bad as @other, in each respect in which it is better. */
+void emu_path_worsen(struct emu_path *path, struct emu_path other);
+
 /*
  * Of tc's shapers, the one without a bucket is netem. Unlike a NIC, it takes all that TCP's window
  * allows into its queue, where other flows then wait behind that.
@@ -38,8 +41,9 @@ bool emu_fabric_needs_packets(const struct emu_config *config);
 /* One thread copies all of NCCL's bytes into its sockets, and cannot be trusted with more. */
 #define EMU_THIN_ABOVE_BITS_PER_S 5000000000
 
-/* Whether NCCL's payloads are left off the sockets, where the engine charges the link's time. */
-bool emu_fabric_thins(const struct emu_config *config);
+/* Whether NCCL's payloads are left off the sockets, which they cannot be if a NIC times @packets.
+ */
+bool emu_fabric_thins(const struct emu_config *config, bool packets);
 
 /* NULL, or why the model cannot time this cluster although the configuration is valid. */
 const char *emu_fabric_unsupported(const struct emu_config *config);

@@ -5,9 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "libemu/array.h"
 #include "shim/remote.h"
-
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 static const struct override {
 	const char *option;
@@ -39,7 +38,7 @@ static bool takes_value(const char *word)
 		"--virtual-local-rank", "--help",   "-h",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+	for (size_t i = 0; i < EMU_LENGTH(switches); i++)
 		if (names(word, switches[i]))
 			return false;
 	return word[1] == '-' ? !strchr(word, '=') : !word[2];
@@ -47,7 +46,7 @@ static bool takes_value(const char *word)
 
 static void override_option(char **word)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(overrides); i++) {
+	for (size_t i = 0; i < EMU_LENGTH(overrides); i++) {
 		char *joined;
 
 		if (!names(*word, overrides[i].option))
@@ -81,7 +80,7 @@ void torchrun_keep_local(char **argv)
 
 	if (!word)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(overrides); i++)
+	for (size_t i = 0; i < EMU_LENGTH(overrides); i++)
 		if (getenv(overrides[i].variable))
 			setenv(overrides[i].variable, overrides[i].value, true);
 	/* The first word that is no option is the job's script, and the rest are the script's. */

@@ -75,22 +75,9 @@ int launch_option(int option, char **argv, const struct option *options,
 	}
 }
 
-/* NULL if the kernel engine can be used. */
-static const char *kernel_obstacle(void)
-{
-	char version[64];
-
-	if (!module_version(version, sizeof(version)))
-		return "trainemu.ko is not loaded; \"trainemu doctor\" tells how to load it";
-	if (!module_permitted())
-		return "only root can use trainemu.ko; \"sudo trainemu up\" makes a cluster that "
-		       "your own jobs can join";
-	return NULL;
-}
-
 static int choose_engine(int wanted, struct launch *launch)
 {
-	const char *obstacle = wanted == ENGINE_USER ? "--engine is user" : kernel_obstacle();
+	const char *obstacle = wanted == ENGINE_USER ? "--engine is user" : module_obstacle();
 	const struct emu_config *config = &launch->config;
 
 	launch->orders.kernel = !obstacle;

@@ -50,7 +50,7 @@ static void welcome(struct nccl *nccl, const struct speaker *speaker, const char
 	welcome->latency_ns = daemon->config.latency_ns;
 	welcome->miscounts_replays = version < COUNTS_REPLAYS_FROM;
 	welcome->rank_thins =
-		daemon->engine->mode == EMU_MODE_MESSAGE && emu_fabric_thins(&daemon->config);
+		emu_fabric_thins(&daemon->config, daemon->engine->mode == EMU_MODE_PACKET);
 	welcome->peers_thin = welcome->rank_thins || !daemon->orders.kernel;
 	nccl->library = library;
 	snprintf(name, sizeof(name), VERSION_FORMAT, VERSION_ARGS(version));

@@ -12,11 +12,9 @@ struct worst {
 static void consider(struct worst *worst, const struct emu_config *config, uint32_t global_rank)
 {
 	const struct emu_peer_config *peer = emu_config_peer(config, global_rank);
-	struct emu_path path = emu_fabric_path(config, peer);
 
 	worst->delay_ns = emu_max(worst->delay_ns, peer ? peer->delay_ns : 0);
-	worst->path.rate_bits_per_s = emu_min(worst->path.rate_bits_per_s, path.rate_bits_per_s);
-	worst->path.latency_ns = emu_max(worst->path.latency_ns, path.latency_ns);
+	emu_path_worsen(&worst->path, emu_fabric_path(config, peer));
 }
 
 /* In a chain, that is those before it. */
@@ -31,6 +29,10 @@ static struct worst find_worst(const struct kernel *kernel)
 		uint32_t rank = emu_nccl_runs_ahead(op->kind) ? emu_nccl_chain_head(op) :
 								(op->rank + 1) % op->ranks;
 
+		/* A kernel may have hundreds of like tasks, and each would walk all ranks. */
+		if (i && op->kind == kernel->tasks[i - 1].told.op.kind &&
+		    op->root == kernel->tasks[i - 1].told.op.root)
+			continue;
 		if (op->kind == EMU_OP_RECV)
 			consider(&worst, config, members[op->root]);
 		for (; !emu_op_paired(op) && rank != op->rank; rank = (rank + 1) % op->ranks)

@@ -70,6 +70,8 @@ void emu_link_init(struct emu_link *link)
 {
 	link->egress = EMU_LONG_AGO;
 	link->ingress = EMU_LONG_AGO;
+	link->bulk = EMU_LONG_AGO;
+	link->trickled = EMU_LONG_AGO;
 }
 
 /* Returns when the work is done. The bucket has filled for at most @credit before @time. */
@@ -99,12 +101,18 @@ static int64_t ingress_credit(const struct emu_flow *flow, int64_t bytes)
 }
 
 /* One ACK for each offloaded packet, or for every two frames. */
-int64_t emu_link_ack_time(const struct emu_link_model *model, int64_t bytes)
+static int64_t ack_time(const struct emu_link_model *model, int64_t bytes)
 {
 	int64_t cost =
 		wire_time(model, emu_div_up(bytes, model->offload) * model->settings.overhead);
 
 	return model->offload == model->settings.mss ? cost / 2 : cost;
+}
+
+int64_t emu_link_duplex_time(const struct emu_link_model *model, int64_t sent, int64_t received)
+{
+	return emu_link_time(model, emu_max(sent, received)) +
+	       ack_time(model, emu_min(sent, received));
 }
 
 static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time)
@@ -114,7 +122,7 @@ static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time
 
 	if (bytes < model->settings.mss)
 		return;
-	cost = emu_link_ack_time(model, bytes);
+	cost = ack_time(model, bytes);
 	if (flow->to)
 		serve(&flow->to->egress, time, model->burst_ns, cost);
 	if (flow->from)
@@ -124,6 +132,27 @@ static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time
 static int64_t *first_hop(const struct emu_flow *flow)
 {
 	return flow->from ? &flow->from->egress : &flow->to->ingress;
+}
+
+/*
+ * Returns when a packet has left the first hop. A peer that was ahead of the real rank has its
+ * frame dated back, and short frames that have crossed the link since were hardly in its way.
+ */
+static int64_t serve_first_hop(const struct emu_flow *flow, int64_t bytes, int64_t time)
+{
+	const struct emu_link_model *model = flow->model;
+	bool full = bytes >= model->settings.mss;
+	struct emu_link *link = flow->to;
+	int64_t leaves;
+
+	if (!flow->from && full && time < link->trickled)
+		link->ingress = link->bulk;
+	leaves = serve(first_hop(flow), time, model->burst_ns, emu_link_time(model, bytes));
+	if (!flow->from) {
+		link->bulk = full ? link->ingress : link->bulk;
+		link->trickled = full ? EMU_LONG_AGO : time;
+	}
+	return leaves;
 }
 
 /* For a packet that has left the first hop at @time; returns when it arrives. */
@@ -159,13 +188,12 @@ static void tail_left(struct emu_event *event)
 /* The last packet travels on its message's event, so short messages take no room in the flow. */
 static void send_tail(struct emu_flow *flow, struct emu_message *message, int64_t time)
 {
-	const struct emu_link_model *model = flow->model;
 	int64_t leaves;
 
 	message->tail = message->left;
 	message->left = 0;
 	emu_list_remove(&message->node);
-	leaves = serve(first_hop(flow), time, model->burst_ns, emu_link_time(model, message->tail));
+	leaves = serve_first_hop(flow, message->tail, time);
 	acknowledge(flow, message->tail, time);
 	if (has_both_ends(flow)) {
 		message->event.fire = tail_left;
@@ -238,8 +266,7 @@ static void pump(struct emu_flow *flow, int64_t time)
 		}
 		message->left -= model->quantum;
 		emu_timeline_quiet(flow->timeline, &packet->event,
-				   serve(first_hop(flow), time, model->burst_ns,
-					 emu_link_time(model, model->quantum)));
+				   serve_first_hop(flow, model->quantum, time));
 		acknowledge(flow, model->quantum, time);
 	}
 	remind(flow);

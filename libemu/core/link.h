@@ -36,6 +36,8 @@ struct emu_link_model {
 /* When each direction will have served all that it has accepted. */
 struct emu_link {
 	int64_t egress, ingress;
+	int64_t bulk;	  /* @ingress after its last full packet from a peer */
+	int64_t trickled; /* when it has last been given a short one since */
 };
 
 struct emu_message {
@@ -72,8 +74,8 @@ int emu_link_model_init(struct emu_link_model *model, const struct emu_link_sett
 /* How long @bytes of payload occupy a link, framing included. */
 int64_t emu_link_time(const struct emu_link_model *model, int64_t bytes);
 
-/* How long their ACKs occupy the other direction. */
-int64_t emu_link_ack_time(const struct emu_link_model *model, int64_t bytes);
+/* How long the busier direction is occupied, with the ACKs for the other. */
+int64_t emu_link_duplex_time(const struct emu_link_model *model, int64_t sent, int64_t received);
 
 void emu_link_init(struct emu_link *link);
 

@@ -14,8 +14,7 @@ static void read_times(const struct emu_situation *situation, const struct emu_p
 	time->all_ns = emu_max(time->rank_ns, stats->end);
 	for (uint32_t rank = 0; plan->outcome.lags && rank < situation->op.ranks; rank++)
 		time->all_ns = emu_max(time->all_ns, time->rank_ns + plan->outcome.lags[rank]);
-	time->link_ns = emu_link_time(situation->link, emu_max(stats->sent, stats->received)) +
-			emu_link_ack_time(situation->link, emu_min(stats->sent, stats->received));
+	time->link_ns = emu_link_duplex_time(situation->link, stats->sent, stats->received);
 }
 
 static int find_paths(const struct emu_config *config, const struct emu_op *op,

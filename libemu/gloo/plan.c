@@ -110,15 +110,13 @@ static int64_t charged_latency(const struct emu_schedule *schedule,
 /* Ranks that move in step go at the pace of the worst link, where each message is a round trip. */
 static void add_detour(struct emu_schedule *schedule, const struct emu_situation *situation)
 {
-	int64_t rate = INT64_MAX, latency = 0;
+	struct emu_path worst = situation->paths[0];
 
-	for (uint32_t rank = 0; rank < situation->op.ranks; rank++) {
-		rate = emu_min(rate, situation->paths[rank].rate_bits_per_s);
-		latency = emu_max(latency, situation->paths[rank].latency_ns);
-	}
-	if (rate < situation->link->settings.rate_bits_per_s)
-		schedule->detour_bits_per_s = rate;
-	schedule->detour_ns = 2 * (latency - charged_latency(schedule, situation));
+	for (uint32_t rank = 1; rank < situation->op.ranks; rank++)
+		emu_path_worsen(&worst, situation->paths[rank]);
+	if (worst.rate_bits_per_s < situation->link->settings.rate_bits_per_s)
+		schedule->detour_bits_per_s = worst.rate_bits_per_s;
+	schedule->detour_ns = 2 * (worst.latency_ns - charged_latency(schedule, situation));
 }
 
 int emu_gloo_plan(const struct emu_situation *situation, struct emu_plan *plan)

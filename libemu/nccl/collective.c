@@ -47,12 +47,6 @@ static int add_part(struct kernel *kernel, const struct emu_nccl_task *task, uin
 	return 0;
 }
 
-static int64_t link_time(const struct emu_link_model *link, int64_t sent, int64_t received)
-{
-	return emu_link_time(link, emu_max(sent, received)) +
-	       emu_link_ack_time(link, emu_min(sent, received));
-}
-
 static int time_task(const struct emu_nccl_task *task, const struct emu_link_model *link,
 		     int64_t host_ns, struct emu_op_time *time)
 {
@@ -74,7 +68,7 @@ static int time_task(const struct emu_nccl_task *task, const struct emu_link_mod
 		return err;
 	time->rank_ns = plan.end_ns;
 	time->all_ns = plan.all_ns;
-	time->link_ns = link_time(link, plan.sent, plan.received);
+	time->link_ns = emu_link_duplex_time(link, plan.sent, plan.received);
 	emu_nccl_plan_free(&plan);
 	return 0;
 }
@@ -86,7 +80,8 @@ static void time_exchange(const struct emu_op *op, const struct emu_link_model *
 	int64_t bytes = ((int64_t)op->bytes / op->ranks + EMU_NCCL_HEADER) * (op->ranks - 1);
 
 	time->algorithm = EMU_NCCL_P2P;
-	time->link_ns = link_time(link, bytes, op->kind == EMU_OP_ALL_TO_ALL ? bytes : 0);
+	time->link_ns =
+		emu_link_duplex_time(link, bytes, op->kind == EMU_OP_ALL_TO_ALL ? bytes : 0);
 	time->all_ns = emu_max(time->link_ns - link->burst_ns, 0) + link->settings.latency_ns;
 	time->rank_ns = time->all_ns;
 }
@@ -96,15 +91,15 @@ static int model_worst_link(const struct emu_config *config, const struct emu_op
 			    struct emu_link_model *link)
 {
 	struct emu_link_settings settings = link->settings;
+	struct emu_path worst = emu_fabric_path(config, NULL);
 
 	for (uint32_t rank = 0; config->nr_peers && op->ranks == config->world && rank < op->ranks;
-	     rank++) {
-		struct emu_path path = emu_fabric_path(
-			config, emu_op_meets(op, rank) ? emu_config_peer(config, rank) : NULL);
-
-		settings.rate_bits_per_s = emu_min(settings.rate_bits_per_s, path.rate_bits_per_s);
-		settings.latency_ns = emu_max(settings.latency_ns, path.latency_ns);
-	}
+	     rank++)
+		if (emu_op_meets(op, rank))
+			emu_path_worsen(&worst,
+					emu_fabric_path(config, emu_config_peer(config, rank)));
+	settings.rate_bits_per_s = worst.rate_bits_per_s;
+	settings.latency_ns = worst.latency_ns;
 	return emu_link_model_init(link, &settings);
 }
 

@@ -25,17 +25,14 @@ static int64_t plan_send(struct emu_planner *planner, const struct emu_nccl_part
 	return (int64_t)part->share.bytes + (int64_t)connection->messages * EMU_NCCL_HEADER;
 }
 
-/*
- * Of many ranks, no node is known to be this peer. One that is early gains at most a latency:
- * before that, the real rank's link carried the last frame of the kernel before.
- */
+/* Of many ranks, no node is known to be this peer. */
 static int64_t lag_of_sender(const struct emu_planner *planner, const struct emu_nccl_part *part)
 {
 	const struct emu_nccl_lags *lags = &planner->plan->lags;
 
 	if (part->op.ranks > EMU_NCCL_EXACT_RANKS || lags->cast != emu_cast_of(part).name)
 		return 0;
-	return emu_max(lags->start[part->op.root], -planner->situation->link->settings.latency_ns);
+	return lags->start[part->op.root];
 }
 
 static void plan_receive(struct emu_planner *planner, const struct emu_nccl_part *part,
@@ -115,8 +112,7 @@ void emu_plan_paired(struct emu_planner *planner, const struct emu_passage *pass
 		sent += plan_channel(planner, passage, channel, room);
 	free(room);
 	received += plan->received;
-	busy = emu_link_time(link, emu_max(sent, received)) +
-	       emu_link_ack_time(link, emu_min(sent, received));
+	busy = emu_link_duplex_time(link, sent, received);
 	plan->sent += sent;
 	busy = emu_max(busy - link->burst_ns, 0) + link->settings.latency_ns;
 	busy += exchanges(passage) ? emu_nccl_latest_lag(&plan->lags) : 0;

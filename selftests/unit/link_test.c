@@ -69,6 +69,18 @@ TEST_F(net, a_message_takes_its_bytes_once_and_the_latency)
 	EXPECT_WITHIN_1_PERCENT(87 * MS, arrival(self, 0));
 }
 
+TEST_F(net, a_frame_that_is_dated_back_is_not_held_up_by_a_short_one)
+{
+	for (int i = 0; i < 2; i++) {
+		struct parcel *parcel = &self->parcels[i];
+
+		emu_flow_init(&parcel->flow, &self->timeline, &self->model, NULL, &self->links[0]);
+		parcel->message.arrived = arrived;
+		emu_flow_send(&parcel->flow, &parcel->message, i ? MEGABYTE : 4, i ? 0 : 30 * MS);
+	}
+	EXPECT_WITHIN_1_PERCENT(80 * MS, arrival(self, 1));
+}
+
 TEST_F(net, framing_is_charged_for_each_frame)
 {
 	self->model.settings.overhead = 90;

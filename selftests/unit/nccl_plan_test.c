@@ -2,13 +2,13 @@
 /* NCCL's model, held against what has to be true of any cluster. */
 #include "kselftest_harness.h"
 
+#include "libemu/array.h"
 #include "libemu/collective.h"
 #include "libemu/fabric.h"
 #include "libemu/nccl/plan.h"
 #include "libemu/nccl/tree.h"
 
 #define MIB ((uint64_t)1 << 20)
-#define LENGTH(array) (sizeof(array) / sizeof(*(array)))
 
 static const uint32_t worlds[] = { 2, 3, 4, 7, 8, 13, 32, 33, 64, 100, 1025 };
 
@@ -47,7 +47,7 @@ static int64_t time_of(struct emu_config config, struct way way, uint32_t rank, 
 
 TEST(each_tree_spans_all_ranks_and_parents_know_their_children)
 {
-	for (size_t i = 0; i < 2 * LENGTH(worlds); i++) {
+	for (size_t i = 0; i < 2 * EMU_LENGTH(worlds); i++) {
 		uint32_t ranks = worlds[i / 2], edges = 0;
 
 		for (uint32_t rank = 0; rank < ranks; rank++) {
@@ -65,9 +65,9 @@ TEST(each_tree_spans_all_ranks_and_parents_know_their_children)
 /* NCCL makes as many channels at both rates. */
 TEST(nothing_beats_its_link_and_a_faster_one_is_faster)
 {
-	for (size_t i = 0; i < LENGTH(worlds) * LENGTH(ways); i++) {
-		const struct way way = ways[i % LENGTH(ways)];
-		uint32_t ranks = worlds[i / LENGTH(ways)], rank = i * 7 % ranks;
+	for (size_t i = 0; i < EMU_LENGTH(worlds) * EMU_LENGTH(ways); i++) {
+		const struct way way = ways[i % EMU_LENGTH(ways)];
+		uint32_t ranks = worlds[i / EMU_LENGTH(ways)], rank = i * 7 % ranks;
 		const struct emu_op op = {
 			way.kind, ranks, rank, 0, 4 * MIB / ranks / 16 * 16 * ranks, 4
 		};

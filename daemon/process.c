@@ -149,6 +149,9 @@ static bool hear(struct process *process, struct announcement *announcement)
 		if (!daemon->stopping)
 			record_wait(daemon->recorder, announcement->since, announcement->time);
 		return true;
+	case ANNOUNCE_BRACKET:
+		record_bracket(daemon->recorder, announcement);
+		return true;
 	case ANNOUNCE_OPTIMIZER:
 		step_limit_saw_optimizer(daemon->step_limit);
 		return true;

@@ -199,6 +199,16 @@ void record_wait(struct recorder *recorder, int64_t start, int64_t end)
 	end_line(recorder);
 }
 
+void record_bracket(struct recorder *recorder, const struct announcement *bracket)
+{
+	begin_line(recorder, "bracket");
+	put_number(recorder, "called", bracket->called);
+	put_number(recorder, "returned", bracket->returned);
+	put_number(recorder, "start", bracket->since);
+	put_number(recorder, "end", bracket->time);
+	end_line(recorder);
+}
+
 void record_update(struct recorder *recorder, uint64_t optimizer, int64_t time, int64_t cpu)
 {
 	begin_line(recorder, "update");

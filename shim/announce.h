@@ -40,6 +40,7 @@ enum announcement_type {
 	ANNOUNCE_END,
 	ANNOUNCE_ABANDON,   /* in place of the end, after an exception */
 	ANNOUNCE_WAIT,	    /* from @since to @time */
+	ANNOUNCE_BRACKET,   /* the compute stream spent @since to @time on a call */
 	ANNOUNCE_OPTIMIZER, /* one exists */
 	ANNOUNCE_UPDATE,    /* @id names the optimiser */
 	ANNOUNCE_USAGE,
@@ -108,6 +109,9 @@ struct announcement {
 		uint32_t invented;
 		struct {
 			int64_t peak_bytes, scratch_bytes;
+		};
+		struct {
+			int64_t called, returned;
 		};
 		struct member_run runs[ANNOUNCE_RUNS_MAX]; /* unused ones have a count of 0 */
 		char text[ANNOUNCE_TEXT_MAX];

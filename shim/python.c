@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "shim/client.h"
-#include "shim/cuda/driver.h"
+#include "shim/cuda/bracket.h"
 #include "shim/memory.h"
 
 /*
@@ -133,6 +133,8 @@ static void optimizer_updated(unsigned int number, bool on_gpu, CUstream stream)
 
 	if (!connected() || number >= ANNOUNCE_OPTIMIZERS_MAX)
 		return;
+	if (on_gpu)
+		bracket_set_stream(stream);
 	if (!on_gpu || CUDA(cuLaunchHostFunc, stream, announce_update, argument))
 		announce_update(argument);
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libemu/analysis/gpu_waits.h"
 #include "libemu/analysis/record_line.h"
 
 #define BOM "\ufeff"
@@ -124,6 +125,8 @@ int emu_record_read(struct emu_record *record, FILE *file, char why[EMU_WHY_MAX]
 	json_tokener_free(reader.tokener);
 	if (err)
 		return err;
+	if (emu_find_gpu_waits(record))
+		return emu_refuse(why, "out of memory");
 	if (record->nr_ops)
 		qsort(record->ops, record->nr_ops, sizeof(*record->ops), compare_issues);
 	record->nr_waits = emu_cover_merge(record->waits, record->nr_waits);
@@ -143,6 +146,8 @@ void emu_record_free(struct emu_record *record)
 		free(record->nccl.overrides[i]);
 	free(record->nccl.overrides);
 	free(record->nccl.version);
+	free(record->nccl.kernels);
+	free(record->nccl.brackets);
 	free(record->engine);
 	free(record->mode);
 	free(record->torch);

@@ -43,6 +43,11 @@ struct emu_record_change {
 	char *text;
 };
 
+/* A call that could have held up the job's compute on the GPU. */
+struct emu_record_bracket {
+	struct emu_span call, gpu;
+};
+
 struct emu_record_nccl {
 	char *version; /* NULL if the job has not used it */
 	bool thinning;
@@ -50,6 +55,10 @@ struct emu_record_nccl {
 	size_t nr_overrides;
 	int64_t messages;	  /* of the real rank */
 	int64_t unexpected_sizes; /* kernels whose messages were not as long as planned */
+	struct emu_span *kernels;
+	size_t nr_kernels;
+	struct emu_record_bracket *brackets;
+	size_t nr_brackets;
 };
 
 struct emu_record {

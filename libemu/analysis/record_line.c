@@ -150,19 +150,42 @@ static int add_op(struct emu_record *record, struct line *line)
 	return 0;
 }
 
+static struct emu_span get_span(struct line *line, const char *start, const char *end)
+{
+	struct emu_span span = { get_number(line, start, REQUIRED),
+				 get_number(line, end, REQUIRED) };
+
+	if (span.end < span.start)
+		line->damaged = end;
+	return span;
+}
+
+static int add_span(struct emu_record *record, struct line *line, struct emu_span **spans,
+		    size_t *count)
+{
+	struct emu_span span = get_span(line, "start", "end");
+
+	if (line->damaged)
+		return -EINVAL;
+	if (!EMU_APPEND(*spans, *count, &span))
+		return -ENOMEM;
+	note_progress(record, span.end, 0);
+	return 0;
+}
+
 static int add_wait(struct emu_record *record, struct line *line)
 {
-	struct emu_span wait = {
-		.start = get_number(line, "start", REQUIRED),
-		.end = get_number(line, "end", REQUIRED),
-	};
+	return add_span(record, line, &record->waits, &record->nr_waits);
+}
 
-	if (line->damaged || wait.end < wait.start)
+static int add_bracket(struct emu_record *record, struct line *line)
+{
+	struct emu_record_bracket bracket = { get_span(line, "called", "returned"),
+					      get_span(line, "start", "end") };
+
+	if (line->damaged)
 		return -EINVAL;
-	if (!EMU_APPEND(record->waits, record->nr_waits, &wait))
-		return -ENOMEM;
-	note_progress(record, wait.end, 0);
-	return 0;
+	return EMU_APPEND(record->nccl.brackets, record->nccl.nr_brackets, &bracket) ? 0 : -ENOMEM;
 }
 
 static int add_update(struct emu_record *record, struct line *line)
@@ -205,12 +228,11 @@ static int add_override(struct emu_record *record, struct line *line)
 	return text ? -ENOMEM : -EINVAL;
 }
 
-/* Nothing tells what the GPU did meanwhile, so the job is taken to have waited for each kernel. */
 static int add_kernel(struct emu_record *record, struct line *line)
 {
 	record->nccl.messages += get_within(line, "messages", 0, 0, UINT32_MAX);
 	record->nccl.unexpected_sizes += get_within(line, "excess", 0, -LIMIT, LIMIT) != 0;
-	return add_wait(record, line);
+	return add_span(record, line, &record->nccl.kernels, &record->nccl.nr_kernels);
 }
 
 static int add_note(struct emu_record *record, struct line *line)
@@ -299,7 +321,7 @@ int emu_record_add(struct emu_record *record, struct json_object *json)
 		{ "usage", add_usage },	  { "process", add_process },
 		{ "link", add_link },	  { "exit", add_exit },
 		{ "nccl", add_nccl },	  { "override", add_override },
-		{ "kernel", add_kernel },
+		{ "kernel", add_kernel }, { "bracket", add_bracket },
 	};
 	struct line line = { .json = json };
 	const char *type = get_text(&line, "type", NULL);

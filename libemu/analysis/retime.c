@@ -12,10 +12,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "libemu/analysis/gpu_waits.h"
 #include "libemu/analysis/sharing.h"
 
-#define WORKERS 2	     /* Gloo's threads for each group. NCCL runs one kernel at a time */
-#define STAMP_SLACK_NS 50000 /* an operation's end may be stamped just after its wait's */
+#define WORKERS 2 /* Gloo's threads for each group. NCCL runs one kernel at a time */
 
 struct group {
 	struct task *next; /* the first that has not started */
@@ -200,7 +200,7 @@ static void wait_until(struct replay *replay, int64_t real_time)
 	for (; replay->awaited < replay->nr_tasks; replay->awaited++) {
 		const struct task *task = replay->order[replay->awaited];
 
-		if (task->op->end > real_time + STAMP_SLACK_NS || !is_issued(replay, task))
+		if (task->op->end > real_time + EMU_STAMP_SLACK_NS || !is_issued(replay, task))
 			break;
 		while (!task->done && end_one(replay, INFINITY))
 			;

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "libemu/nccl/task.h"
+
 /*
  * Each bound alone would raise false alarms: lateness is harmless where compute hides it, and the
  * model differs from the measurement for reasons of its own.
@@ -135,6 +137,43 @@ static int judge_changes(const struct emu_record *record, const struct emu_steps
 	return err;
 }
 
+/* A gap this small a part of an operation lets the first ranks' next one run into the last ranks'.
+ */
+#define BACK_TO_BACK 0.25
+
+static bool runs_into(const struct emu_record_op *op, const struct emu_record_op *next)
+{
+	const uint32_t pat = 1u << EMU_NCCL_PAT;
+
+	return op->method.algorithms == pat && next->method.algorithms == pat &&
+	       op->group == next->group && op->op.ranks > 2 && emu_op_finished(op) &&
+	       next->start - op->end < BACK_TO_BACK * (op->end - op->start);
+}
+
+/* Real ranks have two steady states there, and chance decides which they are in. */
+static int judge_pat(const struct emu_record *record, const struct emu_steps *steps,
+		     struct emu_notes *warnings)
+{
+	const struct emu_step *first = steps->step + steps->first_steady;
+	double time = 0, whole;
+
+	if (!emu_steps_steady(steps))
+		return 0;
+	whole = steps->step[steps->count - 1].span.end - first->span.start;
+	for (size_t i = 1; i < record->nr_ops; i++)
+		if (record->ops[i].start >= first->span.start &&
+		    runs_into(&record->ops[i - 1], &record->ops[i]))
+			time += record->ops[i - 1].end - record->ops[i - 1].start;
+	if (time <= EMU_MAX_HOST_SHARE * whole)
+		return 0;
+	return emu_notes_add(
+		warnings, false,
+		"NCCL runs PAT back to back for %.0f%% of the step. The peers stay in step, "
+		"but real ranks can fall out of it, and then take up to 1.8 times as long "
+		"for that; NCCL_PAT_ENABLE=0 avoids it",
+		fmin(100 * time / whole, 100));
+}
+
 static int judge_nccl(const struct emu_record_nccl *nccl, struct emu_notes *warnings)
 {
 	if (!nccl->unexpected_sizes)
@@ -169,7 +208,8 @@ int emu_trust_judge(const struct emu_record *record, const struct emu_steps *ste
 	*verdict = (struct emu_verdict){ 0 };
 	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
 	    judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
-	    judge_nccl(&record->nccl, warnings) || judge_record(record, warnings))
+	    judge_nccl(&record->nccl, warnings) || judge_pat(record, steps, warnings) ||
+	    judge_record(record, warnings))
 		return -ENOMEM;
 	return 0;
 }

@@ -54,7 +54,9 @@ def training(runner: Runner, world: int, *job: str) -> str:
     if run.report["steps"]["steady"] < MIN_STEADY_STEPS or not run.report["bytes"]["sent_per_step"]:
         raise CheckError("the report has too few steady steps, or no traffic in them")
     trust = "trusted" if run.report["trusted"] else "not trusted"
-    return f"{run.result}; step {run.report['step_ms']['median']:.1f} ms, {trust}"
+    step, split = run.report["step_ms"]["median"], run.report["split_ms"]
+    parts = f"{split['exposed']:.1f} exposed and {split['overlapped']:.1f} overlapped"
+    return f"{run.result}; step {step:.1f} ms, {parts}, {trust}"
 
 
 def error_at(runner: Runner, mbit: int) -> float:

@@ -144,6 +144,17 @@ def test_kernels_that_skip_empty_messages_keep_their_order_and_their_hops():
     assert sum(durations("all_reduce")) > 20 * 14e-3
 
 
+def test_pat_back_to_back_is_pointed_out():
+    for algorithm in "PAT", "Ring":
+        emulate(
+            "--no-check all_gather:1MiB,repeats=12,queued",
+            "--rate",
+            "500mbit",
+            env={"NCCL_ALGO": algorithm},
+        )
+        assert ("back to back" in str(report()["warnings"])) == (algorithm == "PAT")
+
+
 def test_nccl_tunes_for_the_emulated_nic_as_the_model_does():
     chosen = set()
     for link in ("--rate", "400gbit", "--latency", "2us"), ("--rate", "1gbit", "--latency", "2us"):
@@ -157,11 +168,12 @@ def test_nccl_tunes_for_the_emulated_nic_as_the_model_does():
 
 def test_transport_variables_are_overridden_and_tuning_ones_honoured():
     Path("site.xml").write_text('<system version="1"></system>')
+    Path("nccl.conf").write_text("NCCL_TOPO_FILE=site.xml\n")
     env = {
         "NCCL_SOCKET_IFNAME": "eth7",
         "NCCL_NET": "IB",
         "NCCL_NSOCKS_PERTHREAD": "4",
-        "NCCL_TOPO_FILE": "site.xml",
+        "NCCL_CONF_FILE": "nccl.conf",
         "NCCL_ALGO": "Tree;allgather:Ring",
         "NCCL_BUFFSIZE": "65536",
         "NCCL_MIN_NCHANNELS": "6",
@@ -169,7 +181,7 @@ def test_transport_variables_are_overridden_and_tuning_ones_honoured():
     emulate("all_reduce:8MiB all_gather:6000020", "--rank", 2, world=5, env=env)
     assert [(op["algorithm"], op["channels"]) for op in record("op")] == [("tree", 6), ("ring", 6)]
     overridden = {text.partition("=")[0] for text in report()["nccl"]["overrides"]}
-    assert overridden == set(list(env)[:4])
+    assert overridden == {*list(env)[:3], "NCCL_TOPO_FILE"}
 
 
 def test_pytorch_with_lazy_and_with_split_groups():
@@ -203,6 +215,31 @@ def test_pytorchs_mesh_has_its_groups_and_steps_end_when_the_gpu_gets_there():
     run([WITH_GPU, *job], "--rank", 5, "--rate", "200mbit", "--steps", 8, world=8)
     assert {(op["ranks"], op["rank"]) for op in record("op")} == {(4, 2)}
     assert report()["step_ms"]["mean"] > 0.8 * 1.5 * 2**20 * 8 / 200e3
+
+
+def test_compute_beside_a_kernel_is_not_exposed():
+    """A host function on the compute stream stands in for a backward pass."""
+    if not torch_has_cuda():
+        raise SkipError("this PyTorch is not built for CUDA")
+    job = script("""
+        import ctypes
+        dist.init_process_group("nccl", device_id=torch.device("cuda", 0))
+        gradient, process = torch.zeros(2**18).to("cuda"), ctypes.CDLL(None)
+        optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+        for _ in range(9):
+            hidden = dist.all_reduce(gradient, async_op=True)
+            process.cudaLaunchHostFunc(None, process.usleep, ctypes.c_void_p(200_000))
+            exposed = dist.all_reduce(gradient, async_op=True)
+            hidden.wait()
+            exposed.wait()
+            dist.all_reduce(gradient)
+            optimizer.step()
+        torch.cuda.synchronize()
+    """)
+    run([WITH_GPU, *job], "--rate", "200mbit")
+    split, each = report()["split_ms"], 1.5 * 2**20 * 8 / 200e3
+    assert split["overlapped"] > 0.9 * each and split["exposed"] > 1.9 * each
+    assert report()["modelled_step_ms"] > 200 + 1.9 * each
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ FIXTURE(run)
 /* An all-reduce, unless @kind says otherwise. */
 struct op_line {
 	const char *kind;
+	const char *algorithm; /* NULL for Gloo */
 	int group;
 	double ms; /* what toy_timer() makes of it */
 	double queued, start, end, lag, planned, host_delay, late, stall;
@@ -74,6 +75,8 @@ static inline void add_op(FIXTURE_DATA(run) * self, struct op_line op)
 		op.kind ?: "all_reduce", op.group, op.ms * MS, (op.start - op.queued) * MS,
 		op.start * MS, op.lag * MS, op.planned * MS, op.host_delay * MS, op.late * MS,
 		op.stall * MS, op.sent, op.received);
+	if (op.algorithm)
+		fprintf(self->lines, ",\"library\":\"nccl\",\"algorithm\":\"%s\"", op.algorithm);
 	if (op.end)
 		fprintf(self->lines, ",\"end\":%.0f", op.end * MS);
 	fputs("}\n", self->lines);

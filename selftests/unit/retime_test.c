@@ -50,6 +50,42 @@ TEST_F(run, an_exposed_operation_takes_its_modelled_time)
 	EXPECT_MS(70, retimed(self));
 }
 
+/* The job queues it at 1 ms, far ahead of the GPU. */
+static void add_kernel(FIXTURE_DATA(run) * self, double ms, double start, double end)
+{
+	add_op(self, (struct op_line){ .algorithm = "ring",
+				       .ms = ms,
+				       .queued = start - 1,
+				       .start = start,
+				       .end = end });
+	fprintf(lines(self), "{\"type\":\"kernel\",\"start\":%.0f,\"end\":%.0f}\n", start * MS,
+		end * MS);
+}
+
+static void add_bracket(FIXTURE_DATA(run) * self, double called, double start, double end)
+{
+	fprintf(lines(self),
+		"{\"type\":\"bracket\",\"called\":%.0f,\"returned\":%.0f,\"start\":%.0f,\"end\":%.0f}\n",
+		called * MS, (called + 1) * MS, start * MS, end * MS);
+}
+
+TEST_F(run, only_the_exposed_part_of_a_kernel_is_saved)
+{
+	add_kernel(self, 10, 20, 90);
+	add_bracket(self, 0.5, 20, 20);
+	add_bracket(self, 2, 30, 35);
+	add_bracket(self, 4, 80, 90);
+	EXPECT_MS(90, retimed(self));
+	EXPECT_MS(10, self->analysis.steps.step[0].exposed);
+}
+
+TEST_F(run, a_kernel_outside_any_bracket_is_waited_for)
+{
+	add_kernel(self, 10, 20, 90);
+	add_bracket(self, 2, 30, 35);
+	EXPECT_MS(40, retimed(self));
+}
+
 TEST_F(run, a_hidden_operation_changes_nothing)
 {
 	add_op(self, (struct op_line){ .ms = 10, .start = 10, .end = 90 });

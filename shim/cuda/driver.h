@@ -14,6 +14,7 @@ typedef struct CUstream_st *CUstream;
 
 #define CUDA_ERROR_NOT_FOUND 500
 
+#define CU_EVENT_BLOCKING_SYNC 1
 #define CU_EVENT_DISABLE_TIMING 2
 #define CU_LAUNCH_PARAM_BUFFER_POINTER ((void *)1)
 #define CU_LAUNCH_PARAM_BUFFER_SIZE ((void *)2)
@@ -48,7 +49,9 @@ typedef struct {
 	X(cuDeviceGetPCIBusId, char *bus_id, int size, int device)                                 \
 	X(cuDevicePrimaryCtxRetain, CUcontext *context, int device)                                \
 	X(cuEventCreate, CUevent *event, unsigned int flags)                                       \
+	X(cuEventElapsedTime, float *milliseconds, CUevent start, CUevent end)                     \
 	X(cuEventRecord, CUevent event, CUstream stream)                                           \
+	X(cuEventSynchronize, CUevent event)                                                       \
 	X(cuGetErrorName, int error, const char **name)                                            \
 	X(cuInit, unsigned int flags)                                                              \
 	X(cuLaunchHostFunc, CUstream stream, void (*function)(void *data), void *data)             \

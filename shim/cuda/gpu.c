@@ -89,6 +89,13 @@ static struct gpu *gpu_of_context(CUcontext context)
 	return gpu;
 }
 
+bool stream_is_capturing(CUstream stream)
+{
+	int status;
+
+	return CUDA_QUIETLY(cuStreamIsCapturing, stream, &status) || status;
+}
+
 struct gpu *gpu_of_stream(CUstream stream)
 {
 	CUcontext context;

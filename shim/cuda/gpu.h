@@ -31,6 +31,9 @@ static inline bool stream_is_default(CUstream stream)
 	return (uintptr_t)stream <= (uintptr_t)CU_STREAM_PER_THREAD;
 }
 
+/* Also true of the default stream, if a capture forbids its use. */
+bool stream_is_capturing(CUstream stream);
+
 /* NULL after an error. */
 struct gpu *gpu_of_stream(CUstream stream);
 struct gpu *gpu_of_device(int ordinal);

@@ -8,13 +8,6 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool is_capturing(CUstream stream)
-{
-	int status;
-
-	return CUDA(cuStreamIsCapturing, stream, &status) || status;
-}
-
 static bool has_memory(struct shelf *shelf)
 {
 	char *memory;
@@ -57,7 +50,7 @@ uint64_t shelf_keep(struct gpu *gpu, CUstream stream, const void *data, uint64_t
 	if (gpu_enter(gpu, &mode))
 		return 0;
 	pthread_mutex_lock(&lock);
-	if (!is_capturing(stream) && has_memory(shelf) &&
+	if (!stream_is_capturing(stream) && has_memory(shelf) &&
 	    copy_in_turn(gpu, stream, ++shelf->tickets, copy))
 		ticket = shelf->tickets;
 	pthread_mutex_unlock(&lock);
@@ -74,7 +67,7 @@ bool shelf_fetch(struct gpu *gpu, CUstream stream, uint64_t ticket, void *to, ui
 	if (gpu_enter(gpu, &mode))
 		return false;
 	pthread_mutex_lock(&lock);
-	fetched = gpu->shelf.tickets - ticket < SHELF_SLOTS && !is_capturing(stream) &&
+	fetched = gpu->shelf.tickets - ticket < SHELF_SLOTS && !stream_is_capturing(stream) &&
 		  copy_in_turn(gpu, stream, ticket, copy);
 	pthread_mutex_unlock(&lock);
 	gpu_leave(mode);

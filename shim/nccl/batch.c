@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "shim/nccl/batch.h"
 
+#include "shim/cuda/bracket.h"
 #include "shim/memory.h"
 #include "shim/nccl/library.h"
 #include "shim/nccl/transfer.h"
@@ -39,6 +40,11 @@ static void make_room(void)
 	batch.capacity = capacity;
 }
 
+bool batch_is_open(void)
+{
+	return batch.depth;
+}
+
 ncclResult_t batch_add(struct task task)
 {
 	if (!batch.depth)
@@ -69,6 +75,7 @@ INTERPOSE_NCCL(ncclGroupStart, void)
 
 INTERPOSE_NCCL(ncclGroupEnd, void)
 {
+	BRACKET(batch.depth == 1);
 	ncclResult_t ours = leave_group(true);
 	ncclResult_t theirs = ORIGINAL_NCCL(ncclGroupEnd)();
 

@@ -22,6 +22,8 @@ struct task {
 	bool matched;	  /* a receive of the batch has taken this send */
 };
 
+bool batch_is_open(void);
+
 /* Outside a group, the task is a batch by itself and runs at once. */
 ncclResult_t batch_add(struct task task);
 

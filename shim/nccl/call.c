@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "shim/nccl/call.h"
 
+#include "shim/cuda/bracket.h"
 #include "shim/nccl/library.h"
 
 static const struct {
@@ -43,6 +44,7 @@ bool call_prepare(struct call *call)
 		return false;
 	call->communicator = communicator;
 	call->gpu = gpu_of_call(call);
+	bracket_set_gpu(call->gpu);
 	return true;
 }
 

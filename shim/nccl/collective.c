@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* NCCL's operations, with the results they would have if each peer gave what the real rank did. */
+#include "shim/cuda/bracket.h"
 #include "shim/nccl/batch.h"
 #include "shim/nccl/library.h"
 #include "shim/nccl/operator.h"
@@ -169,6 +170,7 @@ static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct cal
 #define OPERATION(name, operation, LIST)                                              \
 	INTERPOSE_NCCL(name, LIST(PARAMETER))                                         \
 	{                                                                             \
+		BRACKET(!batch_is_open());                                            \
 		struct call call = { LIST(FIELD) };                                   \
                                                                                       \
 		return play(&call, operation) ?: ORIGINAL_NCCL(name)(LIST(ARGUMENT)); \
@@ -179,6 +181,7 @@ static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct cal
 	OPERATION(name, operation, LIST)                                              \
 	INTERPOSE_NCCL(name##Config, LIST(PARAMETER), const void *config)             \
 	{                                                                             \
+		BRACKET(!batch_is_open());                                            \
 		struct call call = { LIST(FIELD) };                                   \
 		ncclResult_t result = play(&call, operation);                         \
                                                                                       \
@@ -204,6 +207,7 @@ static bool is_to_oneself(const struct call *call)
 #define PAIRED(name, operation, LIST)                                                        \
 	INTERPOSE_NCCL(name, LIST(PARAMETER))                                                \
 	{                                                                                    \
+		BRACKET(!batch_is_open());                                                   \
 		struct call call = { LIST(FIELD) };                                          \
 		ncclResult_t result = play(&call, operation);                                \
                                                                                              \

@@ -6,8 +6,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "libemu/array.h"
 #include "libemu/nccl/plan.h"
 #include "shim/client.h"
+#include "shim/cuda/clock.h"
 #include "shim/memory.h"
 #include "shim/nccl/communicator.h"
 #include "shim/nccl/flow.h"
@@ -22,11 +24,6 @@
 
 #define CALL_CAPTURED 1
 
-/* Two quartz clocks drift apart by less than one part in this. */
-#define DRIFT 20000
-
-#define LENGTH(array) (sizeof(array) / sizeof(*(array)))
-
 static struct announcement about_task(enum announcement_type type, uintptr_t task)
 {
 	return (struct announcement){ .type = type,
@@ -34,20 +31,16 @@ static struct announcement about_task(enum announcement_type type, uintptr_t tas
 				      .id = task & (TASK_FLAGGED - 1) };
 }
 
-/* NCCL polls for a kernel's stamps, so the least delay that is seen is nearest the clocks' offset.
- */
 static int64_t host_time(uint64_t gpu_time)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static int64_t offset, measured;
-	int64_t now = now_ns(), delay = (int64_t)(now - gpu_time), time;
+	static struct gpu_clock clock;
+	int64_t time;
 
 	pthread_mutex_lock(&lock);
-	offset = measured ? emu_min(offset + (now - measured) / DRIFT, delay) : delay;
-	measured = now;
-	time = (int64_t)(gpu_time + offset);
+	time = clock_to_host(&clock, gpu_time, now_ns());
 	pthread_mutex_unlock(&lock);
-	return emu_max(time, 1);
+	return time;
 }
 
 static uint32_t index_of(const char *name, const char *const *names, size_t count)
@@ -73,7 +66,7 @@ static enum emu_op_kind kind_of(const char *function)
 		[EMU_OP_RECV] = "Recv",
 	};
 
-	return index_of(function, functions, LENGTH(functions));
+	return index_of(function, functions, EMU_LENGTH(functions));
 }
 
 /* A type's name has its bits. The one that NCCL has no name for is a byte. */
@@ -95,8 +88,8 @@ static struct nccl_task collective_task(const struct communicator *communicator,
 	struct nccl_task task = {
 		.op = { .kind = kind_of(told->function), .width = width_of(told->type) },
 		.kernel = told->group,
-		.algorithm = index_of(told->algorithm, algorithms, LENGTH(algorithms)),
-		.protocol = index_of(told->protocol, protocols, LENGTH(protocols)),
+		.algorithm = index_of(told->algorithm, algorithms, EMU_LENGTH(algorithms)),
+		.protocol = index_of(told->protocol, protocols, EMU_LENGTH(protocols)),
 		.channels = told->channels,
 	};
 

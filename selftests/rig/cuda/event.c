@@ -136,3 +136,7 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
 	pthread_mutex_lock(&streams_lock);
 	return streams_unlock(elapsed(milliseconds, start, end));
 }
+
+/* The driver keeps the first version for programs that also run on an older one. */
+#undef cuEventElapsedTime
+typeof(cuEventElapsedTime_v2) cuEventElapsedTime __attribute__((alias("cuEventElapsedTime_v2")));

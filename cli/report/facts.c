@@ -67,8 +67,8 @@ static void tell_nccl(FILE *out, const struct run *run)
 	const struct emu_record_nccl *nccl = &run->record.nccl;
 
 	if (nccl->version)
-		fprintf(out, "%s%s; all of its kernels' time counts as exposed", nccl->version,
-			nccl->thinning ? ", with thinned payloads" : "");
+		fprintf(out, "%s%s%s", nccl->version, nccl->thinning ? ", with thinned payloads" : "",
+			nccl->nr_brackets ? "" : "; all of its kernels' time counts as exposed");
 }
 
 static void tell_step(FILE *out, const struct run *run)

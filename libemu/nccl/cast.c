@@ -182,6 +182,42 @@ struct emu_cast emu_cast_of(const struct emu_nccl_part *part)
 				  chain_node(op, chain_place(op)) };
 }
 
+/* The ranks that a folded chain skips lie evenly between those that it keeps. */
+static int64_t lag_in_chain(const struct emu_op *chain, const int64_t *lag, uint32_t rank)
+{
+	uint32_t wanted = emu_wrap((int64_t)rank - chain->root, chain->ranks), place = 0, next;
+
+	for (; (next = next_place(chain, place)) <= wanted; place = next)
+		lag++;
+	return place == wanted ? *lag : *lag + (lag[1] - *lag) / (next - place) * (wanted - place);
+}
+
+struct emu_nccl_lags emu_cast_lags(const struct emu_nccl_part *part,
+				   const struct emu_nccl_lags *lags)
+{
+	const struct emu_cast cast = emu_cast_of(part);
+	const struct emu_op *op = &part->op;
+	const struct emu_op earlier = { EMU_OP_BROADCAST, op->ranks, op->rank,
+					.root = (uint32_t)(lags->cast - CAST_CHAIN) };
+	struct emu_nccl_lags recast = { .cast = cast.name };
+
+	if (lags->cast == cast.name)
+		return *lags;
+	if (lags->cast < CAST_CHAIN || cast.name < CAST_CHAIN) {
+		for (uint32_t node = 0; node < cast.nr_nodes; node++)
+			recast.start[node] = node == cast.real ? 0 : emu_nccl_latest_lag(lags);
+		return recast;
+	}
+	for (uint32_t node = 0, place = 0; node < cast.nr_nodes;
+	     node++, place = next_place(op, place)) {
+		uint32_t rank = (emu_nccl_chain_head(op) + place) % op->ranks;
+
+		recast.start[node] = lag_in_chain(&earlier, lags->start, rank);
+		recast.busy[node] = lag_in_chain(&earlier, lags->busy, rank);
+	}
+	return recast;
+}
+
 struct emu_role emu_cast_channel(struct emu_stage *stage, const struct emu_nccl_part *part,
 				 const struct emu_lane *lane, int64_t round_bytes)
 {

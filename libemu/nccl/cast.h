@@ -19,6 +19,11 @@ struct emu_cast {
 
 struct emu_cast emu_cast_of(const struct emu_nccl_part *part);
 
+/* @lags for @part's cast. From one chain to another a rank keeps its own; else all get the worst.
+ */
+struct emu_nccl_lags emu_cast_lags(const struct emu_nccl_part *part,
+				   const struct emu_nccl_lags *lags);
+
 /* Sets up @part's channel. @round_bytes is the first message of all channels together. */
 struct emu_role emu_cast_channel(struct emu_stage *stage, const struct emu_nccl_part *part,
 				 const struct emu_lane *lane, int64_t round_bytes);

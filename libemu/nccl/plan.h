@@ -49,6 +49,8 @@ struct emu_nccl_plan {
 int emu_nccl_plan(const struct emu_nccl_situation *situation, struct emu_nccl_plan *plan);
 void emu_nccl_plan_free(struct emu_nccl_plan *plan);
 
+int64_t emu_nccl_latest_lag(const struct emu_nccl_lags *lags);
+
 /* The lags of a kernel that starts @gap_ns after @plan's. They are rounded, so that plans repeat.
  */
 void emu_nccl_lags_after(const struct emu_nccl_plan *plan, int64_t gap_ns,

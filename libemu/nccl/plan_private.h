@@ -35,8 +35,6 @@ const struct emu_nccl_connection *emu_planner_connection(struct emu_planner *pla
 							 uint32_t peer, bool sends,
 							 int64_t messages);
 
-int64_t emu_nccl_latest_lag(const struct emu_nccl_lags *lags);
-
 void emu_plan_in_step(struct emu_planner *planner, const struct emu_passage *passage);
 void emu_plan_relayed(struct emu_planner *planner, const struct emu_passage *passage);
 void emu_plan_paired(struct emu_planner *planner, const struct emu_passage *passage);

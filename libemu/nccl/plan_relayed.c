@@ -31,18 +31,16 @@ static bool extend_lane(struct emu_lane *lane, const struct emu_nccl_part *part)
 	return true;
 }
 
-/* Of another cast's lags, only the worst can be kept. */
-static void set_starts(struct scene *scene, const struct emu_nccl_lags *lags)
+static void set_starts(struct scene *scene, const struct emu_nccl_part *part)
 {
+	const struct emu_nccl_lags lags = emu_cast_lags(part, &scene->planner->plan->lags);
+
 	for (uint32_t i = 0; i < scene->cast.nr_nodes; i++) {
 		struct emu_node *node = &scene->stage.nodes[i];
 
-		if (lags->cast == scene->cast.name)
-			node->start = lags->start[i];
-		else if (i != scene->cast.real)
-			node->start = emu_nccl_latest_lag(lags);
-		if (lags->cast == scene->cast.name && lags->busy[i])
-			node->link.egress = node->start + lags->busy[i];
+		node->start = lags.start[i];
+		if (lags.busy[i])
+			node->link.egress = node->start + lags.busy[i];
 	}
 }
 
@@ -72,7 +70,7 @@ static void set_up(struct scene *scene, const struct emu_passage *passage)
 		emu_stage_watch(stage, channel->role.from_children[0]);
 		emu_stage_watch(stage, channel->role.from_children[1]);
 	}
-	set_starts(scene, &scene->planner->plan->lags);
+	set_starts(scene, passage->parts);
 }
 
 /* It leaves when the one before it has, so the real rank's link carries what it did before. */

@@ -92,6 +92,44 @@ TEST(a_small_operation_takes_a_latency_for_each_hop)
 	}
 }
 
+/* As ZeRO hands out its shards. */
+static int64_t broadcast_from_each(uint32_t ranks)
+{
+	const struct emu_config config = cluster(ranks, 1000000000, 100000);
+	const struct emu_link_settings settings = emu_fabric_link(&config);
+	struct emu_nccl_connection connections[EMU_NCCL_MAX_CONNECTIONS];
+	struct emu_nccl_part part = { { EMU_OP_BROADCAST, ranks, 5, 0, 65536, 1 },
+				      .share = { 65536, 65536 },
+				      .connections = connections };
+	struct emu_link_model link;
+	struct emu_nccl_situation situation = { &part, 1, 2, .link = &link };
+	struct emu_nccl_plan plan;
+	int64_t time = 0;
+
+	emu_link_model_init(&link, &settings);
+	for (; part.op.root < ranks; part.op.root++) {
+		part.nr_connections = emu_nccl_connections(&part, connections);
+		for (size_t i = 0; i < part.nr_connections; i++) {
+			connections[i].messages = 1;
+			connections[i].socket = connections[i].sends;
+		}
+		if (emu_nccl_plan(&situation, &plan))
+			return -1;
+		time += plan.end_ns;
+		emu_nccl_lags_after(&plan, 0, &situation.lags);
+		emu_nccl_plan_free(&plan);
+	}
+	return (time + emu_nccl_latest_lag(&situation.lags)) / ranks;
+}
+
+TEST(folded_chains_with_other_roots_follow_each_other_closely)
+{
+	int64_t exact = broadcast_from_each(EMU_NCCL_EXACT_RANKS);
+
+	EXPECT_GT(broadcast_from_each(200), exact * 0.9);
+	EXPECT_LT(broadcast_from_each(200), exact * 1.1);
+}
+
 /* One rank more than are all simulated is folded, and a tree of 64 has only one level more. */
 TEST(folding_continues_where_the_simulation_of_all_ranks_ends)
 {

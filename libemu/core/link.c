@@ -71,6 +71,7 @@ void emu_link_init(struct emu_link *link)
 	link->egress = EMU_LONG_AGO;
 	link->ingress = EMU_LONG_AGO;
 	link->bulk = EMU_LONG_AGO;
+	link->trickle = 0;
 	link->trickled = EMU_LONG_AGO;
 }
 
@@ -136,20 +137,22 @@ static int64_t *first_hop(const struct emu_flow *flow)
 
 /*
  * Returns when a packet has left the first hop. A peer that was ahead of the real rank has its
- * frame dated back, and short frames that have crossed the link since were hardly in its way.
+ * frame dated back, and may use the time in which the link has idled between short frames since.
  */
 static int64_t serve_first_hop(const struct emu_flow *flow, int64_t bytes, int64_t time)
 {
 	const struct emu_link_model *model = flow->model;
 	bool full = bytes >= model->settings.mss;
+	int64_t cost = emu_link_time(model, bytes), leaves;
 	struct emu_link *link = flow->to;
-	int64_t leaves;
 
 	if (!flow->from && full && time < link->trickled)
-		link->ingress = link->bulk;
-	leaves = serve(first_hop(flow), time, model->burst_ns, emu_link_time(model, bytes));
+		link->ingress = emu_min(link->ingress, emu_max(link->bulk, time - model->burst_ns) +
+							       link->trickle);
+	leaves = serve(first_hop(flow), time, model->burst_ns, cost);
 	if (!flow->from) {
 		link->bulk = full ? link->ingress : link->bulk;
+		link->trickle = full ? 0 : emu_min(link->trickle + cost, MAX_SPAN);
 		link->trickled = full ? EMU_LONG_AGO : time;
 	}
 	return leaves;

@@ -37,7 +37,8 @@ struct emu_link_model {
 struct emu_link {
 	int64_t egress, ingress;
 	int64_t bulk;	  /* @ingress after its last full packet from a peer */
-	int64_t trickled; /* when it has last been given a short one since */
+	int64_t trickle;  /* the time that short ones have taken since */
+	int64_t trickled; /* when it was given the last of those */
 };
 
 struct emu_message {

@@ -45,6 +45,11 @@ static void arrived(struct emu_message *message, int64_t time)
 	emu_container_of(message, struct parcel, message)->arrival = time;
 }
 
+static void ignore(struct emu_message *message, int64_t time)
+{
+	(void)message, (void)time;
+}
+
 static void post(FIXTURE_DATA(net) * self, int index, int from, int to, int64_t bytes, int64_t time)
 {
 	struct parcel *parcel = &self->parcels[index];
@@ -79,6 +84,22 @@ TEST_F(net, a_frame_that_is_dated_back_is_not_held_up_by_a_short_one)
 		emu_flow_send(&parcel->flow, &parcel->message, i ? MEGABYTE : 4, i ? 0 : 30 * MS);
 	}
 	EXPECT_WITHIN_1_PERCENT(80 * MS, arrival(self, 1));
+}
+
+TEST_F(net, a_frame_that_is_dated_back_waits_for_many_short_ones)
+{
+	struct emu_message *shorts = calloc(1000, sizeof(*shorts));
+	struct parcel *parcel = &self->parcels[0];
+
+	emu_flow_init(&parcel->flow, &self->timeline, &self->model, NULL, &self->links[0]);
+	for (int i = 0; i < 1000; i++) {
+		shorts[i].arrived = ignore;
+		emu_flow_send(&parcel->flow, &shorts[i], MEGABYTE / 1000, 1);
+	}
+	parcel->message.arrived = arrived;
+	emu_flow_send(&parcel->flow, &parcel->message, MEGABYTE, 0);
+	EXPECT_WITHIN_1_PERCENT(160 * MS, arrival(self, 0));
+	free(shorts);
 }
 
 TEST_F(net, framing_is_charged_for_each_frame)

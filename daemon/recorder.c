@@ -202,8 +202,10 @@ void record_wait(struct recorder *recorder, int64_t start, int64_t end)
 void record_bracket(struct recorder *recorder, const struct announcement *bracket)
 {
 	begin_line(recorder, "bracket");
-	put_number(recorder, "called", bracket->called);
-	put_number(recorder, "returned", bracket->returned);
+	if (bracket->called) {
+		put_number(recorder, "called", bracket->called);
+		put_number(recorder, "returned", bracket->returned);
+	}
 	put_number(recorder, "start", bracket->since);
 	put_number(recorder, "end", bracket->time);
 	end_line(recorder);

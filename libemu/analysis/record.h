@@ -45,7 +45,8 @@ struct emu_record_change {
 
 /* A call that could have held up the job's compute on the GPU. */
 struct emu_record_bracket {
-	struct emu_span call, gpu;
+	struct emu_span call; /* zeros unless it was one of NCCL's */
+	struct emu_span gpu;
 };
 
 struct emu_record_nccl {

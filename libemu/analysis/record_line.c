@@ -180,9 +180,10 @@ static int add_wait(struct emu_record *record, struct line *line)
 
 static int add_bracket(struct emu_record *record, struct line *line)
 {
-	struct emu_record_bracket bracket = { get_span(line, "called", "returned"),
-					      get_span(line, "start", "end") };
+	struct emu_record_bracket bracket = { .gpu = get_span(line, "start", "end") };
 
+	if (json_object_object_get(line->json, "called"))
+		bracket.call = get_span(line, "called", "returned");
 	if (line->damaged)
 		return -EINVAL;
 	return EMU_APPEND(record->nccl.brackets, record->nccl.nr_brackets, &bracket) ? 0 : -ENOMEM;

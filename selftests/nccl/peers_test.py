@@ -235,6 +235,17 @@ def test_compute_beside_a_kernel_is_not_exposed():
             dist.all_reduce(gradient)
             optimizer.step()
         torch.cuda.synchronize()
+
+        # The optimiser's stream may join a capture by waiting for it.
+        side, origin = torch.cuda.Stream(), torch.cuda.Stream()
+        with torch.cuda.stream(side):
+            optimizer.step()
+        handle = ctypes.c_void_p(origin.cuda_stream)
+        process.cudaStreamBeginCapture(handle, 0)
+        side.wait_stream(origin)
+        time.sleep(0.1)
+        origin.wait_stream(side)
+        assert not process.cudaStreamEndCapture(handle, ctypes.byref(ctypes.c_void_p()))
     """)
     run([WITH_GPU, *job], "--rate", "200mbit")
     split, each = report()["split_ms"], 1.5 * 2**20 * 8 / 200e3

@@ -2,12 +2,12 @@
 #include "shim/cuda/bracket.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 #include "libemu/core/list.h"
 #include "shim/client.h"
 #include "shim/cuda/clock.h"
 #include "shim/memory.h"
+#include "shim/thread.h"
 
 /* Far more than a stream can have queued. */
 #define MAX_BRACKETS 8192
@@ -16,6 +16,7 @@ struct bracket {
 	struct emu_list node;
 	CUstream stream;
 	CUevent start, end;
+	bool queues;
 	int64_t called, returned;
 };
 
@@ -27,9 +28,11 @@ static unsigned int nr_brackets;
 static struct gpu *_Atomic nccl_gpu;
 static _Atomic(CUstream) compute_stream;
 static _Atomic bool has_stream, failed;
+static _Thread_local bool trains;
 
 void bracket_set_gpu(struct gpu *gpu)
 {
+	trains = true;
 	if (!nccl_gpu)
 		nccl_gpu = gpu;
 }
@@ -39,7 +42,13 @@ void bracket_set_stream(CUstream stream)
 	if (!nccl_gpu || stream_is_capturing(stream))
 		return;
 	compute_stream = stream;
+	trains = true;
 	has_stream = true;
+}
+
+bool is_training_thread(void)
+{
+	return trains;
 }
 
 bool is_compute_stream(CUstream stream)
@@ -98,8 +107,8 @@ static void *follow_brackets(void *unused)
 		gpu_time += nanoseconds(since);
 		done.time = clock_to_host(&clock, gpu_time, now_ns());
 		done.since = emu_max(done.time - nanoseconds(length), 0);
-		done.called = bracket->called;
-		done.returned = bracket->returned;
+		done.called = bracket->queues ? bracket->called : 0;
+		done.returned = bracket->queues ? bracket->returned : 0;
 		announce(&done);
 		if (previous)
 			shelve(&spare, previous);
@@ -108,25 +117,12 @@ static void *follow_brackets(void *unused)
 	return NULL;
 }
 
-/* The job's signals are not for this thread. */
-static void start_following(void)
-{
-	sigset_t all, old;
-	pthread_t thread;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	if (pthread_create(&thread, NULL, follow_brackets, NULL) || pthread_detach(thread))
-		failed = true;
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-}
-
 static struct bracket *make_bracket(void)
 {
 	struct bracket *bracket = scratch_alloc(sizeof(*bracket));
 
-	if (!nr_brackets++)
-		start_following();
+	if (!nr_brackets++ && !thread_start(follow_brackets, NULL))
+		failed = true;
 	if (!CUDA(cuEventCreate, &bracket->start, 0) &&
 	    !CUDA(cuEventCreate, &bracket->end, CU_EVENT_BLOCKING_SYNC))
 		return bracket;
@@ -149,7 +145,7 @@ static struct bracket *take_spare(void)
 	return bracket;
 }
 
-struct bracket *bracket_open(void)
+struct bracket *bracket_open(bool queues)
 {
 	CUstream stream = compute_stream;
 	struct bracket *bracket;
@@ -160,6 +156,7 @@ struct bracket *bracket_open(void)
 	bracket = stream_is_capturing(stream) ? NULL : take_spare();
 	if (bracket) {
 		bracket->stream = stream;
+		bracket->queues = queues;
 		bracket->called = now_ns();
 		failed |= CUDA(cuEventRecord, bracket->start, stream) != 0;
 	}
@@ -174,7 +171,11 @@ void bracket_close(struct bracket **bracket)
 	if (!*bracket || gpu_enter(nccl_gpu, &mode))
 		return;
 	(*bracket)->returned = now_ns();
-	shelve(CUDA(cuEventRecord, (*bracket)->end, (*bracket)->stream) ? &spare : &closed,
-	       *bracket);
+	/* By waiting for an event, the stream may have joined a capture. */
+	if (stream_is_capturing((*bracket)->stream) ||
+	    CUDA(cuEventRecord, (*bracket)->end, (*bracket)->stream))
+		shelve(&spare, *bracket);
+	else
+		shelve(&closed, *bracket);
 	gpu_leave(mode);
 }

@@ -16,13 +16,16 @@ void bracket_set_stream(CUstream stream);
 
 bool is_compute_stream(CUstream stream);
 
-/* May return NULL, which the other takes. */
-struct bracket *bracket_open(void);
+/* Whether it has called NCCL or the optimiser. Another's wait does not hold the compute up. */
+bool is_training_thread(void);
+
+/* @queues if the call is NCCL's. May return NULL, which the other takes. */
+struct bracket *bracket_open(bool queues);
 void bracket_close(struct bracket **bracket);
 
 /* Brackets the rest of the block, if @wanted. */
-#define BRACKET(wanted)                                                           \
+#define BRACKET(wanted, queues)                                                   \
 	__attribute__((cleanup(bracket_close), unused)) struct bracket *bracket = \
-		(wanted) ? bracket_open() : NULL
+		(wanted) ? bracket_open(queues) : NULL
 
 #endif

@@ -75,7 +75,7 @@ INTERPOSE_NCCL(ncclGroupStart, void)
 
 INTERPOSE_NCCL(ncclGroupEnd, void)
 {
-	BRACKET(batch.depth == 1);
+	BRACKET(batch.depth == 1, true);
 	ncclResult_t ours = leave_group(true);
 	ncclResult_t theirs = ORIGINAL_NCCL(ncclGroupEnd)();
 

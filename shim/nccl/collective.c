@@ -170,7 +170,7 @@ static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct cal
 #define OPERATION(name, operation, LIST)                                              \
 	INTERPOSE_NCCL(name, LIST(PARAMETER))                                         \
 	{                                                                             \
-		BRACKET(!batch_is_open());                                            \
+		BRACKET(!batch_is_open(), true);                                      \
 		struct call call = { LIST(FIELD) };                                   \
                                                                                       \
 		return play(&call, operation) ?: ORIGINAL_NCCL(name)(LIST(ARGUMENT)); \
@@ -181,7 +181,7 @@ static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct cal
 	OPERATION(name, operation, LIST)                                              \
 	INTERPOSE_NCCL(name##Config, LIST(PARAMETER), const void *config)             \
 	{                                                                             \
-		BRACKET(!batch_is_open());                                            \
+		BRACKET(!batch_is_open(), true);                                      \
 		struct call call = { LIST(FIELD) };                                   \
 		ncclResult_t result = play(&call, operation);                         \
                                                                                       \
@@ -207,7 +207,7 @@ static bool is_to_oneself(const struct call *call)
 #define PAIRED(name, operation, LIST)                                                        \
 	INTERPOSE_NCCL(name, LIST(PARAMETER))                                                \
 	{                                                                                    \
-		BRACKET(!batch_is_open());                                                   \
+		BRACKET(!batch_is_open(), true);                                             \
 		struct call call = { LIST(FIELD) };                                          \
 		ncclResult_t result = play(&call, operation);                                \
                                                                                              \

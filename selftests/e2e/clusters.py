@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import uuid
+from pathlib import Path
 
 from harness import TRAINEMU, trainemu
 from runs import OUT, running
@@ -25,6 +26,17 @@ def cluster(*options, world=4, out=OUT):
 
 def show():
     return json.loads(trainemu("show", "--json").stdout)
+
+
+def peers_namespace():
+    """A path to the network namespace of the kernel engine's peers."""
+    own = Path("/proc/self/ns/net").readlink()
+    (peers,) = [
+        path
+        for path in Path(f"/proc/{show()['pid']}/fd").iterdir()
+        if str(path.readlink()).startswith("net:") and path.readlink() != own
+    ]
+    return peers
 
 
 def joined(command):

@@ -10,7 +10,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from clusters import cluster, show
+from clusters import cluster, peers_namespace, show
 from harness import TRAINEMU, main, trainemu
 from runs import eventually, report
 
@@ -138,13 +138,7 @@ def test_a_rule_that_diverts_the_peers_is_refused():
 def test_the_peers_can_reach_only_the_real_rank():
     with cluster():
         status = show()
-        own = Path("/proc/self/ns/net").readlink()
-        (peers,) = [
-            path
-            for path in Path(f"/proc/{status['pid']}/fd").iterdir()
-            if str(path.readlink()).startswith("net:") and path.readlink() != own
-        ]
-        routes = json.loads(sh(f"nsenter --net={peers} ip -4 -j route show table all"))
+        routes = json.loads(sh(f"nsenter --net={peers_namespace()} ip -4 -j route show table all"))
         assert [route["dst"] for route in routes if route["dev"] != "lo"] == [
             status["nic"]["address"]
         ]

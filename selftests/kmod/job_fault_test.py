@@ -4,7 +4,7 @@
 
 import subprocess
 
-from clusters import cluster, joined, show
+from clusters import cluster, joined, peers_namespace, show
 from harness import main, trainemu
 from runs import read_until, script
 
@@ -26,8 +26,11 @@ def test_a_job_gets_an_error_from_a_reset_and_from_a_deleted_nic():
     with cluster(*options), joined(script(CHILDREN)) as process:
         nic = show()["nic"]
         read_until(process, "sum 4.0 4.0")
-        subprocess.run(["ss", "-K", "dst", nic["last_peer"]], check=True, capture_output=True)
-        assert read_until(process, "status") != "status 0\n"
+        # The peer's end. The job's own would fail with ECONNABORTED, on which Gloo can deadlock.
+        reset = ["nsenter", f"--net={peers_namespace()}", "ss", "-HK", "src", nic["last_peer"]]
+        assert nic["last_peer"] in subprocess.check_output(reset, text=True)
+        read_until(process, "a connection to the real rank broke")
+        assert read_until(process, "status") == "status 125\n"
 
         read_until(process, "sum 4.0 4.0")
         trainemu("link", "set", "rate", "1mbit")

@@ -8,7 +8,6 @@
 #include "cli/cluster.h"
 #include "cli/flag.h"
 #include "libemu/collective.h"
-#include "libemu/fabric.h"
 #include "libemu/nccl/wire.h"
 
 enum {
@@ -86,6 +85,9 @@ static int parse_method(int option, const char *name, struct emu_method *method)
 	} else if (option == OPTION_ALGORITHM) {
 		choice = parse_choice("--algorithm", name, emu_nccl_algorithm_names, EMU_NCCL_P2P);
 		method->algorithms = choice < 0 ? 0 : 1u << choice;
+	} else if (!strcasecmp(name, "ll128")) {
+		say("--protocol: ll128 is not modelled, and NCCL does not choose it over sockets");
+		choice = -1;
 	} else {
 		choice = parse_choice("--protocol", name, emu_nccl_protocol_names,
 				      EMU_NCCL_PROTOCOLS);
@@ -199,6 +201,9 @@ static int time_operation(const struct request *request, const struct emu_config
 	struct emu_op_time time;
 	int err;
 
+	/* A send goes to the next node, if there is one. */
+	if (op.kind == EMU_OP_SEND && config->ranks_per_node < config->world)
+		op.root = config->ranks_per_node;
 	if (method->library != EMU_NCCL && (method->algorithms || method->protocols)) {
 		say("--algorithm and --protocol need --library nccl");
 		return EXIT_USAGE;
@@ -207,8 +212,8 @@ static int time_operation(const struct request *request, const struct emu_config
 	if (err == -E2BIG)
 		say("--size: too large to be modelled on this cluster");
 	else if (err == -ENOTSUP)
-		say("NCCL cannot run %s like that: tree is for all_reduce, and pat for all_gather "
-		    "and reduce_scatter in simple",
+		say("NCCL cannot run %s like that: tree is for all_reduce, pat for all_gather "
+		    "and reduce_scatter in simple, and what it runs as sends has no choice",
 		    operations[index].name);
 	else if (err)
 		say("cannot time the operation: %s", strerror(-err));
@@ -226,10 +231,6 @@ static int collective(struct request *request)
 	int status = find_size(request->size, sized, &bytes);
 
 	status |= cluster_resolve(&request->cluster, &config);
-	if (!status && emu_fabric_unsupported(&config)) {
-		say("%s", emu_fabric_unsupported(&config));
-		status = EXIT_USAGE;
-	}
 	if (!status)
 		status = index < 0 ? EXIT_USAGE : time_operation(request, &config, index, bytes);
 	emu_config_free(&config);

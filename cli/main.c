@@ -12,6 +12,8 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "run", run_main, "run a job against emulated peers, and time its steps" },
+	{ "record", record_main, "keep the small messages of a short real run, for run to replay" },
+	{ "validate", validate_main, "compare a run with real ranks on this host" },
 	{ "up", up_main, "start a cluster that outlives one command" },
 	{ "env", env_main, "print the lines that make a shell join it" },
 	{ "show", show_main, "print a cluster's links, and what its operations wait for" },

@@ -32,7 +32,8 @@
 #define SOCKET_NAME_MAX 96
 
 struct daemon_orders {
-	int64_t rank, steps, patience_ns;
+	int64_t rank, real_ranks; /* the first, and how many */
+	int64_t steps, patience_ns;
 	bool kernel;   /* engine */
 	bool lasting;  /* it outlives its jobs, and their faults */
 	bool detached; /* once it is up, it speaks to LOG_FILE */
@@ -45,7 +46,7 @@ struct daemon_orders {
 
 /* All that a job needs to join. */
 struct cluster_access {
-	uint32_t rank, world, store_port;
+	uint32_t rank, real_ranks, ranks_per_node, world, store_port;
 	char announce[32]; /* the name of the socket for announcements */
 	char interface[16];
 	char name[SOCKET_NAME_MAX];

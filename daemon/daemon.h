@@ -18,7 +18,7 @@ struct daemon {
 	struct daemon_orders orders;
 	struct emu_config config;   /* as "trainemu link set" has left it */
 	struct emu_link_model link; /* of that, for plans */
-	uint32_t rank;		    /* the real one */
+	uint32_t rank;		    /* the first real one */
 	struct cluster_access access;
 	struct loop loop;
 	struct watch control;
@@ -32,8 +32,8 @@ struct daemon {
 	struct engine *engine;
 	struct plans *plans;
 	struct groups *groups;
-	struct operations *operations;
-	struct nccl *nccl;
+	struct seat *seats;
+	uint32_t nr_seats;
 	struct store *store;
 	struct processes *processes;
 	struct tuner *tuner;

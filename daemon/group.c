@@ -5,6 +5,8 @@
 
 #include "daemon/dial.h"
 #include "daemon/engine/engine.h"
+#include "libemu/node.h"
+#include "libemu/parallel.h"
 
 struct groups *groups_create(struct daemon *daemon)
 {
@@ -36,11 +38,17 @@ int groups_process(const struct groups *groups)
 	return group ? group->pid : 0;
 }
 
-void groups_close_process(struct groups *groups, int pid)
+bool groups_close_process(struct groups *groups, int pid)
 {
-	emu_list_for_each(struct group, group, &groups->list, node)
-		if (group->pid == pid)
-			groups_close(groups, group);
+	bool any = false;
+
+	emu_list_for_each(struct group, group, &groups->list, node) {
+		if (group->pid != pid)
+			continue;
+		groups_close(groups, group);
+		any = true;
+	}
+	return any;
 }
 
 void groups_destroy(struct groups *groups)
@@ -52,9 +60,9 @@ void groups_destroy(struct groups *groups)
 	free(groups);
 }
 
-bool groups_check_default(struct groups *groups, uint32_t size, uint32_t rank)
+bool groups_check_default(struct seat *seat, uint32_t size, uint32_t rank)
 {
-	struct daemon *daemon = groups->daemon;
+	struct daemon *daemon = seat->daemon;
 
 	if (size != daemon->config.world)
 		daemon_refuse(
@@ -64,34 +72,68 @@ bool groups_check_default(struct groups *groups, uint32_t size, uint32_t rank)
 			"argument, mp.spawn's nprocs, a framework's num_nodes and devices, "
 			"or a script that sets WORLD_SIZE again",
 			size, daemon->config.world);
-	else if (rank != daemon->rank)
+	else if (rank != seat->rank && daemon->nr_seats > 1)
+		daemon_refuse(
+			daemon,
+			"the process of real rank %u joined as rank %u. Let each take its rank from RANK",
+			seat->rank, rank);
+	else if (rank != seat->rank)
 		daemon_refuse(daemon,
 			      "a process of the job joined as rank %u, but the "
 			      "one real rank is %u. Start one process, and let it "
 			      "take its rank from RANK; mp.spawn needs nprocs=1",
 			      rank, daemon->rank);
-	return size == daemon->config.world && rank == daemon->rank;
+	return size == daemon->config.world && rank == seat->rank;
+}
+
+static const struct group *oldest_of(const struct seat *seat)
+{
+	emu_list_for_each(const struct group, group, &seat->daemon->groups->list, node)
+		if (group->seat == seat)
+			return group;
+	return NULL;
 }
 
 /* Unless the job says otherwise, a process's first group is its default one. */
-bool groups_admit(struct groups *groups, int pid, const struct place *place)
+bool groups_admit(struct seat *seat, int pid, const struct place *place)
 {
-	const struct group *oldest = emu_list_first(&groups->list, struct group, node);
+	const struct group *oldest = oldest_of(seat);
 	bool first = !place->world && (!oldest || oldest->pid != pid);
-	struct daemon *daemon = groups->daemon;
+	struct daemon *daemon = seat->daemon;
 
-	if (place->world && !groups_check_default(groups, place->world, place->world_rank))
+	if (place->world && !groups_check_default(seat, place->world, place->world_rank))
 		return false;
 	if ((first || place->ranks > daemon->config.world) &&
-	    !groups_check_default(groups, place->ranks, place->rank))
+	    !groups_check_default(seat, place->ranks, place->rank))
 		return false;
 	if (oldest && oldest->pid != pid) {
 		daemon_refuse(
 			daemon,
 			"processes %d and %d both joined as rank %u; one at a time can be real",
-			oldest->pid, pid, daemon->rank);
+			oldest->pid, pid, seat->rank);
 		return false;
 	}
+	return true;
+}
+
+bool group_check_members(struct group *group, const struct emu_op *op)
+{
+	const struct emu_config *config = &group->seat->daemon->config;
+	uint32_t node = emu_node_of(config, group->seat->rank);
+	char why[EMU_WHY_MAX];
+
+	if (group->local)
+		return true;
+	if (group->told && emu_parallel_admits(config, group->members, group->size, why)) {
+		daemon_refuse(group->seat->daemon,
+			      "%s in group %u, of ranks %u, %u%s, contradicts [parallel]: %s",
+			      emu_op_name(op->kind), group->number, group->members[0],
+			      group->members[1 % group->size], group->size > 2 ? " and more" : "",
+			      why);
+		return false;
+	}
+	for (uint32_t i = 0; i < group->size; i++)
+		group->local += i == group->rank || emu_node_of(config, group->members[i]) == node;
 	return true;
 }
 
@@ -158,5 +200,6 @@ bool groups_set_members(struct groups *groups, struct group *group, const struct
 			return false;
 		group->members[run->index + i] = (uint32_t)member;
 	}
+	group->told = true;
 	return true;
 }

@@ -3,7 +3,7 @@
 #ifndef DAEMON_GROUP_H
 #define DAEMON_GROUP_H
 
-#include "daemon/daemon.h"
+#include "daemon/seat.h"
 #include "libemu/core/frame.h"
 #include "libemu/core/list.h"
 #include "shim/announce.h"
@@ -15,10 +15,13 @@ struct group {
 	void (*destroy)(struct group *group); /* frees that record, once the engine has closed it */
 	uint32_t number;		      /* in the record */
 	uint32_t handle;		      /* in the engine */
+	struct seat *seat;
 	int pid;
 	uint32_t alias; /* the process's number for it */
 	uint32_t size, rank;
 	uint32_t *members; /* global ranks */
+	bool told;	   /* by the job */
+	uint32_t local;	   /* members in the real rank's node; 0 until its first operation */
 	int64_t announced;
 	struct emu_list dials; /* that are under way */
 };
@@ -34,9 +37,13 @@ struct groups *groups_create(struct daemon *daemon);
 void groups_destroy(struct groups *groups);
 
 /* These return false, with the run stopped, if the emulated cluster cannot have such a group. */
-bool groups_check_default(struct groups *groups, uint32_t size, uint32_t rank);
-bool groups_admit(struct groups *groups, int pid, const struct place *place);
-/* The caller has set the library, destroy(), pid, alias, size and rank. Destroys it on failure. */
+bool groups_check_default(struct seat *seat, uint32_t size, uint32_t rank);
+bool groups_admit(struct seat *seat, int pid, const struct place *place);
+/* Likewise, before each operation. */
+bool group_check_members(struct group *group, const struct emu_op *op);
+
+/* The caller has set the library, destroy(), seat, pid, alias, size and rank. Destroys it on
+ * failure. */
 bool groups_add(struct groups *groups, struct group *group, uint32_t nr_sockets,
 		const struct emu_frame_format *format);
 
@@ -44,7 +51,9 @@ struct group *groups_find(struct groups *groups, int pid, uint32_t alias);
 void groups_close(struct groups *groups, struct group *group);
 /* The process that has groups, or 0. */
 int groups_process(const struct groups *groups);
-void groups_close_process(struct groups *groups, int pid);
+
+/* Returns whether it had any. */
+bool groups_close_process(struct groups *groups, int pid);
 
 /* False if the run lies outside the group or the world. */
 bool groups_set_members(struct groups *groups, struct group *group, const struct member_run *run);

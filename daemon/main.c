@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "daemon/engine/engine.h"
-#include "daemon/gloo/operation.h"
-#include "daemon/nccl/nccl.h"
 #include "daemon/process.h"
 #include "daemon/recorder.h"
+#include "daemon/run.h"
+#include "daemon/seat.h"
 #include "daemon/steering.h"
 #include "daemon/step_limit.h"
 #include "daemon/store/store.h"
@@ -80,14 +80,14 @@ static int create_parts(struct daemon *daemon)
 		return err;
 	runs_init(daemon);
 	access->rank = daemon->rank;
+	access->real_ranks = (uint32_t)daemon->orders.real_ranks;
+	access->ranks_per_node = (uint32_t)daemon->config.ranks_per_node;
 	access->world = (uint32_t)daemon->config.world;
 	snprintf(access->interface, sizeof(access->interface), "%s",
 		 daemon->engine->site.interface);
 	if (!(daemon->recorder = recorder_open(daemon, RECORD_FILE)) ||
 	    !(daemon->step_limit = step_limit_create(daemon, daemon->orders.steps)) ||
-	    !(daemon->plans = plans_create(daemon->engine)) ||
-	    !(daemon->nccl = nccl_create(daemon)) ||
-	    !(daemon->operations = operations_create(daemon)) ||
+	    !(daemon->plans = plans_create(daemon->engine)) || !seats_create(daemon) ||
 	    !(daemon->groups = groups_create(daemon)) ||
 	    !(daemon->store = store_create(daemon, &access->store_port)) ||
 	    !(daemon->processes =
@@ -107,8 +107,7 @@ static bool destroy_parts(struct daemon *daemon)
 	daemon->processes = NULL;
 	store_destroy(daemon->store);
 	groups_destroy(daemon->groups);
-	operations_destroy(daemon->operations);
-	nccl_destroy(daemon->nccl);
+	seats_destroy(daemon);
 	plans_destroy(daemon->plans);
 	step_limit_destroy(daemon->step_limit);
 	if (daemon->engine)

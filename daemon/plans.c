@@ -24,8 +24,10 @@ struct plans *plans_create(struct engine *engine)
 
 void plan_put(struct loaded_plan *plan)
 {
-	if (plan && !--plan->users)
-		plan->destroy(plan);
+	if (!plan || --plan->users)
+		return;
+	plan->maker->free(plan);
+	free(plan);
 }
 
 static void evict_until(struct plans *plans, uint32_t count, size_t bytes)
@@ -66,14 +68,16 @@ uint64_t digest_bytes(uint64_t digest, const void *bytes, size_t size)
 	return digest;
 }
 
-uint64_t digest_link(uint64_t digest, const struct emu_link_settings *link)
+static uint64_t digest_route(uint64_t digest, const struct route *route)
 {
-	const int64_t tunable[] = { link->rate_bits_per_s, link->latency_ns, link->burst_bytes };
+	const struct emu_link_settings *link = &route->link.settings;
+	const int64_t numbers[] = { link->rate_bits_per_s, link->latency_ns, link->burst_bytes,
+				    route->port, route->real_sharers };
 
-	return digest_bytes(digest, tunable, sizeof(tunable));
+	return digest_bytes(digest, numbers, sizeof(numbers));
 }
 
-struct loaded_plan *plans_get(struct plans *plans, uint64_t digest)
+static struct loaded_plan *find(struct plans *plans, uint64_t digest)
 {
 	for (struct emu_list *node = plans->list.prev; node != &plans->list; node = node->prev) {
 		struct loaded_plan *plan = emu_container_of(node, struct loaded_plan, node);
@@ -88,24 +92,48 @@ struct loaded_plan *plans_get(struct plans *plans, uint64_t digest)
 	return NULL;
 }
 
-int plans_add(struct plans *plans, struct loaded_plan *plan, const struct emu_schedule *schedule)
+static int load(struct plans *plans, struct loaded_plan *plan, const struct route *route)
 {
+	struct emu_schedule schedule = *plan->schedule;
 	int err;
 
+	route_apply(route, &schedule);
 	evict_until(plans, ENGINE_MAX_SCHEDULES - 1, MAX_BYTES);
 	for (plan->id = 0; plans->id_used[plan->id];)
 		plan->id++;
-	err = plans->engine->ops->load(plans->engine, plan->id, schedule);
+	err = plans->engine->ops->load(plans->engine, plan->id, &schedule);
 	if (err) {
-		plan->destroy(plan);
+		plan->maker->free(plan);
 		return err;
 	}
 	/* The engine has a copy of the steps. */
-	plan->bytes += 2 * sizeof(struct emu_step) * schedule->nr_steps;
+	plan->bytes += 2 * sizeof(struct emu_step) * schedule.nr_steps;
 	plan->users = 2;
 	plans->id_used[plan->id] = true;
 	plans->count++;
 	plans->bytes += plan->bytes;
 	emu_list_append(&plans->list, &plan->node);
 	return 0;
+}
+
+int plans_get(struct plans *plans, const struct plan_maker *maker, const void *situation,
+	      uint64_t digest, const struct route *route, struct loaded_plan **plan)
+{
+	struct loaded_plan *new;
+	int err;
+
+	digest = digest_route(digest, route);
+	*plan = find(plans, digest);
+	if (*plan)
+		return 0;
+	new = calloc(1, maker->size);
+	if (!new)
+		return -ENOMEM;
+	*new = (struct loaded_plan){ .maker = maker, .digest = digest };
+	err = maker->make(new, situation) ?: load(plans, new, route);
+	if (err)
+		free(new);
+	else
+		*plan = new;
+	return err;
 }

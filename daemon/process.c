@@ -10,6 +10,7 @@
 #include "daemon/gloo/group.h"
 #include "daemon/gloo/operation.h"
 #include "daemon/nccl/nccl.h"
+#include "daemon/pipeline.h"
 #include "daemon/recorder.h"
 #include "daemon/step_limit.h"
 
@@ -17,6 +18,7 @@ struct process {
 	struct watch watch;
 	struct emu_list node;
 	struct processes *processes;
+	struct seat *seat; /* NULL until it has spoken */
 	int pid;
 	int pidfd; /* -1 on a kernel without them */
 	bool expelled;
@@ -35,8 +37,10 @@ static void drop(struct process *process)
 {
 	struct daemon *daemon = process->processes->daemon;
 
-	groups_close_process(daemon->groups, process->pid);
-	operations_sweep(daemon->operations);
+	if (groups_close_process(daemon->groups, process->pid))
+		pipeline_reset(process->seat->pipeline);
+	if (process->seat)
+		operations_sweep(process->seat->operations);
 	loop_close(&daemon->loop, &process->watch);
 	emu_list_remove(&process->node);
 	if (process->pidfd >= 0)
@@ -67,14 +71,15 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 	process->processes->last_heard = announcement->time;
 	if (announcement->type == ANNOUNCE_GROUP) {
 		/* A process that is refused waits here until it is ended. */
-		if (!group && gloo_group_open(daemon, process->pid, announcement->group,
+		if (!group && gloo_group_open(process->seat, process->pid, announcement->group,
 					      &announcement->place))
 			acknowledge(process);
 		return !group;
 	}
 	if (announcement->type >= ANNOUNCE_NCCL)
-		return nccl_hear(daemon->nccl, &(struct speaker){ process->pid, process->watch.fd },
-				 group, announcement);
+		return nccl_hear(process->seat->nccl,
+				 &(struct speaker){ process->pid, process->watch.fd }, group,
+				 announcement);
 	/* NCCL can give up on a communicator twice: when its start fails, and when it is aborted.
 	 */
 	if (!group && announcement->type == ANNOUNCE_CLOSE) {
@@ -92,15 +97,15 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 				return false;
 		return true;
 	case ANNOUNCE_START:
-		operations_start(daemon->operations, group, announcement);
+		operations_start(process->seat->operations, group, announcement);
 		return true;
 	case ANNOUNCE_END:
 	case ANNOUNCE_ABANDON:
-		operations_end(daemon->operations, group, announcement);
+		operations_end(process->seat->operations, group, announcement);
 		return true;
 	case ANNOUNCE_CLOSE:
 		groups_close(daemon->groups, group);
-		operations_sweep(daemon->operations);
+		operations_sweep(process->seat->operations);
 		acknowledge(process);
 		return true;
 	default:
@@ -113,7 +118,12 @@ static void hear_of_update(struct process *process, const struct announcement *u
 	struct processes *processes = process->processes;
 	struct daemon *daemon = processes->daemon;
 
-	if (daemon->stopping)
+	processes->last_heard = update->time;
+	if (!update->id) {
+		pipeline_updated(process->seat->pipeline);
+		seat_resume(process->seat);
+	}
+	if (!seat_is_recorded(process->seat))
 		return;
 	if (processes->trainer && processes->trainer != process->pid)
 		record_note(daemon->recorder,
@@ -135,7 +145,8 @@ static bool hear(struct process *process, struct announcement *announcement)
 	struct daemon *daemon = process->processes->daemon;
 	const char *text = announcement->text;
 
-	if (!is_time(announcement->time) || !is_time(announcement->since))
+	process->seat = process->seat ?: seat_of(daemon, announcement->rank);
+	if (!process->seat || !is_time(announcement->time) || !is_time(announcement->since))
 		return false;
 	if (announcement->type != ANNOUNCE_MEMBERS)
 		announcement->text[ANNOUNCE_TEXT_MAX - 1] = '\0';
@@ -145,12 +156,13 @@ static bool hear(struct process *process, struct announcement *announcement)
 		record_process(daemon->recorder, process->pid, text);
 		return true;
 	case ANNOUNCE_WAIT:
-		operations_waited(daemon->operations, announcement->time);
-		if (!daemon->stopping)
+		operations_waited(process->seat->operations, announcement->time);
+		if (seat_is_recorded(process->seat))
 			record_wait(daemon->recorder, announcement->since, announcement->time);
 		return true;
 	case ANNOUNCE_BRACKET:
-		record_bracket(daemon->recorder, announcement);
+		if (process->seat == daemon->seats)
+			record_bracket(daemon->recorder, announcement);
 		return true;
 	case ANNOUNCE_OPTIMIZER:
 		step_limit_saw_optimizer(daemon->step_limit);
@@ -161,6 +173,9 @@ static bool hear(struct process *process, struct announcement *announcement)
 	case ANNOUNCE_USAGE:
 		record_usage(daemon->recorder, announcement->peak_bytes,
 			     announcement->scratch_bytes);
+		return true;
+	case ANNOUNCE_NOTE:
+		record_note(daemon->recorder, text, false);
 		return true;
 	case ANNOUNCE_REFUSE:
 		daemon_refuse(daemon, "%s", text);

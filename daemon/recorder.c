@@ -125,10 +125,9 @@ void record_process(struct recorder *recorder, int pid, const char *torch)
 void record_op(struct recorder *recorder, const struct op_record *op)
 {
 	static const char *const inventions[INVENTIONS] = {
-		[INVENTED_KEPT] = "kept",
-		[INVENTED_ECHO] = "echo",
-		[INVENTED_NOISE] = "noise",
-		[INVENTED_ZEROS] = "zeros",
+		[INVENTED_KEPT] = "kept",	  [INVENTED_ECHO] = "echo",
+		[INVENTED_NOISE] = "noise",	  [INVENTED_ZEROS] = "zeros",
+		[INVENTED_REPLAYED] = "replayed", [INVENTED_OVERRIDDEN] = "overridden",
 	};
 	const struct emu_call *call = &op->call;
 
@@ -145,6 +144,10 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 		put_text(recorder, "algorithm", emu_nccl_algorithm_names[op->task->algorithm]);
 		put_text(recorder, "protocol", emu_nccl_protocol_names[op->task->protocol]);
 		put_number(recorder, "channels", op->task->channels);
+	}
+	if (op->placement.local) {
+		put_number(recorder, "local", op->placement.local);
+		put_number(recorder, "sharers", op->placement.sharers);
 	}
 	put_number(recorder, "issue", call->issue);
 	put_number(recorder, "start", call->start);
@@ -188,6 +191,16 @@ void record_kernel(struct recorder *recorder, int64_t start, int64_t end, int64_
 	put_number(recorder, "end", end);
 	put_number(recorder, "messages", messages);
 	put_number(recorder, "excess", excess);
+	end_line(recorder);
+}
+
+void record_stage(struct recorder *recorder, const struct stage_record *stage)
+{
+	begin_line(recorder, "stage");
+	put_number(recorder, "stage", stage->stage);
+	put_number(recorder, "forward", stage->pass_ns[0]);
+	put_number(recorder, "backward", stage->pass_ns[1]);
+	put(recorder, ",\"assumed\":%s", stage->assumed ? "true" : "false");
 	end_line(recorder);
 }
 

@@ -4,6 +4,7 @@
 #define DAEMON_RECORDER_H
 
 #include "daemon/daemon.h"
+#include "libemu/collective.h"
 #include "libemu/core/stepper.h"
 #include "libemu/gloo/pace.h"
 #include "shim/announce.h"
@@ -17,6 +18,14 @@ struct op_record {
 	int64_t cpu;
 	enum invention invented;
 	const struct nccl_task *task; /* NULL for Gloo */
+	struct emu_placement placement;
+};
+
+/* One step of the real stage of a pipeline. */
+struct stage_record {
+	uint32_t stage;
+	int64_t pass_ns[2]; /* forward and backward, for a micro-batch */
+	bool assumed;	    /* that some other stage takes as long */
 };
 
 /* NULL with errno set on failure. */
@@ -32,6 +41,7 @@ void record_override(struct recorder *recorder, const char *text);
 /* @excess is how many more bytes the real rank sent than were planned. */
 void record_kernel(struct recorder *recorder, int64_t start, int64_t end, int64_t messages,
 		   int64_t excess);
+void record_stage(struct recorder *recorder, const struct stage_record *stage);
 void record_wait(struct recorder *recorder, int64_t start, int64_t end);
 void record_bracket(struct recorder *recorder, const struct announcement *bracket);
 void record_update(struct recorder *recorder, uint64_t optimizer, int64_t time, int64_t cpu);

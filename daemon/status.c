@@ -51,11 +51,11 @@ static struct json_object *describe_nic(struct daemon *daemon)
 static void add_operations(struct json_object *root, struct daemon *daemon)
 {
 	static struct operation_status running[MAX_OPERATIONS];
-	size_t count = operations_list(daemon->operations, running, MAX_OPERATIONS);
+	size_t count = operations_list(daemon->seats->operations, running, MAX_OPERATIONS);
 	const struct operation_totals *totals = &daemon->totals;
 	struct json_object *list = json_object_new_array();
 
-	count += nccl_list(daemon->nccl, running + count, MAX_OPERATIONS - count);
+	count += nccl_list(daemon->seats->nccl, running + count, MAX_OPERATIONS - count);
 	for (size_t i = 0; i < count; i++) {
 		struct json_object *item = json_object_new_object();
 
@@ -90,6 +90,7 @@ bool status_write(struct daemon *daemon, FILE *out)
 	add_text(root, "mode", daemon->engine->mode == EMU_MODE_PACKET ? "packet" : "message");
 	add_count(root, "world", daemon->config.world);
 	add_count(root, "rank", daemon->rank);
+	add_count(root, "real_ranks", daemon->nr_seats);
 	json_object_object_add(root, "config", emu_config_to_json(&daemon->config));
 	json_object_object_add(root, "pending", tuner_describe(daemon->tuner));
 	json_object_object_add(root, "nic", describe_nic(daemon));

@@ -61,9 +61,11 @@ static void tick(struct watch *timer, uint32_t events)
 	if (read(timer->fd, &ticks, sizeof(ticks)) < 0 || ticks > 1 || daemon->stopping)
 		return;
 	gloo_check_groups(daemon, now);
-	waits = operations_check(daemon->operations, now, watchdog->patience);
-	waits |= nccl_check(daemon->nccl, now, watchdog->patience);
-	waits |= store_check(daemon->store, now, watchdog->patience);
+	waits = store_check(daemon->store, now, watchdog->patience);
+	for_each_seat(seat, daemon) {
+		waits |= operations_check(seat->operations, now, watchdog->patience);
+		waits |= nccl_check(seat->nccl, now, watchdog->patience);
+	}
 	if (!waits && !daemon->orders.lasting)
 		check_silence(watchdog, now, key);
 }

@@ -152,6 +152,8 @@ static const struct nla_policy temu_schedule_new_policy[] = {
 	[TRAINEMU_A_SCHEDULE] = TEMU_SCHEDULE,
 	[TRAINEMU_A_NR_INPUTS] = { .type = NLA_U32 },
 	[TRAINEMU_A_NR_STEPS] = { .type = NLA_U32 },
+	[TRAINEMU_A_PORT] = { .type = NLA_U32 },
+	[TRAINEMU_A_MODEL] = NLA_POLICY_NESTED(temu_engine_set_policy),
 	[TRAINEMU_A_INPUT] = NLA_POLICY_NESTED(temu_input_policy),
 	[TRAINEMU_A_STEP] = NLA_POLICY_NESTED(temu_step_policy),
 };

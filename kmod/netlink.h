@@ -54,6 +54,7 @@ int temu_nl_peer_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int temu_nl_peer_set(struct sk_buff *skb, struct genl_info *info);
 
 /* netlink_engine.c */
+struct emu_link_settings temu_parse_settings(const struct nlattr *head, int len);
 int temu_nl_engine_new(struct sk_buff *skb, struct genl_info *info);
 /* Any of the commands that act on the requester's engine. */
 int temu_nl_engine_do(struct sk_buff *skb, struct genl_info *info);

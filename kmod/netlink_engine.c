@@ -5,20 +5,25 @@
 
 static_assert((int)TRAINEMU_MODE_PACKET == (int)EMU_MODE_PACKET);
 
+struct emu_link_settings temu_parse_settings(const struct nlattr *head, int len)
+{
+	return (struct emu_link_settings){
+		.rate_bits_per_s = temu_u64(nla_find(head, len, TRAINEMU_A_RATE)),
+		.latency_ns = temu_u64(nla_find(head, len, TRAINEMU_A_LATENCY)),
+		.burst_bytes = temu_u32(nla_find(head, len, TRAINEMU_A_BURST)),
+		.mss = temu_u32(nla_find(head, len, TRAINEMU_A_MSS)),
+		.window_bytes = temu_u32(nla_find(head, len, TRAINEMU_A_WINDOW)),
+		.slow_start = nla_get_flag(nla_find(head, len, TRAINEMU_A_SLOW_START)),
+		.overhead = (s32)temu_u32(nla_find(head, len, TRAINEMU_A_OVERHEAD)),
+	};
+}
+
 static int temu_parse_model(struct genl_info *info, struct emu_link_settings *settings)
 {
-	struct nlattr **attrs = info->attrs;
 	struct emu_link_model trial;
 
-	*settings = (struct emu_link_settings){
-		.rate_bits_per_s = temu_u64(attrs[TRAINEMU_A_RATE]),
-		.latency_ns = temu_u64(attrs[TRAINEMU_A_LATENCY]),
-		.burst_bytes = temu_u32(attrs[TRAINEMU_A_BURST]),
-		.mss = temu_u32(attrs[TRAINEMU_A_MSS]),
-		.window_bytes = temu_u32(attrs[TRAINEMU_A_WINDOW]),
-		.slow_start = nla_get_flag(attrs[TRAINEMU_A_SLOW_START]),
-		.overhead = (s32)temu_u32(attrs[TRAINEMU_A_OVERHEAD]),
-	};
+	*settings = temu_parse_settings(nlmsg_attrdata(info->nlhdr, GENL_HDRLEN),
+					nlmsg_attrlen(info->nlhdr, GENL_HDRLEN));
 	if (emu_link_model_init(&trial, settings))
 		return temu_refuse(info, -EINVAL, "the rate, MSS or overhead is missing or wrong");
 	return 0;

@@ -98,6 +98,7 @@ int temu_nl_schedule_add(struct temu_engine *engine, struct genl_info *info)
 int temu_nl_schedule_new(struct temu_engine *engine, struct genl_info *info)
 {
 	int err = temu_require(info, TRAINEMU_A_SCHEDULE, TRAINEMU_A_COUNT);
+	const struct nlattr *model = info->attrs[TRAINEMU_A_MODEL];
 	struct emu_budget *budget = &engine->stepper.budget;
 	struct temu_draft *draft = &engine->draft;
 	struct emu_schedule schedule = {
@@ -106,6 +107,7 @@ int temu_nl_schedule_new(struct temu_engine *engine, struct genl_info *info)
 		.nr_steps = temu_u32(info->attrs[TRAINEMU_A_NR_STEPS]),
 		.detour_bits_per_s = temu_u64(info->attrs[TRAINEMU_A_RATE]),
 		.detour_ns = temu_u64(info->attrs[TRAINEMU_A_LATENCY]),
+		.port = temu_u32(info->attrs[TRAINEMU_A_PORT]),
 	};
 
 	temu_engine_drop_draft(engine);
@@ -117,6 +119,8 @@ int temu_nl_schedule_new(struct temu_engine *engine, struct genl_info *info)
 	if (schedule.nr_inputs > EMU_MAX_INPUTS || schedule.nr_steps > EMU_MAX_STEPS)
 		return temu_refuse(info, -E2BIG, "too many inputs or steps");
 
+	if (model)
+		schedule.link = temu_parse_settings(nla_data(model), nla_len(model));
 	schedule.inputs = emu_alloc(budget, schedule.nr_inputs, sizeof(*schedule.inputs));
 	schedule.steps = emu_alloc(budget, schedule.nr_steps, sizeof(*schedule.steps));
 	draft->schedule = schedule;

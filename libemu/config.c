@@ -154,6 +154,15 @@ int emu_config_set(struct emu_config *config, const char *section, const char *k
 	return count + emu_config_apply(config, &parsed, id, value, origin, errors);
 }
 
+bool emu_config_given(const struct emu_config *config, const char *section, const char *key)
+{
+	char why[EMU_WHY_MAX];
+	int id = emu_option_find(section, key, why);
+
+	return id >= 0 && id < EMU_NR_GLOBAL_OPTIONS && config->origins &&
+	       config->origins->where[id];
+}
+
 /* Ends a message about a clash with the world. */
 static const char *describe_world(const struct emu_config *config,
 				  const struct emu_origins *origins, char text[EMU_WHY_MAX])
@@ -180,6 +189,13 @@ static int check_groups(const struct emu_config *config, const struct emu_origin
 		count += emu_complain(errors, origins->where[blamed],
 				      "tp * pp = %" PRId64 " * %" PRId64 " does not divide %s",
 				      config->tp, config->pp, world);
+	else if (!origins->refused[blamed] &&
+		 config->world / (config->tp * config->pp) % (config->cp * config->ep))
+		count += emu_complain(
+			errors, origins->where[config->ep > 1 ? EMU_OPTION_EP : EMU_OPTION_CP],
+			"tp * cp * ep * pp = %" PRId64 " * %" PRId64 " * %" PRId64 " * %" PRId64
+			" does not divide %s",
+			config->tp, config->cp, config->ep, config->pp, world);
 	return count;
 }
 

@@ -3,6 +3,7 @@
 #ifndef LIBEMU_CONFIG_H
 #define LIBEMU_CONFIG_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -44,6 +45,14 @@ struct emu_peer_config {
 	int64_t first, last;
 	int64_t delay_ns;
 	int64_t rate_bits_per_s, latency_ns, jitter_ns, loss_ppb; /* or EMU_AUTO, for the link's */
+	int64_t forward_ns, backward_ns; /* or EMU_AUTO, for those of [parallel] */
+};
+
+/* What one operation gets of the links, if a node has several ranks. libemu/node.h works it out. */
+struct emu_share {
+	double rate;	 /* its part of the NIC's; 0 for all of it, as with one rank on a node */
+	double crossing; /* the part of its hops that leave the node */
+	bool inside;	 /* none does */
 };
 
 struct emu_config {
@@ -71,6 +80,14 @@ struct emu_config {
 	size_t nr_peers;
 
 	struct emu_origins *origins; /* where each value was given, for messages; may be NULL */
+
+	int64_t node_rate_bits_per_s, node_latency_ns;
+	int64_t cp, ep;
+	int64_t order; /* see libemu/parallel.h */
+	int64_t chunks, tensors;
+	int64_t forward_ns, backward_ns; /* of a stage, for a micro-batch; or EMU_AUTO */
+
+	struct emu_share share; /* not a setting */
 };
 
 struct json_object;
@@ -90,6 +107,9 @@ int emu_config_read(struct emu_config *config, const char *path, FILE *errors);
 int emu_config_set(struct emu_config *config, const char *section, const char *key,
 		   const char *value, const char *origin, FILE *errors);
 int emu_config_from_json(struct emu_config *config, struct json_object *json, FILE *errors);
+
+/* Whether any layer has given this setting. */
+bool emu_config_given(const struct emu_config *config, const char *section, const char *key);
 
 /* After the last layer: is the world given, and do the values fit it? Returns as above. */
 int emu_config_check(const struct emu_config *config, FILE *errors);

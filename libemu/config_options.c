@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "libemu/array.h"
+#include "libemu/parallel.h"
 #include "libemu/spelling.h"
 
 #define FIELD(name) offsetof(struct emu_config, name)
@@ -31,7 +32,7 @@ struct option {
 	int64_t initial, min, max;
 };
 
-static const char *const sections[] = { "cluster", "link", "parallel", "peer" };
+static const char *const sections[] = { "cluster", "link", "node", "parallel", "peer" };
 
 static const char *const framing_words[] = {
 	[EMU_FRAMING_ETHERNET] = "ethernet",
@@ -70,6 +71,7 @@ static const struct type shares = { .parse = emu_parse_share, .format = emu_form
 static const struct type auto_rates = { emu_parse_rate, emu_format_rate, .may_be_auto = true };
 static const struct type auto_shares = { emu_parse_share, emu_format_share, .may_be_auto = true };
 static const struct type auto_times = { emu_parse_time, emu_format_time, .may_be_auto = true };
+static const struct type orders = { .parse = emu_parse_order, .format = emu_format_order };
 static const struct type windows = { .words = window_words };
 static const struct type thinnings = { .words = thinning_words };
 static const struct type modes = { .words = mode_words };
@@ -110,15 +112,33 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	[EMU_OPTION_THINNING] =
 	{ "link", "thinning", FIELD(thinning), &thinnings, EMU_THINNING_AUTO,
 	  0, EMU_LENGTH(thinning_words) - 1 },
+	[EMU_OPTION_NODE_RATE] =
+	{ "node", "rate", FIELD(node_rate_bits_per_s), &rates, 3600 * GBIT, 1000, 100000 * GBIT },
+	[EMU_OPTION_NODE_LATENCY] =
+	{ "node", "latency", FIELD(node_latency_ns), &times, 1000, 0, 60 * SECOND },
 	[EMU_OPTION_TP] =
 	{ "parallel", "tp", FIELD(tp), &counts, 1, 1, EMU_MAX_WORLD },
+	[EMU_OPTION_CP] =
+	{ "parallel", "cp", FIELD(cp), &counts, 1, 1, EMU_MAX_WORLD },
+	[EMU_OPTION_EP] =
+	{ "parallel", "ep", FIELD(ep), &counts, 1, 1, EMU_MAX_WORLD },
 	[EMU_OPTION_PP] =
 	{ "parallel", "pp", FIELD(pp), &counts, 1, 1, EMU_MAX_WORLD },
+	[EMU_OPTION_ORDER] =
+	{ "parallel", "order", FIELD(order), &orders, 0, 0, EMU_ORDERS - 1 },
 	[EMU_OPTION_SCHEDULE] =
 	{ "parallel", "schedule", FIELD(schedule), &schedules, EMU_PIPELINE_1F1B,
 	  0, EMU_LENGTH(schedule_words) - 1 },
 	[EMU_OPTION_MICRO_BATCHES] =
 	{ "parallel", "micro_batches", FIELD(micro_batches), &counts, 1, 1, 1 << 20 },
+	[EMU_OPTION_CHUNKS] =
+	{ "parallel", "chunks", FIELD(chunks), &counts, 2, 2, 1024 },
+	[EMU_OPTION_TENSORS] =
+	{ "parallel", "tensors", FIELD(tensors), &counts, 1, 1, 1024 },
+	[EMU_OPTION_FORWARD] =
+	{ "parallel", "forward", FIELD(forward_ns), &auto_times, EMU_AUTO, 0, 3600 * SECOND },
+	[EMU_OPTION_BACKWARD] =
+	{ "parallel", "backward", FIELD(backward_ns), &auto_times, EMU_AUTO, 0, 3600 * SECOND },
 	[EMU_OPTION_PEER_DELAY] =
 	{ "peer", "delay", PEER_FIELD(delay_ns), &times, 0, 0, 3600 * SECOND },
 	[EMU_OPTION_PEER_RATE] =
@@ -129,6 +149,10 @@ static const struct option options[EMU_NR_OPTIONS] = {
 	{ "peer", "jitter", PEER_FIELD(jitter_ns), &auto_times, EMU_AUTO, 0, SECOND },
 	[EMU_OPTION_PEER_LOSS] =
 	{ "peer", "loss", PEER_FIELD(loss_ppb), &auto_shares, EMU_AUTO, 0, WHOLE },
+	[EMU_OPTION_PEER_FORWARD] =
+	{ "peer", "forward", PEER_FIELD(forward_ns), &auto_times, EMU_AUTO, 0, 3600 * SECOND },
+	[EMU_OPTION_PEER_BACKWARD] =
+	{ "peer", "backward", PEER_FIELD(backward_ns), &auto_times, EMU_AUTO, 0, 3600 * SECOND },
 };
 /* clang-format on */
 

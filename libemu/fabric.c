@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "libemu/fabric.h"
 
+#include <math.h>
+
 #define TCP_IP_HEADERS 52  /* IPv4, and TCP with time stamps */
 #define ETHERNET_HEADER 14 /* all that tc counts */
-#define ETHERNET_CABLE 24  /* checksum, preamble and the gap between frames */
+#define NODE_PACKET 65536
+#define ETHERNET_CABLE 24 /* checksum, preamble and the gap between frames */
 
 struct emu_link_settings emu_fabric_link(const struct emu_config *config)
 {
@@ -12,11 +15,16 @@ struct emu_link_settings emu_fabric_link(const struct emu_config *config)
 		[EMU_FRAMING_TC] = TCP_IP_HEADERS + ETHERNET_HEADER,
 		[EMU_FRAMING_NONE] = 0,
 	};
+	struct emu_path path = emu_fabric_path(config, NULL);
 
+	if (config->share.inside)
+		return (struct emu_link_settings){ .rate_bits_per_s = path.rate_bits_per_s,
+						   .latency_ns = path.latency_ns,
+						   .mss = NODE_PACKET };
 	return (struct emu_link_settings){
-		.rate_bits_per_s = config->rate_bits_per_s,
-		.latency_ns = config->latency_ns,
-		.burst_bytes = config->burst_bytes,
+		.rate_bits_per_s = path.rate_bits_per_s,
+		.latency_ns = path.latency_ns,
+		.burst_bytes = llround(config->burst_bytes * (config->share.rate ?: 1)),
 		.mss = config->mtu - TCP_IP_HEADERS,
 		.overhead = overhead[config->framing],
 		.window_bytes = config->window == EMU_WINDOW_TCP ? EMU_STOCK_SEND_BUFFER : 0,
@@ -40,6 +48,22 @@ void emu_path_worsen(struct emu_path *path, struct emu_path other)
 	path->loss_ppb = emu_max(path->loss_ppb, other.loss_ppb);
 }
 
+static struct emu_path share_path(const struct emu_config *config, struct emu_path path)
+{
+	const struct emu_share *share = &config->share;
+
+	if (share->inside)
+		return (struct emu_path){ config->node_rate_bits_per_s, config->node_latency_ns, 0,
+					  0 };
+	if (!share->rate)
+		return path;
+	path.rate_bits_per_s = emu_min(emu_max(llround(path.rate_bits_per_s * share->rate), 1),
+				       config->node_rate_bits_per_s);
+	path.latency_ns = llround(share->crossing * path.latency_ns +
+				  (1 - share->crossing) * config->node_latency_ns);
+	return path;
+}
+
 struct emu_path emu_fabric_path(const struct emu_config *config, const struct emu_peer_config *peer)
 {
 	struct emu_path path = { config->rate_bits_per_s, config->latency_ns, config->jitter_ns,
@@ -48,7 +72,7 @@ struct emu_path emu_fabric_path(const struct emu_config *config, const struct em
 	if (peer)
 		emu_path_worsen(&path, (struct emu_path){ peer->rate_bits_per_s, peer->latency_ns,
 							  peer->jitter_ns, peer->loss_ppb });
-	return path;
+	return share_path(config, path);
 }
 
 bool emu_fabric_needs_packets(const struct emu_config *config)
@@ -66,12 +90,4 @@ bool emu_fabric_thins(const struct emu_config *config, bool packets)
 	if (config->thinning == EMU_THINNING_AUTO)
 		return config->rate_bits_per_s > EMU_THIN_ABOVE_BITS_PER_S;
 	return config->thinning == EMU_THINNING_ON;
-}
-
-const char *emu_fabric_unsupported(const struct emu_config *config)
-{
-	if (config->ranks_per_node > 1)
-		return "cluster.ranks_per_node above 1 is not "
-		       "modelled: each rank has a link of its own";
-	return NULL;
 }

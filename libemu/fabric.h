@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The network that a configuration describes: one link for each rank, joined by an ideal switch. */
+/* The network that a configuration describes: one link for each node, joined by an ideal switch. */
 #ifndef LIBEMU_FABRIC_H
 #define LIBEMU_FABRIC_H
 
@@ -44,8 +44,5 @@ bool emu_fabric_needs_packets(const struct emu_config *config);
 /* Whether NCCL's payloads are left off the sockets, which they cannot be if a NIC times @packets.
  */
 bool emu_fabric_thins(const struct emu_config *config, bool packets);
-
-/* NULL, or why the model cannot time this cluster although the configuration is valid. */
-const char *emu_fabric_unsupported(const struct emu_config *config);
 
 #endif

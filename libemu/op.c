@@ -3,20 +3,7 @@
 
 #include <string.h>
 
-static const char *const names[EMU_OP_KINDS] = {
-	[EMU_OP_ALL_REDUCE] = "all_reduce",
-	[EMU_OP_REDUCE] = "reduce",
-	[EMU_OP_ALL_GATHER] = "all_gather",
-	[EMU_OP_ALL_GATHER_V] = "all_gather_v",
-	[EMU_OP_ALL_TO_ALL] = "all_to_all",
-	[EMU_OP_BROADCAST] = "broadcast",
-	[EMU_OP_GATHER] = "gather",
-	[EMU_OP_SCATTER] = "scatter",
-	[EMU_OP_BARRIER] = "barrier",
-	[EMU_OP_SEND] = "send",
-	[EMU_OP_RECV] = "recv",
-	[EMU_OP_REDUCE_SCATTER] = "reduce_scatter",
-};
+static const char *const names[EMU_OP_KINDS] = EMU_OP_NAMES;
 
 const char *const emu_library_names[EMU_LIBRARIES] = { "gloo", "nccl" };
 

@@ -28,6 +28,17 @@ enum emu_op_kind {
 	EMU_OP_KINDS,
 };
 
+/* The shim has a table of its own, since it links to libc alone. */
+#define EMU_OP_NAMES                                                                          \
+	{                                                                                     \
+		[EMU_OP_ALL_REDUCE] = "all_reduce", [EMU_OP_REDUCE] = "reduce",               \
+		[EMU_OP_ALL_GATHER] = "all_gather", [EMU_OP_ALL_GATHER_V] = "all_gather_v",   \
+		[EMU_OP_ALL_TO_ALL] = "all_to_all", [EMU_OP_BROADCAST] = "broadcast",         \
+		[EMU_OP_GATHER] = "gather", [EMU_OP_SCATTER] = "scatter",                     \
+		[EMU_OP_BARRIER] = "barrier", [EMU_OP_SEND] = "send", [EMU_OP_RECV] = "recv", \
+		[EMU_OP_REDUCE_SCATTER] = "reduce_scatter",                                   \
+	}
+
 struct emu_op {
 	uint32_t kind;	/* enum emu_op_kind */
 	uint32_t ranks; /* in the group */

@@ -17,8 +17,12 @@
 #define ENV_ANNOUNCE "TRAINEMU_ANNOUNCE"
 #define ENV_STORE_PORT "TRAINEMU_STORE_PORT"
 #define ENV_RANK "TRAINEMU_RANK"
+#define ENV_REAL_RANKS "TRAINEMU_REAL_RANKS" /* as in 4-7 */
+#define ENV_LAUNCHER \
+	"TRAINEMU_LAUNCHER" /* one starts all real ranks; "shrink" if it must be told how many */
 #define ENV_WORLD "TRAINEMU_WORLD"
 #define ENV_INTERFACE "TRAINEMU_INTERFACE"
+#define ENV_RANKS_PER_NODE "TRAINEMU_RANKS_PER_NODE"
 
 /*
  * Thinning: of a payload this long, a peer at this address sends only the last byte. The rest would
@@ -26,6 +30,9 @@
  */
 #define THIN_MIN_BYTES 4096
 #define THIN_PEER_ADDRESS 0x7ffffffe
+
+/* The store tells them apart by the address that they dial: 127.0.0.1 for the first, and so on. */
+#define MAX_REAL_RANKS 64
 
 #define ANNOUNCE_TEXT_MAX 400
 #define ANNOUNCE_RUNS_MAX 32
@@ -44,6 +51,7 @@ enum announcement_type {
 	ANNOUNCE_OPTIMIZER, /* one exists */
 	ANNOUNCE_UPDATE,    /* @id names the optimiser */
 	ANNOUNCE_USAGE,
+	ANNOUNCE_NOTE,	      /* text: for the report */
 	ANNOUNCE_REFUSE,      /* text: why the job cannot be run as it was launched */
 	ANNOUNCE_UNSUPPORTED, /* text: what the shim cannot work with */
 
@@ -66,6 +74,8 @@ enum invention {
 	INVENTED_ECHO,
 	INVENTED_NOISE,
 	INVENTED_ZEROS,
+	INVENTED_REPLAYED,
+	INVENTED_OVERRIDDEN,
 	INVENTIONS,
 };
 
@@ -80,6 +90,7 @@ struct place {
 	uint32_t ranks, rank;
 	uint32_t world, world_rank; /* in the job's default group; 0 unless the job has told that */
 	bool members_follow;
+	bool untouched; /* all are real and in one node, so nothing is played */
 };
 
 /* A communicator that is made from another. */
@@ -92,15 +103,17 @@ struct split {
 
 struct announcement {
 	uint32_t type;
+	uint32_t rank;	/* the real one that speaks */
 	uint32_t group; /* numbered by the process */
 	uint64_t id;	/* of the operation, likewise */
 	int64_t time;	/* CLOCK_MONOTONIC, in nanoseconds */
-	int64_t since;	/* when the operation was issued, or the wait began */
+	int64_t since;	/* when the operation was issued, or the wait for it began */
 	int64_t cpu;	/* of the process */
 	union {
 		struct {
 			struct emu_op op;
 			uint64_t tag;
+			bool floating; /* a send or receive of such numbers */
 		};
 		struct place place;
 		struct split split;

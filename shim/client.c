@@ -39,7 +39,7 @@ static unsigned int number_from(const char *variable)
 
 void cluster_read(void)
 {
-	const char *name = getenv(ENV_ANNOUNCE);
+	const char *name = getenv(ENV_ANNOUNCE), *last = strchr(getenv(ENV_REAL_RANKS) ?: "", '-');
 
 	if (!name)
 		return;
@@ -48,6 +48,9 @@ void cluster_read(void)
 	cluster.store_port = number_from(ENV_STORE_PORT);
 	cluster.rank = number_from(ENV_RANK);
 	cluster.world = number_from(ENV_WORLD);
+	cluster.first_real = last ? number_from(ENV_REAL_RANKS) : cluster.rank;
+	cluster.real_ranks = last ? strtoul(last + 1, NULL, 10) - cluster.first_real + 1 : 1;
+	cluster.ranks_per_node = number_from(ENV_RANKS_PER_NODE) ?: 1;
 	pthread_atfork(NULL, NULL, disconnect_child);
 }
 
@@ -144,6 +147,7 @@ void announce(struct announcement *announcement)
 			connection = dial();
 		pthread_mutex_unlock(&lock);
 	}
+	announcement->rank = cluster.rank;
 	if (!announcement->time)
 		announcement->time = now_ns();
 	while (send(connection, announcement, sizeof(*announcement), MSG_NOSIGNAL) < 0)

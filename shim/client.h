@@ -13,6 +13,7 @@ struct cluster {
 	char announce[32]; /* empty if there is no cluster, and the shim must do nothing */
 	char interface[16];
 	unsigned int store_port, rank, world;
+	unsigned int first_real, real_ranks, ranks_per_node;
 };
 
 extern struct cluster cluster;
@@ -22,6 +23,11 @@ void cluster_read(void);
 static inline bool emulated(void)
 {
 	return cluster.announce[0];
+}
+
+static inline bool is_real(uint64_t rank)
+{
+	return rank - cluster.first_real < cluster.real_ranks;
 }
 
 /* Ends the process if its environment is that of a cluster which has gone. */

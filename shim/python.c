@@ -9,7 +9,9 @@
 
 #include "shim/client.h"
 #include "shim/cuda/bracket.h"
+#include "shim/interpreter.h"
 #include "shim/memory.h"
+#include "shim/objects.h"
 
 /*
  * An optimiser that exists has patched its class's step(), and a new one adds a parameter group. A
@@ -150,32 +152,6 @@ const void *python_gather_input(size_t size)
 	return size == gather.size ? gather.input : NULL;
 }
 
-static bool python_runs(void)
-{
-	int (*initialized)(void) = dlsym(RTLD_DEFAULT, "Py_IsInitialized");
-
-	return initialized && initialized();
-}
-
-/* Returns whether it has succeeded. */
-static bool python_run(const char *source)
-{
-	int (*lock)(void) = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
-	void (*unlock)(int) = dlsym(RTLD_DEFAULT, "PyGILState_Release");
-	int (*run)(const char *, void *) = dlsym(RTLD_DEFAULT, "PyRun_SimpleStringFlags");
-	int state, failed;
-
-	if (!lock || !unlock || !run)
-		return false;
-	state = lock();
-	failed = run(source, NULL);
-	unlock(state);
-	return !failed;
-}
-
-/* With globals of its own, it leaves no name in the job's. */
-#define APART(source) "exec('''" source "''', {})"
-
 void python_hook_torch(void)
 {
 	static atomic_flag hooked = ATOMIC_FLAG_INIT;
@@ -191,6 +167,9 @@ void python_hook_torch(void)
 	snprintf(source, sizeof(source), APART(GATHER_HOOK), gathering);
 	if (!python_run(source))
 		unsupported("PyTorch %s is not supported: its gather cannot be hooked",
+			    torch_version);
+	if (!objects_hook())
+		unsupported("PyTorch %s is not supported: its objects cannot be hooked",
 			    torch_version);
 }
 

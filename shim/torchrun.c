@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 #include "libemu/array.h"
+#include "shim/announce.h"
 #include "shim/remote.h"
 
+/* The last is for a run that has one real rank of a job that was launched with several. */
 static const struct override {
 	const char *option;
 	const char *variable; /* which gives the option's default */
@@ -18,7 +20,13 @@ static const struct override {
 	{ "--master-addr", "PET_MASTER_ADDR", "127.0.0.1" },
 	{ "--rdzv-endpoint", "PET_RDZV_ENDPOINT", "127.0.0.1:29400" },
 	{ "--rdzv-backend", "PET_RDZV_BACKEND", "static" },
+	{ "--nproc-per-node", "PET_NPROC_PER_NODE", "1" },
 };
+
+static size_t nr_overrides(void)
+{
+	return EMU_LENGTH(overrides) - !!strcmp(getenv(ENV_LAUNCHER) ?: "", "shrink");
+}
 
 /* As argparse does, this takes an abbreviation. torchrun has both spellings of each option. */
 static bool names(const char *word, const char *option)
@@ -46,7 +54,7 @@ static bool takes_value(const char *word)
 
 static void override_option(char **word)
 {
-	for (size_t i = 0; i < EMU_LENGTH(overrides); i++) {
+	for (size_t i = 0; i < nr_overrides(); i++) {
 		char *joined;
 
 		if (!names(*word, overrides[i].option))
@@ -80,7 +88,7 @@ void torchrun_keep_local(char **argv)
 
 	if (!word)
 		return;
-	for (size_t i = 0; i < EMU_LENGTH(overrides); i++)
+	for (size_t i = 0; i < nr_overrides(); i++)
 		if (getenv(overrides[i].variable))
 			setenv(overrides[i].variable, overrides[i].value, true);
 	/* The first word that is no option is the job's script, and the rest are the script's. */

@@ -52,8 +52,12 @@ static void tell_cluster(FILE *out, const struct run *run)
 {
 	const struct emu_record *record = &run->record;
 
-	fprintf(out, "%lld ranks, %s one way", (long long)record->config.world,
-		report_link_name(&record->config).text);
+	fprintf(out, "%lld ranks", (long long)record->config.world);
+	if (record->config.ranks_per_node > 1)
+		fprintf(out, " in nodes of %lld", (long long)record->config.ranks_per_node);
+	if (record->real_ranks > 1)
+		fprintf(out, ", %lld of them real", (long long)record->real_ranks);
+	fprintf(out, ", %s one way", report_link_name(&record->config).text);
 	if (has_slower_peers(&record->config))
 		fputs(", with slower peers", out);
 	if (record->engine)
@@ -67,8 +71,20 @@ static void tell_nccl(FILE *out, const struct run *run)
 	const struct emu_record_nccl *nccl = &run->record.nccl;
 
 	if (nccl->version)
-		fprintf(out, "%s%s%s", nccl->version, nccl->thinning ? ", with thinned payloads" : "",
+		fprintf(out, "%s%s%s", nccl->version,
+			nccl->thinning ? ", with thinned payloads" : "",
 			nccl->nr_brackets ? "" : "; all of its kernels' time counts as exposed");
+}
+
+static void tell_pipeline(FILE *out, const struct run *run)
+{
+	const struct emu_record_stage *stage = &run->analysis.stage;
+
+	if (run->record.nr_stages)
+		fprintf(out,
+			"stage %lld of %lld takes %s forward and %s backward for a micro-batch",
+			(long long)stage->stage, (long long)run->record.config.pp,
+			as_time(stage->forward).text, as_time(stage->backward).text);
 }
 
 static void tell_step(FILE *out, const struct run *run)
@@ -192,9 +208,9 @@ void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
 		{ "job", tell_job },	       { "cluster", tell_cluster },
 		{ "nccl", tell_nccl },	       { "step", tell_step },
 		{ "modelled", tell_modelled }, { "split", tell_split },
-		{ "steps", tell_steps },       { "traffic", tell_traffic },
-		{ "real rank", tell_rank },    { "invented", tell_invented },
-		{ "trusted", tell_trust },
+		{ "pipeline", tell_pipeline }, { "steps", tell_steps },
+		{ "traffic", tell_traffic },   { "real rank", tell_rank },
+		{ "invented", tell_invented }, { "trusted", tell_trust },
 	};
 	const struct emu_notes *warnings = &run->analysis.verdict.warnings;
 

@@ -202,6 +202,20 @@ static void add_nccl(struct json_object *root, const struct emu_record_nccl *ncc
 		add_text(overrides, NULL, nccl->overrides[i]);
 }
 
+static void add_pipeline(struct json_object *root, const struct run *run)
+{
+	const struct emu_record_stage *stage = &run->analysis.stage;
+	struct json_object *json =
+		run->record.nr_stages ? add_object(root, "pipeline") : add(root, "pipeline", NULL);
+
+	if (!json)
+		return;
+	add_count(json, "stage", stage->stage);
+	add_ms(json, "forward_ms", stage->forward);
+	add_ms(json, "backward_ms", stage->backward);
+	add_bool(json, "assumed", stage->assumed);
+}
+
 static void add_job(struct json_object *root, const struct emu_record *record)
 {
 	struct json_object *command = add_array(root, "command"), *ending;
@@ -228,6 +242,7 @@ void report_write_json(FILE *out, const struct run *run)
 	add_count(root, "format", REPORT_FORMAT);
 	add_text(root, "version", run->record.version);
 	add_count(root, "world", run->record.config.world);
+	add_count(root, "real_ranks", run->record.real_ranks);
 	add_text(root, "engine", run->record.engine);
 	add_text(root, "mode", run->record.mode);
 	add_verdict(root, run);
@@ -240,6 +255,7 @@ void report_write_json(FILE *out, const struct run *run)
 	add_usage(root, run);
 	add_job(root, &run->record);
 	add_nccl(root, &run->record.nccl);
+	add_pipeline(root, run);
 	add(root, "config", must_have(emu_config_to_json(&run->record.config)));
 	add_invented(root, &run->analysis);
 	add_operations(root, &run->analysis.operations);

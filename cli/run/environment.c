@@ -14,35 +14,39 @@
 /* Connecting eagerly costs time and memory that grow with the square of the world. */
 #define MAX_EAGER_WORLD 1024
 
+#define COMPANY ENV_REAL_RANKS " " ENV_LAUNCHER " " ENV_RANKS_PER_NODE " "
+
+/* To the job, the real ranks are one node, since they share this host's devices. */
 enum meaning {
 	RANK,
 	WORLD,
-	ZERO,
-	ONE,
+	NODE,
+	NODES,
+	LOCAL_RANK,
+	LOCAL_RANKS,
 	STORE_PORT,
 	MEANINGS
 };
 
 /* Names end with a space. */
 static const char *const always[MEANINGS] = {
-	[RANK] = ENV_RANK " RANK GROUP_RANK NODE_RANK ",
-	[WORLD] = ENV_WORLD " WORLD_SIZE ",
-	[ZERO] = "LOCAL_RANK ",
-	[ONE] = "LOCAL_WORLD_SIZE ",
-	[STORE_PORT] = ENV_STORE_PORT " MASTER_PORT ",
+	[RANK] = ENV_RANK " RANK ",	     [WORLD] = ENV_WORLD " WORLD_SIZE ",
+	[NODE] = "GROUP_RANK NODE_RANK ",    [LOCAL_RANK] = "LOCAL_RANK ",
+	[LOCAL_RANKS] = "LOCAL_WORLD_SIZE ", [STORE_PORT] = ENV_STORE_PORT " MASTER_PORT ",
 };
 
 /* Setting these where they are not set would make a framework look for Slurm or MPI. */
 static const char *const if_inherited[MEANINGS] = {
-	[RANK] = "ROLE_RANK SLURM_PROCID SLURM_NODEID OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK "
-		 "MV2_COMM_WORLD_RANK ",
-	[WORLD] = "GROUP_WORLD_SIZE ROLE_WORLD_SIZE SLURM_NTASKS SLURM_NPROCS SLURM_NNODES "
-		  "SLURM_JOB_NUM_NODES SLURM_STEP_NUM_TASKS SLURM_STEP_NUM_NODES "
+	[RANK] =
+		"ROLE_RANK SLURM_PROCID OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK MV2_COMM_WORLD_RANK ",
+	[WORLD] = "ROLE_WORLD_SIZE SLURM_NTASKS SLURM_NPROCS SLURM_STEP_NUM_TASKS "
 		  "OMPI_COMM_WORLD_SIZE OMPI_UNIVERSE_SIZE PMI_SIZE MV2_COMM_WORLD_SIZE ",
-	[ZERO] = "SLURM_LOCALID OMPI_COMM_WORLD_LOCAL_RANK OMPI_COMM_WORLD_NODE_RANK "
-		 "MPI_LOCALRANKID MV2_COMM_WORLD_LOCAL_RANK ",
-	[ONE] = "SLURM_NTASKS_PER_NODE OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS "
-		"MV2_COMM_WORLD_LOCAL_SIZE ",
+	[NODE] = "SLURM_NODEID ",
+	[NODES] = "GROUP_WORLD_SIZE SLURM_NNODES SLURM_JOB_NUM_NODES SLURM_STEP_NUM_NODES ",
+	[LOCAL_RANK] = "SLURM_LOCALID OMPI_COMM_WORLD_LOCAL_RANK OMPI_COMM_WORLD_NODE_RANK "
+		       "MPI_LOCALRANKID MV2_COMM_WORLD_LOCAL_RANK ",
+	[LOCAL_RANKS] = "SLURM_NTASKS_PER_NODE OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS "
+			"MV2_COMM_WORLD_LOCAL_SIZE ",
 };
 
 /* A @value of NULL unsets them. */
@@ -60,12 +64,15 @@ static int set_all(variable_setter *set, const char *names, const char *value, b
 	return failed;
 }
 
-static int set_identity(const struct cluster_access *access, variable_setter *set)
+static int set_identity(const struct cluster_access *access, uint32_t seat, variable_setter *set)
 {
 	const int64_t values[MEANINGS] = {
-		[RANK] = access->rank,
+		[RANK] = access->rank + seat,
 		[WORLD] = access->world,
-		[ONE] = 1,
+		[NODE] = access->rank / access->real_ranks,
+		[NODES] = access->world / access->real_ranks,
+		[LOCAL_RANK] = seat,
+		[LOCAL_RANKS] = access->real_ranks,
 		[STORE_PORT] = access->store_port,
 	};
 	char text[EMU_UNIT_MAX];
@@ -77,6 +84,19 @@ static int set_identity(const struct cluster_access *access, variable_setter *se
 		failed |= set_all(set, if_inherited[meaning], text, true);
 	}
 	return failed;
+}
+
+/* Whoever joins from a shell has to start several real ranks with a launcher. */
+static int set_company(const struct cluster_access *access, variable_setter *set)
+{
+	char range[32], count[EMU_UNIT_MAX];
+
+	if (access->real_ranks == 1)
+		return set_all(set, COMPANY, NULL, true);
+	snprintf(range, sizeof(range), "%u-%u", access->rank,
+		 access->rank + access->real_ranks - 1);
+	return set(ENV_REAL_RANKS, range) || set(ENV_LAUNCHER, "1") ||
+	       set(ENV_RANKS_PER_NODE, emu_format_count(access->ranks_per_node, count));
 }
 
 static bool is_shim(const char *word, size_t length)
@@ -148,9 +168,10 @@ int environment_join(const struct cluster_access *access, variable_setter *set)
 
 	if (preload(set))
 		return EXIT_TRAINEMU;
-	failed = set_identity(access, set) || set(ENV_SOCKET, access->name) ||
-		 set(ENV_ANNOUNCE, access->announce) || set(ENV_INTERFACE, access->interface) ||
-		 set("MASTER_ADDR", "127.0.0.1") || set("TORCHELASTIC_USE_AGENT_STORE", "True") ||
+	failed = set_identity(access, 0, set) || set_company(access, set) ||
+		 set(ENV_SOCKET, access->name) || set(ENV_ANNOUNCE, access->announce) ||
+		 set(ENV_INTERFACE, access->interface) || set("MASTER_ADDR", "127.0.0.1") ||
+		 set("TORCHELASTIC_USE_AGENT_STORE", "True") ||
 		 set("GLOO_SOCKET_IFNAME", access->interface) ||
 		 set_all(set, "GLOO_DEVICE_TRANSPORT ", NULL, true);
 	if (!failed && access->world > MAX_EAGER_WORLD && !getenv("TORCH_GLOO_LAZY_INIT"))
@@ -166,6 +187,7 @@ int environment_leave(variable_setter *set)
 
 	for (int meaning = 0; meaning < MEANINGS; meaning++)
 		failed |= set_all(set, always[meaning], NULL, false);
+	failed |= set_all(set, COMPANY, NULL, true);
 	failed |= set_all(set,
 			  ENV_SOCKET " " ENV_ANNOUNCE " " ENV_INTERFACE " MASTER_ADDR "
 				     "TORCHELASTIC_USE_AGENT_STORE GLOO_SOCKET_IFNAME ",
@@ -173,10 +195,27 @@ int environment_leave(variable_setter *set)
 	return failed ? EXIT_TRAINEMU : 0;
 }
 
-int environment_prepare(const struct cluster_access *access, bool cut_short)
+int environment_prepare(const struct launch *launch)
 {
+	int status = environment_join(&launch->access, set_own);
+
 	/* A job that is ended by a signal does not flush what it has printed. */
-	if (cut_short)
+	if (launch->orders.steps || launch->duration_ns)
 		setenv("PYTHONUNBUFFERED", "1", false);
-	return environment_join(access, set_own);
+	/* As torchrun does, or each rank would start a thread for every core. */
+	if (launch->orders.real_ranks > 1)
+		setenv("OMP_NUM_THREADS", "1", false);
+	if (launch->starter == STARTER_TRAINEMU)
+		unsetenv(ENV_LAUNCHER);
+	else if (launch->starter == STARTER_SHRUNK_LAUNCHER)
+		setenv(ENV_LAUNCHER, "shrink", true);
+	return status;
+}
+
+int environment_take_seat(const struct cluster_access *access, uint32_t seat)
+{
+	if (!set_identity(access, seat, set_own))
+		return 0;
+	say("cannot set the job's environment: %m");
+	return EXIT_TRAINEMU;
 }

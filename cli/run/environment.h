@@ -3,7 +3,7 @@
 #ifndef CLI_RUN_ENVIRONMENT_H
 #define CLI_RUN_ENVIRONMENT_H
 
-#include "daemon/control.h"
+#include "cli/run/launch.h"
 
 /* Unsets @name if @value is NULL. Returns 0, or -1 with errno set. */
 typedef int variable_setter(const char *name, const char *value);
@@ -12,6 +12,9 @@ int environment_join(const struct cluster_access *access, variable_setter *set);
 int environment_leave(variable_setter *set);
 
 /* Changes this process's own, for a job to inherit. */
-int environment_prepare(const struct cluster_access *access, bool cut_short);
+int environment_prepare(const struct launch *launch);
+
+/* After that, in the process of a real rank other than the first. */
+int environment_take_seat(const struct cluster_access *access, uint32_t seat);
 
 #endif

@@ -26,9 +26,9 @@ static int make_folders(char *path)
 	return mkdir(path, 0777) && errno != EEXIST ? -1 : 0;
 }
 
-static int take_folder(char *path)
+int folder_take(const char *path)
 {
-	DIR *folder = make_folders(path) ? NULL : opendir(path);
+	DIR *folder = make_folders(strdupa(path)) ? NULL : opendir(path);
 	const struct dirent *entry;
 	bool empty = true;
 
@@ -46,7 +46,7 @@ static int take_folder(char *path)
 	return empty ? 0 : EXIT_USAGE;
 }
 
-static int make_dated_folder(char *name, size_t size)
+int folder_make_dated(char *name, size_t size)
 {
 	time_t now = time(NULL);
 	size_t length = strftime(name, size, "trainemu-%Y%m%d-%H%M%S", localtime(&now));
@@ -87,7 +87,7 @@ static int finish_file(const struct launch *launch, const char *name, FILE *file
 int folder_create(struct launch *launch, const char *wanted)
 {
 	char dated[64];
-	int status = wanted ? 0 : make_dated_folder(dated, sizeof(dated));
+	int status = wanted ? 0 : folder_make_dated(dated, sizeof(dated));
 	FILE *file;
 
 	if (status)
@@ -98,7 +98,7 @@ int folder_create(struct launch *launch, const char *wanted)
 		return EXIT_TRAINEMU;
 	}
 	launch->made_folder = !wanted || access(wanted, F_OK);
-	status = take_folder(launch->folder);
+	status = folder_take(launch->folder);
 	if (status)
 		return status;
 
@@ -156,6 +156,8 @@ int record_start(const struct launch *launch)
 			       json_object_new_string(launch->packets ? "packet" : "message"));
 	json_object_object_add(line, "command", command);
 	json_object_object_add(line, "rank", json_object_new_int64(launch->orders.rank));
+	json_object_object_add(line, "real_ranks",
+			       json_object_new_int64(launch->orders.real_ranks));
 	json_object_object_add(line, "config", emu_config_to_json(&launch->config));
 	json_object_object_add(line, "start", json_object_new_int64(launch->start));
 	return append_line(launch, line);

@@ -13,6 +13,7 @@
 
 #include "cli/cli.h"
 #include "cli/run/descendants.h"
+#include "cli/run/environment.h"
 #include "cli/run/launch.h"
 #include "libemu/units.h"
 
@@ -35,10 +36,12 @@ int64_t now_ns(void)
 	return now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
 }
 
-__attribute__((noreturn)) static void become_job(const struct launch *launch)
+__attribute__((noreturn)) static void become_job(const struct launch *launch, uint32_t seat)
 {
 	int error;
 
+	if (seat && environment_take_seat(&launch->access, seat))
+		_exit(EXIT_TRAINEMU);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	sigprocmask(SIG_SETMASK, &launch->original_signals, NULL);
 	execvp(launch->command[0], launch->command);
@@ -47,7 +50,30 @@ __attribute__((noreturn)) static void become_job(const struct launch *launch)
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
 }
 
-/* Returns how the job ended, if it is among the dead. */
+/* Returns whether that was the last of them. */
+static bool strike_off(struct launch *launch, pid_t *job)
+{
+	*job = 0;
+	for (int i = 0; i < MAX_REAL_RANKS; i++)
+		if (launch->jobs[i])
+			return false;
+	return true;
+}
+
+/* A job has ended when all of its real ranks have, or one has failed. */
+static struct ending note_death(struct launch *launch, pid_t pid, int status)
+{
+	for (pid_t *job = launch->jobs; job < launch->jobs + MAX_REAL_RANKS; job++) {
+		if (*job != pid || (!strike_off(launch, job) && !status))
+			continue;
+		return WIFSIGNALED(status) ?
+			       (struct ending){ EXIT_SIGNAL + WTERMSIG(status), "signal" } :
+			       (struct ending){ WEXITSTATUS(status), "exited" };
+	}
+	return undecided;
+}
+
+/* Returns how the job ended, if it has. */
 static struct ending reap(struct launch *launch)
 {
 	struct ending ending = undecided;
@@ -58,15 +84,20 @@ static struct ending reap(struct launch *launch)
 			say("the daemon died (%s), and the job cannot go on without its peers",
 			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 			launch->daemon = 0;
-		} else if (pid == launch->job) {
-			ending = WIFSIGNALED(status) ?
-					 (struct ending){ EXIT_SIGNAL + WTERMSIG(status),
-							  "signal" } :
-					 (struct ending){ WEXITSTATUS(status), "exited" };
-			launch->job = 0;
+		} else {
+			struct ending own = note_death(launch, pid, status);
+
+			ending = ending.reason ? ending : own;
 		}
 	}
 	return launch->daemon ? ending : OWN_FAILURE;
+}
+
+static void signal_jobs(const struct launch *launch, int signal, pid_t spared_group)
+{
+	for (int i = 0; i < MAX_REAL_RANKS; i++)
+		if (launch->jobs[i] && getpgid(launch->jobs[i]) != spared_group)
+			kill(launch->jobs[i], signal);
 }
 
 static struct ending hear_signal(struct launch *launch, int signals)
@@ -76,12 +107,11 @@ static struct ending hear_signal(struct launch *launch, int signals)
 	if (read(signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGCHLD)
 		return reap(launch);
 	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2) {
-		kill(launch->job, (int)info.ssi_signo);
+		signal_jobs(launch, (int)info.ssi_signo, 0);
 	} else if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP) {
 		/* A key's signal has reached the whole group, and kill()'s is made to as well. */
 		signal_descendants((int)info.ssi_signo, getpgrp());
-		if (getpgid(launch->job) != getpgrp())
-			kill(launch->job, (int)info.ssi_signo);
+		signal_jobs(launch, (int)info.ssi_signo, getpgrp());
 	}
 	return undecided;
 }
@@ -154,6 +184,20 @@ static void end_all(struct launch *launch)
 		say("%d of the job's processes cannot be ended", left);
 }
 
+static bool start_all(struct launch *launch)
+{
+	for (uint32_t seat = 0; seat < (launch->starter ? 1 : launch->orders.real_ranks); seat++) {
+		pid_t job = fork();
+
+		if (!job)
+			become_job(launch, seat);
+		if (job < 0)
+			return false;
+		launch->jobs[seat] = job;
+	}
+	return true;
+}
+
 struct ending job_run(struct launch *launch)
 {
 	struct ending ending = OWN_FAILURE;
@@ -164,14 +208,10 @@ struct ending job_run(struct launch *launch)
 	sigprocmask(SIG_BLOCK, NULL, &blocked);
 	sigdelset(&blocked, SIGPIPE);
 	signals = signalfd(-1, &blocked, SFD_CLOEXEC);
-	launch->job = signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) ? -1 : fork();
-	if (!launch->job)
-		become_job(launch);
-	if (launch->job < 0) {
+	if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) || !start_all(launch))
 		say("cannot start the job: %m");
-		return ending;
-	}
-	ending = supervise(launch, signals);
+	else
+		ending = supervise(launch, signals);
 	end_all(launch);
 	close(signals);
 	return ending;

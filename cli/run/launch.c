@@ -2,13 +2,18 @@
 /* The beginning and the end of a cluster, whether it lasts for one job or for many. */
 #include "cli/run/launch.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/report.h"
+#include "cli/run/environment.h"
+#include "libemu/node.h"
 #include "libemu/units.h"
 
 /* From here on a signal is the job's affair, and must not cost us the report. */
@@ -39,16 +44,29 @@ static void prepare_process(struct launch *launch)
 
 static void introduce(const struct launch *launch)
 {
-	char rate[EMU_UNIT_MAX], latency[EMU_UNIT_MAX], engine[64] = "user engine";
+	char rate[EMU_UNIT_MAX], latency[EMU_UNIT_MAX], engine[64] = "user engine", real[128];
+	int64_t first = launch->orders.rank, last = first + launch->orders.real_ranks - 1;
+	int64_t nodes =
+		emu_node_of(&launch->config, last) - emu_node_of(&launch->config, first) + 1;
 
 	if (launch->orders.kernel)
 		snprintf(engine, sizeof(engine), "kernel engine, %s mode, on %s",
 			 launch->packets ? "packet" : "message", launch->access.interface);
-	say("rank %" PRId64 " of %" PRId64 " is real; %s, %s one way; %s", launch->orders.rank,
-	    launch->config.world, emu_format_rate(launch->config.rate_bits_per_s, rate),
+	if (first == last)
+		snprintf(real, sizeof(real), "rank %" PRId64 " of %" PRId64 " is real", first,
+			 launch->config.world);
+	else
+		snprintf(real, sizeof(real),
+			 "ranks %" PRId64 " to %" PRId64 " of %" PRId64 " are real, on %" PRId64
+			 " node%s",
+			 first, last, launch->config.world, nodes, nodes > 1 ? "s" : "");
+	say("%s; %s, %s one way; %s", real, emu_format_rate(launch->config.rate_bits_per_s, rate),
 	    emu_format_time(launch->config.latency_ns, latency), engine);
-	say("warning: %s job's checkpoints and metrics will not be real, and may replace real ones",
-	    launch->orders.lasting ? "a" : "this");
+	if (launch->orders.real_ranks == launch->config.world)
+		say("warning: the job really runs, and may replace checkpoints and metrics with its own");
+	else
+		say("warning: %s job's checkpoints and metrics will not be real, and may replace real ones",
+		    launch->orders.lasting ? "a" : "this");
 }
 
 int launch_begin(struct launch *launch, const char *out)
@@ -77,5 +95,46 @@ int launch_end(struct launch *launch, struct ending ending)
 		ending = OWN_FAILURE;
 	if (record_exit(launch, ending))
 		return EXIT_TRAINEMU;
+	if (launch->answers.records) {
+		if (!ending.status)
+			say("recorded; to use it: trainemu run --replay %s ...", launch->folder);
+		return ending.status;
+	}
 	return report_finish_run(launch->folder) ? EXIT_TRAINEMU : ending.status;
+}
+
+int launch_run(struct launch *launch, const char *out)
+{
+	int status = answers_check(launch) ?: launch_begin(launch, out);
+
+	if (status)
+		return status;
+	return launch_end(launch, environment_prepare(launch) || answers_prepare(launch) ?
+					  OWN_FAILURE :
+					  job_run(launch));
+}
+
+int launch_run_apart(struct launch launch, const char *out)
+{
+	/* A key's signal is the job's affair, and its exit status then ends the series. */
+	const struct sigaction ignore = { .sa_handler = SIG_IGN };
+	struct sigaction before;
+	int status = 0;
+	pid_t child;
+
+	signal(SIGCHLD, SIG_DFL);
+	child = fork();
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		_exit(launch_run(&launch, out));
+	}
+	if (child < 0) {
+		say("cannot start a run: %m");
+		return EXIT_TRAINEMU;
+	}
+	sigaction(SIGINT, &ignore, &before);
+	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+		continue;
+	sigaction(SIGINT, &before, NULL);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_TRAINEMU;
 }

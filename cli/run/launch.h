@@ -9,18 +9,35 @@
 
 #include "daemon/control.h"
 #include "libemu/config.h"
+#include "shim/announce.h"
+
+/* Small results that are not left to the rule for values. */
+struct answers {
+	const char *replay; /* a recording's folder */
+	char *overrides;    /* as the shim takes them */
+	bool records;	    /* the run makes a recording */
+};
+
+/* Who starts the real ranks. */
+enum starter {
+	STARTER_TRAINEMU,
+	STARTER_LAUNCHER,
+	STARTER_SHRUNK_LAUNCHER, /* one of several workers, which is told to start one */
+};
 
 struct launch {
 	struct emu_config config;
 	struct daemon_orders orders;
 	char **command;
+	enum starter starter;
+	struct answers answers;
 	int64_t duration_ns; /* 0 for no limit */
 	bool packets;	     /* a NIC charges link time */
 	char *folder;
 	bool made_folder;
 
-	sigset_t original_signals; /* that were blocked when we started */
-	pid_t daemon, job;	   /* 0 unless it runs */
+	sigset_t original_signals;	    /* that were blocked when we started */
+	pid_t daemon, jobs[MAX_REAL_RANKS]; /* 0 unless it runs */
 	int control;
 	struct cluster_access access;
 	int64_t start;
@@ -42,7 +59,23 @@ int64_t now_ns(void);
 int launch_begin(struct launch *launch, const char *out);
 int launch_end(struct launch *launch, struct ending ending);
 
+/* Both, with the job between. The second leaves this process as it was, to make another run. */
+int launch_run(struct launch *launch, const char *out);
+int launch_run_apart(struct launch launch, const char *out);
+
+/* answers.c */
+int answers_add_override(struct answers *answers, const char *text);
+int answers_check(const struct launch *launch);
+int answers_prepare(const struct launch *launch);
+
+/* stages.c. Runs a first, a middle and the last stage, and puts their times into the configuration.
+ */
+int stages_measure(struct launch *launch);
+
 /* folder.c */
+/* Makes @path, unless it is an empty folder. */
+int folder_take(const char *path);
+int folder_make_dated(char *name, size_t size);
 int folder_create(struct launch *launch, const char *wanted);
 /* Takes back what has been made for a cluster that never came up. */
 void folder_discard(const struct launch *launch);

@@ -27,14 +27,25 @@ int parse_positive(const char *flag, value_parser *parse, int64_t *value)
 	return *value ? 0 : EXIT_USAGE;
 }
 
-static int parse_rank(int64_t *rank)
+static int parse_ranks(struct daemon_orders *orders)
 {
-	const char *dash = strchr(optarg, '-');
+	char *first = strndupa(optarg, EMU_UNIT_MAX),
+	     *dash = *first ? strchr(first + 1, '-') : NULL;
+	int64_t last;
 
-	if (!dash || dash == optarg)
-		return parse_flag("--rank", emu_parse_count, optarg, rank);
-	say("--rank: only one rank can be real, not a range");
-	return EXIT_USAGE;
+	orders->real_ranks = 0;
+	if (!dash)
+		return parse_flag("--rank", emu_parse_count, optarg, &orders->rank);
+	*dash = '\0';
+	if (parse_flag("--rank", emu_parse_count, first, &orders->rank) ||
+	    parse_flag("--rank", emu_parse_count, optarg + (dash + 1 - first), &last))
+		return EXIT_USAGE;
+	if (last < orders->rank) {
+		say("--rank: the range runs backwards");
+		return EXIT_USAGE;
+	}
+	orders->real_ranks = emu_min(last - orders->rank, EMU_MAX_WORLD) + 1;
+	return 0;
 }
 
 static int copy_text(const char *origin, const char *text, char *copy, size_t size)
@@ -53,7 +64,7 @@ int launch_option(int option, char **argv, const struct option *options,
 
 	switch (option) {
 	case OPTION_RANK:
-		return parse_rank(&orders->rank);
+		return parse_ranks(orders);
 	case OPTION_ENGINE:
 		request->engine = parse_choice("--engine", optarg, engines, ENGINES);
 		return request->engine < 0 ? EXIT_USAGE : 0;
@@ -78,8 +89,17 @@ int launch_option(int option, char **argv, const struct option *options,
 static int choose_engine(int wanted, struct launch *launch)
 {
 	const char *obstacle = wanted == ENGINE_USER ? "--engine is user" : module_obstacle();
-	const struct emu_config *config = &launch->config;
+	struct emu_config *config = &launch->config;
 
+	/* The virtual NIC is one rank's, and could not be as fast as the inside of a node. */
+	if (config->ranks_per_node > 1 || launch->orders.real_ranks > 1) {
+		if (config->mode == EMU_LINK_MODE_PACKET || emu_fabric_needs_packets(config)) {
+			say("packet mode, jitter and loss need one real rank, alone on its node");
+			return EXIT_USAGE;
+		}
+		if (!obstacle)
+			config->mode = EMU_LINK_MODE_MESSAGE;
+	}
 	launch->orders.kernel = !obstacle;
 	launch->packets = !obstacle && config->mode != EMU_LINK_MODE_MESSAGE;
 	if (obstacle && wanted == ENGINE_KERNEL)
@@ -95,21 +115,34 @@ static int choose_engine(int wanted, struct launch *launch)
 	return EXIT_USAGE;
 }
 
+static int check_ranks(const struct daemon_orders *orders, int64_t world)
+{
+	int64_t last = emu_min(orders->rank, EMU_NEVER) + orders->real_ranks - 1;
+
+	if (world && last >= world)
+		say("--rank: %" PRId64 " is outside ranks 0 to %" PRId64,
+		    emu_max(last, orders->rank), world - 1);
+	else if (orders->real_ranks > MAX_REAL_RANKS)
+		say("%" PRId64 " ranks cannot be real; the most is %d", orders->real_ranks,
+		    MAX_REAL_RANKS);
+	else
+		return 0;
+	return EXIT_USAGE;
+}
+
 int launch_resolve(struct launch_request *request, struct launch *launch)
 {
 	int status = cluster_resolve(&request->cluster, &launch->config);
-	const char *unsupported = emu_fabric_unsupported(&launch->config);
 	struct daemon_orders *orders = &launch->orders;
-	int64_t world = launch->config.world;
 
-	if (unsupported) {
-		say("%s", unsupported);
-		status = EXIT_USAGE;
-	}
-	if (world && orders->rank >= world) {
-		say("--rank: %" PRId64 " is outside ranks 0 to %" PRId64, orders->rank, world - 1);
-		status = EXIT_USAGE;
-	}
+	if (request->all_real && !orders->real_ranks)
+		orders->real_ranks = launch->config.world;
+	if (request->all_real && !status &&
+	    !emu_config_given(&launch->config, "cluster", "ranks_per_node") &&
+	    !(launch->config.world % orders->real_ranks))
+		launch->config.ranks_per_node = orders->real_ranks;
+	orders->real_ranks = orders->real_ranks ?: 1;
+	status |= check_ranks(orders, launch->config.world);
 	orders->patience_ns = orders->patience_ns ?: DEFAULT_PATIENCE_NS;
 	status |=
 		copy_text(ENV_SOCKET, getenv(ENV_SOCKET) ?: "", orders->name, sizeof(orders->name));
@@ -120,5 +153,6 @@ void launch_free(struct launch_request *request, struct launch *launch)
 {
 	cluster_flags_free(&request->cluster);
 	emu_config_free(&launch->config);
+	free(launch->answers.overrides);
 	free(launch->folder);
 }

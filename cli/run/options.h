@@ -28,7 +28,7 @@ enum {
 
 #define LAUNCH_HELP                                                                               \
 	CLUSTER_HELP                                                                              \
-	"  --rank R                 the rank that really runs (0)\n"                              \
+	"  --rank R|A-B             the rank that really runs, or several (0)\n"                              \
 	"  --engine auto|kernel|user\n"                                                           \
 	"                           what moves the peers' bytes (auto: the kernel, if the\n"      \
 	"                           module is loaded and you are root)\n"                         \
@@ -43,6 +43,8 @@ struct launch_request {
 	struct cluster_flags cluster;
 	const char *out;
 	int engine;
+	bool all_real; /* unless --rank says otherwise; and they are a node unless that is given */
+	bool measures_stages;
 	bool help;
 	bool garbled; /* after an unknown option, the words that follow mean nothing */
 };

@@ -116,15 +116,9 @@ static int kernel_query(struct engine *engine, uint32_t group, uint64_t cookie,
 static struct nl_msg *model_command(struct engine *engine, enum trainemu_cmd command,
 				    const struct emu_link_settings *link)
 {
-	struct nl_msg *message = command_with(engine, command, TRAINEMU_A_MSS, link->mss);
+	struct nl_msg *message = netlink_command(&kernel_of(engine)->netlink, command);
 
-	nla_put_u64(message, TRAINEMU_A_RATE, link->rate_bits_per_s);
-	nla_put_u64(message, TRAINEMU_A_LATENCY, link->latency_ns);
-	nla_put_u32(message, TRAINEMU_A_BURST, link->burst_bytes);
-	nla_put_s32(message, TRAINEMU_A_OVERHEAD, link->overhead);
-	nla_put_u32(message, TRAINEMU_A_WINDOW, link->window_bytes);
-	if (link->slow_start)
-		nla_put_flag(message, TRAINEMU_A_SLOW_START);
+	kernel_put_model(message, link);
 	return message;
 }
 

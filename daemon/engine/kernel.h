@@ -25,6 +25,7 @@ int kernel_request(struct kernel_engine *kernel, struct nl_msg *message);
 
 /* kernel_schedule.c */
 void kernel_put_format(struct nl_msg *message, const struct emu_frame_format *format);
+void kernel_put_model(struct nl_msg *message, const struct emu_link_settings *link);
 int kernel_load(struct engine *engine, uint32_t id, const struct emu_schedule *schedule);
 
 /* kernel_link.c */

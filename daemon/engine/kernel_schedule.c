@@ -33,6 +33,18 @@ void kernel_put_format(struct nl_msg *message, const struct emu_frame_format *fo
 	nla_nest_end(message, nest);
 }
 
+void kernel_put_model(struct nl_msg *message, const struct emu_link_settings *link)
+{
+	nla_put_u32(message, TRAINEMU_A_MSS, link->mss);
+	nla_put_u64(message, TRAINEMU_A_RATE, link->rate_bits_per_s);
+	nla_put_u64(message, TRAINEMU_A_LATENCY, link->latency_ns);
+	nla_put_u32(message, TRAINEMU_A_BURST, link->burst_bytes);
+	nla_put_s32(message, TRAINEMU_A_OVERHEAD, link->overhead);
+	nla_put_u32(message, TRAINEMU_A_WINDOW, link->window_bytes);
+	if (link->slow_start)
+		nla_put_flag(message, TRAINEMU_A_SLOW_START);
+}
+
 static void put_wait(struct nl_msg *message, int type, const struct emu_wait *wait)
 {
 	struct nlattr *nest;
@@ -87,6 +99,14 @@ int kernel_load(struct engine *engine, uint32_t id, const struct emu_schedule *s
 	nla_put_u32(message, TRAINEMU_A_NR_STEPS, schedule->nr_steps);
 	nla_put_u64(message, TRAINEMU_A_RATE, schedule->detour_bits_per_s);
 	nla_put_u64(message, TRAINEMU_A_LATENCY, schedule->detour_ns);
+	if (schedule->port)
+		nla_put_u32(message, TRAINEMU_A_PORT, schedule->port);
+	if (schedule->link.rate_bits_per_s) {
+		struct nlattr *nest = nla_nest_start(message, TRAINEMU_A_MODEL | NLA_F_NESTED);
+
+		kernel_put_model(message, &schedule->link);
+		nla_nest_end(message, nest);
+	}
 	for (uint64_t i = 0; i < (uint64_t)schedule->nr_inputs + schedule->nr_steps; i++) {
 		if (nlmsg_hdr(message)->nlmsg_len > NETLINK_MESSAGE_BYTES - MAX_STEP_BYTES) {
 			int err = kernel_request(kernel, message);

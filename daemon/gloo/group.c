@@ -22,12 +22,13 @@ static void destroy(struct group *base)
 	free(group);
 }
 
-bool gloo_group_open(struct daemon *daemon, int pid, uint32_t alias, const struct place *place)
+bool gloo_group_open(struct seat *seat, int pid, uint32_t alias, const struct place *place)
 {
+	struct daemon *daemon = seat->daemon;
 	struct emu_frame_format format = emu_gloo_format;
 	struct gloo_group *group;
 
-	if (!groups_admit(daemon->groups, pid, place))
+	if (!groups_admit(seat, pid, place))
 		return false;
 	group = calloc(1, sizeof(*group) + place->ranks * sizeof(*group->dialled));
 	if (!group) {
@@ -36,10 +37,12 @@ bool gloo_group_open(struct daemon *daemon, int pid, uint32_t alias, const struc
 	}
 	group->base = (struct group){ .library = EMU_GLOO,
 				      .destroy = destroy,
+				      .seat = seat,
 				      .pid = pid,
 				      .alias = alias,
 				      .size = place->ranks,
 				      .rank = place->rank };
+	group->untouched = place->untouched;
 	if (daemon->engine->site.first_peer == THIN_PEER_ADDRESS)
 		format.thin_from = THIN_MIN_BYTES;
 	return groups_add(daemon->groups, &group->base, place->ranks, &format);
@@ -61,7 +64,7 @@ static void publish(struct daemon *daemon, struct gloo_group *group, struct byte
 {
 	/* A second initialisation uses the keys of the first, whose groups may still exist. */
 	emu_list_for_each(struct group, older, &daemon->groups->list, node)
-		if (has_prefix(gloo_group_of(older), prefix))
+		if (older->seat == group->base.seat && has_prefix(gloo_group_of(older), prefix))
 			gloo_group_of(older)->prefix.length = 0;
 
 	buffer_append(&group->prefix, prefix.data, prefix.length);
@@ -73,18 +76,20 @@ static void publish(struct daemon *daemon, struct gloo_group *group, struct byte
 		daemon_fail(daemon, "the real rank listens on an address that is not the one of %s",
 			    daemon->engine->site.interface);
 	else if (bytes_contain(prefix, "default_pg/0//cpu/"))
-		groups_check_default(daemon->groups, group->base.size, group->base.rank);
+		groups_check_default(group->base.seat, group->base.size, group->base.rank);
 }
 
-void gloo_saw_value(struct daemon *daemon, struct bytes key, struct bytes value)
+void gloo_saw_value(struct seat *seat, struct bytes key, struct bytes value)
 {
+	struct daemon *daemon = seat->daemon;
 	int64_t rank = bytes_cut_number(&key);
 	struct gloo_address address;
 
 	if (rank < 0 || !key.length || !gloo_address_parse(value, &address))
 		return;
 	emu_list_for_each(struct group, group, &daemon->groups->list, node) {
-		if (is_unpublished(gloo_group_of(group)) && group->rank == rank) {
+		if (group->seat == seat && is_unpublished(gloo_group_of(group)) &&
+		    group->rank == rank) {
 			publish(daemon, gloo_group_of(group), key, value);
 			return;
 		}
@@ -114,15 +119,16 @@ static void introduce_peer(struct daemon *daemon, struct gloo_group *group, uint
 	group->dialled[peer] = true;
 }
 
-bool gloo_peer_address(struct daemon *daemon, struct bytes key, struct buffer *record)
+bool gloo_peer_address(struct seat *seat, struct bytes key, struct buffer *record)
 {
+	struct daemon *daemon = seat->daemon;
 	int64_t peer = bytes_cut_number(&key);
 
 	if (peer < 0 || !key.length)
 		return false;
 	emu_list_for_each(struct group, group, &daemon->groups->list, node) {
-		if (!has_prefix(gloo_group_of(group), key) || peer >= group->size ||
-		    peer == group->rank)
+		if (group->seat != seat || !has_prefix(gloo_group_of(group), key) ||
+		    gloo_group_of(group)->untouched || peer >= group->size || peer == group->rank)
 			continue;
 		if (record)
 			introduce_peer(daemon, gloo_group_of(group), (uint32_t)peer, record);

@@ -8,6 +8,7 @@
 
 struct gloo_group {
 	struct group base;
+	bool untouched;
 
 	/* Once the real rank has published its address: */
 	struct buffer prefix; /* of the group's keys in the store */
@@ -17,13 +18,13 @@ struct gloo_group {
 };
 
 /* False, with the run stopped, if the emulated cluster cannot have such a group. */
-bool gloo_group_open(struct daemon *daemon, int pid, uint32_t alias, const struct place *place);
+bool gloo_group_open(struct seat *seat, int pid, uint32_t alias, const struct place *place);
 
 /* The store has been given a value. It may be the real rank's address. */
-void gloo_saw_value(struct daemon *daemon, struct bytes key, struct bytes value);
+void gloo_saw_value(struct seat *seat, struct bytes key, struct bytes value);
 
 /* Whether @key is that of a peer's address. With @record, appends the address and dials. */
-bool gloo_peer_address(struct daemon *daemon, struct bytes key, struct buffer *record);
+bool gloo_peer_address(struct seat *seat, struct bytes key, struct buffer *record);
 
 /* Refuses a job whose rendezvous has not come through the store. */
 void gloo_check_groups(struct daemon *daemon, int64_t now);

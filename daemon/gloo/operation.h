@@ -6,14 +6,17 @@
 #include "daemon/run.h"
 
 /* NULL without memory. */
-struct operations *operations_create(struct daemon *daemon);
+struct operations *operations_create(struct seat *seat);
 void operations_destroy(struct operations *operations);
 
-void operations_start(struct operations *operations, const struct group *group,
+void operations_start(struct operations *operations, struct group *group,
 		      const struct announcement *announcement);
 void operations_end(struct operations *operations, const struct group *group,
 		    const struct announcement *announcement);
 void operations_waited(struct operations *operations, int64_t end);
+
+/* Starts the sends and receives that were held, if their other end is known to be posted. */
+void operations_resume(struct operations *operations);
 
 /* Oldest first. Returns how many there are, up to @room. */
 size_t operations_list(struct operations *operations, struct operation_status *list, size_t room);

@@ -7,7 +7,6 @@ static uint64_t digest_of(const struct emu_situation *situation)
 	uint32_t ranks = situation->op.ranks;
 
 	digest = digest_number(digest_number(digest, situation->host_ns), situation->gap_ns);
-	digest = digest_link(digest, &situation->link->settings);
 	if (situation->paths)
 		digest = digest_bytes(digest, situation->paths, ranks * sizeof(*situation->paths));
 	if (situation->lags)
@@ -16,42 +15,29 @@ static uint64_t digest_of(const struct emu_situation *situation)
 			    situation->nr_leftovers * sizeof(*situation->leftovers));
 }
 
-static void destroy(struct loaded_plan *loaded)
+static int make(struct loaded_plan *loaded, const void *situation)
 {
-	struct gloo_plan *plan = emu_container_of(loaded, struct gloo_plan, loaded);
+	struct emu_plan *plan = &((struct gloo_plan *)loaded)->plan;
+	int err = emu_gloo_plan(situation, plan);
 
-	emu_plan_free(&plan->plan);
-	free(plan);
+	loaded->schedule = &plan->schedule;
+	loaded->bytes = sizeof(int64_t) * (plan->outcome.lags ? plan->schedule.nr_peers : 0) +
+			sizeof(struct emu_leftover) * plan->outcome.nr_leftovers;
+	return err;
 }
 
-static size_t outcome_bytes(const struct emu_plan *plan)
+static void unmake(struct loaded_plan *loaded)
 {
-	return sizeof(int64_t) * (plan->outcome.lags ? plan->schedule.nr_peers : 0) +
-	       sizeof(struct emu_leftover) * plan->outcome.nr_leftovers;
+	emu_plan_free(&((struct gloo_plan *)loaded)->plan);
 }
 
 int gloo_plan_get(struct plans *plans, const struct emu_situation *situation,
-		  struct gloo_plan **plan)
+		  const struct route *route, struct gloo_plan **plan)
 {
-	uint64_t digest = digest_of(situation);
-	struct loaded_plan *found = plans_get(plans, digest);
-	struct gloo_plan *new;
-	int err;
+	static const struct plan_maker maker = { sizeof(**plan), make, unmake };
+	struct loaded_plan *loaded;
+	int err = plans_get(plans, &maker, situation, digest_of(situation), route, &loaded);
 
-	if (found) {
-		*plan = emu_container_of(found, struct gloo_plan, loaded);
-		return 0;
-	}
-	new = malloc(sizeof(*new));
-	err = new ? emu_gloo_plan(situation, &new->plan) : -ENOMEM;
-	if (err) {
-		free(new);
-		return err;
-	}
-	new->loaded = (struct loaded_plan){ .digest = digest,
-					    .bytes = outcome_bytes(&new->plan),
-					    .destroy = destroy };
-	err = plans_add(plans, &new->loaded, &new->plan.schedule);
-	*plan = err ? NULL : new;
+	*plan = (struct gloo_plan *)loaded;
 	return err;
 }

@@ -13,6 +13,6 @@ struct gloo_plan {
 
 /* Returns 0 or a negative errno. */
 int gloo_plan_get(struct plans *plans, const struct emu_situation *situation,
-		  struct gloo_plan **plan);
+		  const struct route *route, struct gloo_plan **plan);
 
 #endif

@@ -23,10 +23,11 @@ static void destroy(struct group *group)
 	free(communicator);
 }
 
-struct communicator *communicator_open(struct daemon *daemon, const struct library *library,
+struct communicator *communicator_open(struct seat *seat, const struct library *library,
 				       struct peer_host *host, uint32_t alias,
 				       const struct place *place)
 {
+	struct daemon *daemon = seat->daemon;
 	struct emu_frame_format format = emu_nccl_format;
 	struct communicator *new = calloc(1, sizeof(*new));
 	int err;
@@ -37,6 +38,7 @@ struct communicator *communicator_open(struct daemon *daemon, const struct libra
 	}
 	new->base = (struct group){ .library = EMU_NCCL,
 				    .destroy = destroy,
+				    .seat = seat,
 				    .pid = library->pid,
 				    .alias = alias,
 				    .size = place->ranks,
@@ -135,6 +137,10 @@ bool communicator_check(struct communicator *communicator, int64_t now, int64_t 
 		communicator->watched = communicator->progress;
 		communicator->still_since = now;
 		communicator->warnings = 0;
+	} else if (stuck && kernels_held(communicator)) {
+		pipeline_stuck(communicator->base.seat->pipeline, &communicator->base,
+			       kernels_held(communicator));
+		kernels_play(communicator);
 	} else if (stuck) {
 		communicator_fail(communicator, "nothing has moved for %.0f s", age / 1e9);
 	} else if (age >> communicator->warnings >= patience) {

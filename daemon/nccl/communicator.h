@@ -52,7 +52,7 @@ static inline struct communicator *communicator_of(struct group *group)
 }
 
 /* NULL, with the job ended, on failure. */
-struct communicator *communicator_open(struct daemon *daemon, const struct library *library,
+struct communicator *communicator_open(struct seat *seat, const struct library *library,
 				       struct peer_host *host, uint32_t alias,
 				       const struct place *place);
 

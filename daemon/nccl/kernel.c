@@ -65,8 +65,56 @@ static struct kernel *first_unplayed(const struct kernels *kernels)
 	return NULL;
 }
 
+static void enter(struct kernel *kernel)
+{
+	struct communicator *communicator = kernel->communicator;
+	struct pipeline *pipeline = communicator->base.seat->pipeline;
+	struct emu_op merged;
+
+	kernel->entered = true;
+	/* Among three ranks, a stage that meets both neighbours looks like a collective. */
+	if (kernel_merge(kernel, &merged) && merged.ranks > 3) {
+		kernel->delay = pipeline_lag(pipeline, &communicator->base, &merged);
+		return;
+	}
+	for (struct task *task = kernel->tasks; task < kernel->tasks + kernel->nr_tasks; task++) {
+		const struct posting posting = { &communicator->base, &task->told.op,
+						 task->told.floating, kernel->start,
+						 communicator->host->delay_ns };
+
+		if (emu_op_paired(posting.op))
+			task->ticket = pipeline_post(pipeline, &posting);
+		else
+			kernel->delay += pipeline_lag(pipeline, posting.group, posting.op);
+	}
+}
+
+/* NULL, with kernel->posted set, if it has no receive whose time is still unknown. */
+static const struct emu_op *unanswered(struct kernel *kernel)
+{
+	const struct pipeline *pipeline = kernel->communicator->base.seat->pipeline;
+
+	kernel->posted = 0;
+	for (const struct task *task = kernel->tasks; task < kernel->tasks + kernel->nr_tasks;
+	     task++) {
+		if (task->told.op.kind == EMU_OP_RECV)
+			kernel->posted = emu_max(kernel->posted,
+						 pipeline_peer_posts(pipeline, task->ticket));
+		if (kernel->posted == EMU_NEVER)
+			return &task->told.op;
+	}
+	return NULL;
+}
+
+const struct emu_op *kernels_held(const struct communicator *communicator)
+{
+	struct kernel *kernel = first_unplayed(&communicator->kernels);
+
+	return kernel && kernel->entered ? unanswered(kernel) : NULL;
+}
+
 /* In order, since messages on a socket have nothing but their order to tell them apart. */
-static void play_what_is_due(struct communicator *communicator)
+void kernels_play(struct communicator *communicator)
 {
 	struct kernel *kernel;
 
@@ -74,6 +122,10 @@ static void play_what_is_due(struct communicator *communicator)
 	       kernel->start && kernel->whole == kernel->nr_tasks) {
 		int err;
 
+		if (!kernel->entered)
+			enter(kernel);
+		if (unanswered(kernel))
+			return;
 		/* One more than there are, so that it outlives the call. */
 		kernel->running++;
 		err = kernel_play(kernel);
@@ -110,7 +162,7 @@ static struct kernel *kernel_for(struct communicator *communicator,
 	*kernel = (struct kernel){ .communicator = communicator,
 				   .name = announcement->task.kernel,
 				   .first_task = announcement->id,
-				   .recorded = !communicator->daemon->stopping,
+				   .recorded = seat_is_recorded(communicator->base.seat),
 				   .issue = announcement->time,
 				   .stats.complete = true };
 	emu_list_append(list, &kernel->node);
@@ -137,6 +189,7 @@ static bool hear_task(struct communicator *communicator, const struct announceme
 
 	if (!is_sound(&task.told, &communicator->base))
 		return false;
+	communicator->failed = !group_check_members(&communicator->base, &task.told.op);
 	if (task.told.miscounted)
 		note_miscount(communicator);
 	kernel = kernel_for(communicator, announcement);
@@ -181,6 +234,7 @@ static void hear_end(struct kernel *kernel, struct task *task, const struct anno
 	task->end = emu_max(task->end, emu_max(end->time, kernel->start));
 	kernel->end = emu_max(kernel->end, task->end);
 	kernel->cpu = end->cpu;
+	pipeline_awaited(kernel->communicator->base.seat->pipeline, task->ticket, 0, task->end);
 	if (kernels->last_name == kernel->name)
 		kernels->last_end = kernel->end;
 	kernel->ended += ++task->ended == task->told.channels;
@@ -217,7 +271,7 @@ bool kernels_hear(struct communicator *communicator, const struct announcement *
 		hear_end(kernel, task, announcement);
 	else if (!kernel->start)
 		kernel->start = task->told.miscounted ? now_ns() : emu_max(announcement->time, 1);
-	play_what_is_due(communicator);
+	kernels_play(communicator);
 	return true;
 }
 

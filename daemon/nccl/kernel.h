@@ -9,6 +9,7 @@
 #include "daemon/bytes.h"
 #include "daemon/nccl/plan.h"
 #include "daemon/nccl/task.h"
+#include "daemon/pipeline.h"
 #include "daemon/run.h"
 
 struct communicator;
@@ -34,6 +35,10 @@ struct kernel {
 	int64_t cpu;
 	int64_t origin, planned; /* when the peers began, and how long after that it should end */
 	int64_t host_ns;
+	bool entered;	/* into the pipeline */
+	int64_t posted; /* by the last of the stages that it receives from; or 0 */
+	int64_t delay;	/* until the other stages come to it */
+	struct emu_placement placement;
 
 	struct kernel_run *runs; /* NULL until it is played */
 	size_t nr_runs, running;
@@ -58,6 +63,12 @@ struct kernels {
 /* Of a task, a proxy operation or a kernel. False if it makes no sense. */
 bool kernels_hear(struct communicator *communicator, const struct announcement *announcement);
 
+/* Those that have begun, and that the pipeline does not hold. */
+void kernels_play(struct communicator *communicator);
+
+/* The receive for which the pipeline holds one, or NULL. */
+const struct emu_op *kernels_held(const struct communicator *communicator);
+
 /* After the engine has closed the group. Records what is left as unfinished. */
 void kernels_free(struct communicator *communicator);
 
@@ -73,6 +84,9 @@ int kernel_play(struct kernel *kernel);
 void kernel_run_finished(struct run *run, const struct emu_run_stats *stats);
 
 /* kernel_record.c */
+
+/* Whether its sends and receives make up the collective @op. */
+bool kernel_merge(const struct kernel *kernel, struct emu_op *op);
 void kernel_record(const struct kernel *kernel);
 
 #endif

@@ -6,7 +6,7 @@
 
 /* NCCL runs these as a send to or a receive from each peer, and they are recorded as what they
  * were. */
-static bool merge_paired(const struct kernel *kernel, struct emu_op *op)
+bool kernel_merge(const struct kernel *kernel, struct emu_op *op)
 {
 	uint64_t count[2] = {}, bytes[2] = {}, peers;
 
@@ -15,12 +15,13 @@ static bool merge_paired(const struct kernel *kernel, struct emu_op *op)
 	for (size_t i = 0; i < kernel->nr_tasks; i++) {
 		const struct emu_op *task = &kernel->tasks[i].told.op;
 
-		if (!emu_op_paired(task))
+		if (!emu_op_paired(task) || kernel->tasks[i].ticket.step)
 			return false;
 		count[task->kind == EMU_OP_SEND]++;
 		bytes[task->kind == EMU_OP_SEND] += task->bytes;
 	}
-	if (peers < 2 || (count[0] && count[0] != peers) || (count[1] && count[1] != peers))
+	if (peers < 2 || count[0] > peers || count[1] > peers ||
+	    (count[0] < peers && count[1] < peers))
 		return false;
 	op->kind = !count[0] ? EMU_OP_SCATTER : !count[1] ? EMU_OP_GATHER : EMU_OP_ALL_TO_ALL;
 	op->root = op->kind == EMU_OP_ALL_TO_ALL ? 0 : op->rank;
@@ -36,13 +37,14 @@ static enum invention invention_of(const struct communicator *communicator, cons
 		return op->root != op->rank ? invented[op->kind] : INVENTED_NOTHING;
 	if (op->kind == EMU_OP_RECV || op->kind == EMU_OP_GATHER || op->kind == EMU_OP_ALL_TO_ALL)
 		return invented[EMU_OP_RECV];
-	return INVENTED_NOTHING;
+	return invented[op->kind];
 }
 
 /* Thinned sockets never stall, but the proxy thread may not keep up with their messages. */
 static int64_t stall_of(const struct kernel *kernel)
 {
-	int64_t overrun = kernel->end - kernel->origin - kernel->planned - kernel->stats.late_ns;
+	int64_t overrun = kernel->end - emu_max(kernel->origin + kernel->planned, kernel->start) -
+			  kernel->stats.late_ns;
 
 	if (!kernel->communicator->library.welcome.rank_thins)
 		return kernel->stats.stall_ns;
@@ -67,7 +69,8 @@ static void record_task(const struct kernel *kernel, const struct nccl_task *tas
 			   .late_ns = (int64_t)(share * kernel->stats.late_ns),
 			   .stall_ns = (int64_t)(share * stall_of(kernel)) },
 		.end = end,
-		.planned = lag + kernel->planned,
+		.planned = emu_max(lag + kernel->planned, 0),
+		.placement = kernel->placement,
 		.host_delay = kernel->host_ns,
 		.cpu = kernel->cpu,
 		.invented = invention_of(communicator, &task->op),
@@ -84,7 +87,7 @@ static void record_tasks(const struct kernel *kernel)
 	struct nccl_task merged = kernel->tasks->told;
 	double bytes = 0;
 
-	if (merge_paired(kernel, &merged.op)) {
+	if (kernel_merge(kernel, &merged.op)) {
 		record_task(kernel, &merged, kernel->ended == kernel->nr_tasks ? kernel->end : 0,
 			    1);
 		return;

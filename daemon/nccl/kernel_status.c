@@ -58,7 +58,9 @@ bool kernels_status(struct communicator *communicator, struct operation_status *
 		return false;
 	*status = (struct operation_status){ kernel->tasks->told.op, communicator->base.number,
 					     now - kernel->start, "" };
-	if (!kernel->runs)
+	if (kernels_held(communicator))
+		snprintf(status->cause, room, "another stage, which waits for the real one");
+	else if (!kernel->runs)
 		snprintf(status->cause, room, "NCCL to announce the sockets of %zu of its tasks",
 			 kernel->nr_tasks - kernel->whole);
 	else if (!query(kernel, &state))

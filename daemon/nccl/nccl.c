@@ -10,17 +10,19 @@
 
 struct nccl {
 	struct daemon *daemon;
+	struct seat *seat;
 	struct library library; /* of the process that has spoken last */
 	struct peer_host host;
 };
 
-struct nccl *nccl_create(struct daemon *daemon)
+struct nccl *nccl_create(struct seat *seat)
 {
 	struct nccl *nccl = calloc(1, sizeof(*nccl));
 
 	if (nccl) {
-		nccl->daemon = daemon;
-		peer_host_init(&nccl->host, &daemon->config);
+		nccl->daemon = seat->daemon;
+		nccl->seat = seat;
+		peer_host_init(&nccl->host, &seat->daemon->config);
 	}
 	return nccl;
 }
@@ -65,11 +67,11 @@ static void open_communicator(struct nccl *nccl, const struct speaker *speaker, 
 	struct communicator *communicator;
 	ncclUniqueId id = {};
 
-	if (!groups_admit(nccl->daemon->groups, speaker->pid, place))
+	if (!groups_admit(nccl->seat, speaker->pid, place))
 		return;
 	if (place->ranks > 1) {
 		communicator =
-			communicator_open(nccl->daemon, &nccl->library, &nccl->host, alias, place);
+			communicator_open(nccl->seat, &nccl->library, &nccl->host, alias, place);
 		if (!communicator)
 			return;
 		if (!place->members_follow)
@@ -148,8 +150,24 @@ bool nccl_hear(struct nccl *nccl, const struct speaker *speaker, struct group *g
 		identify(nccl, speaker, announcement->id);
 		return true;
 	default:
-		return hear_of_communicator(communicator_of(group), announcement);
+		if (!hear_of_communicator(communicator_of(group), announcement))
+			return false;
+		if (nccl->daemon->config.pp > 1)
+			nccl_resume(nccl);
+		return true;
 	}
+}
+
+static struct communicator *own(const struct nccl *nccl, struct group *group)
+{
+	return group->seat == nccl->seat ? communicator_of(group) : NULL;
+}
+
+void nccl_resume(struct nccl *nccl)
+{
+	emu_list_for_each(struct group, group, &nccl->daemon->groups->list, node)
+		if (own(nccl, group))
+			kernels_play(communicator_of(group));
 }
 
 size_t nccl_list(struct nccl *nccl, struct operation_status *list, size_t room)
@@ -157,7 +175,7 @@ size_t nccl_list(struct nccl *nccl, struct operation_status *list, size_t room)
 	size_t count = 0;
 
 	emu_list_for_each(struct group, group, &nccl->daemon->groups->list, node)
-		if (count < room && communicator_of(group))
+		if (count < room && own(nccl, group))
 			count += kernels_status(communicator_of(group), &list[count]);
 	return count;
 }
@@ -167,7 +185,7 @@ bool nccl_check(struct nccl *nccl, int64_t now, int64_t patience)
 	bool waits = false;
 
 	emu_list_for_each(struct group, group, &nccl->daemon->groups->list, node)
-		if (communicator_of(group))
+		if (own(nccl, group))
 			waits |= communicator_check(communicator_of(group), now, patience);
 	return waits;
 }

@@ -10,7 +10,7 @@ struct speaker {
 	int pid, fd;
 };
 
-struct nccl *nccl_create(struct daemon *daemon);
+struct nccl *nccl_create(struct seat *seat);
 /* After the groups. */
 void nccl_destroy(struct nccl *nccl);
 
@@ -21,5 +21,8 @@ bool nccl_hear(struct nccl *nccl, const struct speaker *speaker, struct group *g
 /* Like operations_list() and operations_check(). A communicator that is stuck ends the job. */
 size_t nccl_list(struct nccl *nccl, struct operation_status *list, size_t room);
 bool nccl_check(struct nccl *nccl, int64_t now, int64_t patience);
+
+/* Plays the kernels that were held for the pipeline, if their time is known now. */
+void nccl_resume(struct nccl *nccl);
 
 #endif

@@ -7,7 +7,6 @@ static uint64_t digest_of(const struct emu_nccl_situation *situation)
 				    situation->detour_bits_per_s, situation->detour_ns };
 	uint64_t digest = digest_bytes(EMU_NCCL, numbers, sizeof(numbers));
 
-	digest = digest_link(digest, &situation->link->settings);
 	digest = digest_bytes(digest, &situation->lags, sizeof(situation->lags));
 	for (size_t i = 0; i < situation->nr_parts; i++) {
 		const struct emu_nccl_part *part = &situation->parts[i];
@@ -19,31 +18,27 @@ static uint64_t digest_of(const struct emu_nccl_situation *situation)
 	return digest;
 }
 
-static void destroy(struct loaded_plan *loaded)
+static int make(struct loaded_plan *loaded, const void *situation)
 {
-	struct nccl_plan *plan = emu_container_of(loaded, struct nccl_plan, loaded);
+	struct emu_nccl_plan *plan = &((struct nccl_plan *)loaded)->plan;
+	int err = emu_nccl_plan(situation, plan);
 
-	emu_nccl_plan_free(&plan->plan);
-	free(plan);
+	loaded->schedule = &plan->schedule;
+	return err;
+}
+
+static void unmake(struct loaded_plan *loaded)
+{
+	emu_nccl_plan_free(&((struct nccl_plan *)loaded)->plan);
 }
 
 int nccl_plan_get(struct plans *plans, const struct emu_nccl_situation *situation,
-		  struct nccl_plan **plan)
+		  const struct route *route, struct nccl_plan **plan)
 {
-	const struct loaded_plan fresh = { .digest = digest_of(situation), .destroy = destroy };
-	struct loaded_plan *found = plans_get(plans, fresh.digest);
-	int err;
+	static const struct plan_maker maker = { sizeof(**plan), make, unmake };
+	struct loaded_plan *loaded;
+	int err = plans_get(plans, &maker, situation, digest_of(situation), route, &loaded);
 
-	*plan = found ? emu_container_of(found, struct nccl_plan, loaded) : malloc(sizeof(**plan));
-	if (found || !*plan)
-		return found ? 0 : -ENOMEM;
-	(*plan)->loaded = fresh;
-	err = emu_nccl_plan(situation, &(*plan)->plan);
-	if (err)
-		free(*plan);
-	else
-		err = plans_add(plans, &(*plan)->loaded, &(*plan)->plan.schedule);
-	if (err)
-		*plan = NULL;
+	*plan = (struct nccl_plan *)loaded;
 	return err;
 }

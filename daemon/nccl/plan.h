@@ -13,6 +13,6 @@ struct nccl_plan {
 
 /* Returns 0 or a negative errno. */
 int nccl_plan_get(struct plans *plans, const struct emu_nccl_situation *situation,
-		  struct nccl_plan **plan);
+		  const struct route *route, struct nccl_plan **plan);
 
 #endif

@@ -18,9 +18,8 @@ static void consider(struct worst *worst, const struct emu_config *config, uint3
 }
 
 /* In a chain, that is those before it. */
-static struct worst find_worst(const struct kernel *kernel)
+static struct worst find_worst(const struct kernel *kernel, const struct emu_config *config)
 {
-	const struct emu_config *config = &kernel->communicator->daemon->config;
 	const uint32_t *members = kernel->communicator->base.members;
 	struct worst worst = { .path = emu_fabric_path(config, NULL) };
 
@@ -61,10 +60,9 @@ static bool only_sends(const struct emu_op *op)
  * sent, its buffers decided when it ended, and the peers go by the model's end instead. But
  * a send holds up only its receiver: a collective waits for that, and more sends for the link.
  */
-static void keep_pace(struct kernel *kernel, struct emu_nccl_lags *lags)
+static void keep_pace(struct kernel *kernel, int64_t latency, struct emu_nccl_lags *lags)
 {
 	const struct kernels *kernels = &kernel->communicator->kernels;
-	int64_t latency = kernel->communicator->daemon->link.settings.latency_ns;
 	int64_t end = emu_min(kernels->last_end ?: kernel->start, kernel->start);
 
 	kernel->origin = kernel->start;
@@ -79,26 +77,58 @@ static void keep_pace(struct kernel *kernel, struct emu_nccl_lags *lags)
 		kernel->origin = emu_max(kernel->origin, kernels->last_planned_end - latency);
 }
 
-static void set_the_scene(struct kernel *kernel, struct emu_nccl_situation *situation)
+/* A kernel has one route: that of its first task to leave the node, if any does. */
+static void find_route(struct kernel *kernel, struct route *route)
+{
+	const struct group *group = &kernel->communicator->base;
+	struct emu_op merged;
+	bool whole = kernel_merge(kernel, &merged);
+
+	for (size_t i = 0; !i || (!whole && i < kernel->nr_tasks && route->config.share.inside);
+	     i++) {
+		const struct nccl_task *task = &kernel->tasks[i].told;
+
+		route_find(group, whole ? &merged : &task->op,
+			   (struct emu_method){ EMU_NCCL, .algorithms = 1u << task->algorithm },
+			   route);
+	}
+	kernel->placement = route->placement;
+}
+
+/* A stage that was early has sent ahead, if the sockets' buffers could take it. */
+static int64_t origin_in_pipeline(const struct kernel *kernel)
+{
+	for (size_t i = 0; i < kernel->nr_tasks; i++)
+		if (kernel->tasks[i].told.op.bytes > EMU_STOCK_SEND_BUFFER)
+			return emu_max(kernel->posted, kernel->start);
+	return kernel->posted;
+}
+
+static void set_the_scene(struct kernel *kernel, const struct route *route,
+			  struct emu_nccl_situation *situation)
 {
 	const struct communicator *communicator = kernel->communicator;
-	const struct daemon *daemon = communicator->daemon;
-	struct worst worst = find_worst(kernel);
+	const struct emu_link_settings *link = &route->link.settings;
+	struct worst worst = find_worst(kernel, &route->config);
 
 	*situation = (struct emu_nccl_situation){
 		.nr_sockets = connections_most(communicator->base.size),
-		.link = &daemon->link,
-		.packets = daemon->engine->mode == EMU_MODE_PACKET,
+		.link = &route->link,
+		.packets = communicator->daemon->engine->mode == EMU_MODE_PACKET,
 		.thinned = communicator->library.welcome.rank_thins,
 		.host_ns = communicator->host->delay_ns,
 	};
-	if (worst.path.rate_bits_per_s < daemon->config.rate_bits_per_s)
+	if (worst.path.rate_bits_per_s < link->rate_bits_per_s)
 		situation->detour_bits_per_s = worst.path.rate_bits_per_s;
 	if (!situation->packets)
-		situation->detour_ns = worst.path.latency_ns - daemon->config.latency_ns;
-	keep_pace(kernel, &situation->lags);
-	kernel->origin = emu_max(kernel->origin, kernel->start + worst.delay_ns);
+		situation->detour_ns = worst.path.latency_ns - link->latency_ns;
 	kernel->host_ns = situation->host_ns;
+	if (kernel->posted) {
+		kernel->origin = origin_in_pipeline(kernel) + worst.delay_ns;
+		return;
+	}
+	keep_pace(kernel, link->latency_ns, &situation->lags);
+	kernel->origin = emu_max(kernel->origin, kernel->start + worst.delay_ns + kernel->delay);
 }
 
 /* Collectives share their sockets. Each send has its own, and a schedule can name only so many. */
@@ -117,13 +147,14 @@ static size_t parts_that_fit(const struct emu_nccl_part *parts, size_t count)
 	return count;
 }
 
-static int start_run(struct kernel *kernel, struct emu_nccl_situation *situation)
+static int start_run(struct kernel *kernel, const struct route *route,
+		     struct emu_nccl_situation *situation)
 {
 	struct communicator *communicator = kernel->communicator;
 	const struct emu_start start = { .time = kernel->start,
 					 .origin = kernel->origin + kernel->planned };
 	struct kernel_run *run = &kernel->runs[kernel->nr_runs];
-	int err = nccl_plan_get(communicator->daemon->plans, situation, &run->plan);
+	int err = nccl_plan_get(communicator->daemon->plans, situation, route, &run->plan);
 
 	if (err)
 		return err;
@@ -157,6 +188,7 @@ static void remember(const struct kernel *kernel, const struct emu_nccl_part *la
 static int start_runs(struct kernel *kernel, const struct emu_nccl_part *parts, size_t count)
 {
 	struct emu_nccl_situation situation;
+	struct route route;
 	size_t nr_runs = 0;
 	int err = 0;
 
@@ -165,11 +197,12 @@ static int start_runs(struct kernel *kernel, const struct emu_nccl_part *parts, 
 	kernel->runs = calloc(nr_runs, sizeof(*kernel->runs));
 	if (!kernel->runs)
 		return -ENOMEM;
-	set_the_scene(kernel, &situation);
+	find_route(kernel, &route);
+	set_the_scene(kernel, &route, &situation);
 	for (size_t done = 0; done < count && !err; done += situation.nr_parts) {
 		situation.parts = parts + done;
 		situation.nr_parts = parts_that_fit(parts + done, count - done);
-		err = start_run(kernel, &situation);
+		err = start_run(kernel, &route, &situation);
 	}
 	if (!err)
 		remember(kernel, &parts[count - 1]);

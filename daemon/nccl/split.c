@@ -15,7 +15,7 @@ void split_assume_members(struct communicator *communicator)
 	const struct daemon *daemon = communicator->daemon;
 	struct group *group = &communicator->base;
 	struct emu_axis axes[EMU_AXES];
-	size_t count = emu_parallel_axes(&daemon->config, daemon->rank, axes);
+	size_t count = emu_parallel_axes(&daemon->config, group->seat->rank, axes);
 
 	for (size_t i = 0; i < count; i++) {
 		if (axes[i].size == group->size && axes[i].place == group->rank) {
@@ -24,8 +24,8 @@ void split_assume_members(struct communicator *communicator)
 		}
 	}
 	for (uint32_t i = 0; i < group->size; i++)
-		group->members[i] =
-			emu_wrap((int64_t)daemon->rank - group->rank + i, daemon->config.world);
+		group->members[i] = emu_wrap((int64_t)group->seat->rank - group->rank + i,
+					     daemon->config.world);
 }
 
 /*
@@ -56,7 +56,7 @@ static struct communicator *open_child(struct communicator *parent, uint32_t ali
 				       const struct place *place)
 {
 	struct communicator *child =
-		communicator_open(parent->daemon, &parent->library, parent->host, alias, place);
+		communicator_open(parent->base.seat, &parent->library, parent->host, alias, place);
 
 	if (child)
 		child->parent = parent;
@@ -67,7 +67,7 @@ static bool assume_child(struct communicator *parent, uint32_t alias, const stru
 {
 	struct daemon *daemon = parent->daemon;
 	struct emu_axis axes[EMU_AXES];
-	size_t count = emu_parallel_axes(&daemon->config, daemon->rank, axes);
+	size_t count = emu_parallel_axes(&daemon->config, parent->base.seat->rank, axes);
 	bool told = count > 1 && parent->base.size == daemon->config.world;
 	const struct emu_axis *axis = told ? &axes[choose_axis(parent, split, axes, count)] : NULL;
 	const struct place place = { .ranks = axis ? axis->size : parent->base.size,
@@ -172,6 +172,8 @@ int64_t split_next_member(struct communicator *child)
 
 	for (uint32_t i = 0; child->shrinks && i < child->base.size; i++)
 		members[i] = parent->members[members[i] % parent->size];
+	/* What is left of a group need not be one of [parallel]. */
+	child->base.told &= !child->shrinks;
 	child->shrinks = false;
 	for (uint32_t rank = 0; rank < parent->size; rank++)
 		if (parent->members[rank] == members[next])

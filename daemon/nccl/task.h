@@ -4,6 +4,7 @@
 #define DAEMON_NCCL_TASK_H
 
 #include "libemu/nccl/wire.h"
+#include "libemu/pipeline/player.h"
 #include "shim/nccl/announce.h"
 
 /* What has been heard of one channel. */
@@ -21,6 +22,7 @@ struct task {
 	uint32_t whole; /* channels that have all their connections */
 	uint32_t ended; /* channels on which the kernel is through with it */
 	int64_t end;
+	struct emu_ticket ticket;
 };
 
 /* Returns 0, -ENOMEM, or -EPROTO for one that the task's algorithm does not have. */

@@ -45,30 +45,33 @@ static bool unique_id_key(struct bytes stem, struct buffer *value)
 	       give(value, (struct bytes){ NULL, sizeof(ncclUniqueId) });
 }
 
-/* Where each rank sets a key that ends in its number, every peer has set what the real rank did. */
+/* Where each rank sets a key that ends in its number, every peer has set what its real rank did. */
 static bool mirrored_key(struct store *store, struct bytes stem, int64_t rank, struct buffer *value)
 {
 	const struct daemon *daemon = store->daemon;
 	struct buffer own_key = {};
 	const struct store_entry *own;
 
-	if (rank >= daemon->config.world || bytes_contain(stem, "default_pg/"))
+	if (rank >= daemon->config.world || seat_of(daemon, rank) ||
+	    bytes_contain(stem, "default_pg/"))
 		return false;
 	buffer_append(&own_key, stem.data, stem.length);
-	buffer_printf(&own_key, "%u", daemon->rank);
+	buffer_printf(&own_key, "%u",
+		      daemon->rank + emu_wrap(rank - daemon->rank, daemon->nr_seats));
 	own = own_key.failed ? NULL : table_find(&store->table, buffer_bytes(&own_key));
 	buffer_free(&own_key);
 	return own && !own->is_queue && give(value, buffer_bytes(&own->value));
 }
 
-bool peer_key(struct store *store, struct bytes key, struct buffer *value)
+bool peer_key(const struct client *client, struct bytes key, struct buffer *value)
 {
+	struct store *store = client->store;
 	struct bytes stem = key;
 	int64_t number = bytes_cut_number(&stem);
 
 	if (number < 0)
 		return ends_barrier(key) && give(value, bytes_of_text("1"));
-	return gloo_peer_address(store->daemon, key, value) || unique_id_key(stem, value) ||
+	return gloo_peer_address(client->seat, key, value) || unique_id_key(stem, value) ||
 	       launcher_key(store->daemon, stem, number, value) ||
 	       mirrored_key(store, stem, number, value);
 }

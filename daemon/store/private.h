@@ -6,8 +6,10 @@
 #include <netinet/in.h>
 
 #include "daemon/bytes.h"
+#include "daemon/seat.h"
 #include "daemon/store/store.h"
 #include "libemu/core/list.h"
+#include "shim/announce.h"
 
 /* For a client, each way. PyTorch's own server takes values of up to 8 MiB. */
 #define MAX_BUFFERED ((size_t)64 << 20)
@@ -25,9 +27,16 @@ struct table {
 	struct emu_list entries;
 };
 
+/* One for each real rank. */
+struct door {
+	struct watch listener;
+	struct store *store;
+	struct seat *seat;
+};
+
 struct store {
 	struct daemon *daemon;
-	struct watch listener;
+	struct door doors[MAX_REAL_RANKS];
 	struct emu_list clients;
 	struct table table;
 	char recent_key[200];
@@ -38,6 +47,7 @@ struct client {
 	struct watch watch;
 	struct emu_list node;
 	struct store *store;
+	struct seat *seat;
 	struct buffer in, out;
 	bool validated;
 	struct buffer awaited; /* keys, as strings */
@@ -53,7 +63,7 @@ struct store_entry *table_add(struct table *table, struct bytes key);
 void table_remove(struct table *table, struct store_entry *entry);
 
 /* Whether a peer or its launcher would have set @key. With @value, appends what to. */
-bool peer_key(struct store *store, struct bytes key, struct buffer *value);
+bool peer_key(const struct client *client, struct bytes key, struct buffer *value);
 
 /* Serves the whole requests in client->in. Returns 0, -EPROTO or -ENOMEM. */
 int request_serve(struct client *client);

@@ -95,7 +95,7 @@ static void serve_set(struct client *client, struct reader *request)
 	struct bytes key = read_key(client, request), value = read_string(request);
 
 	update(client, key, value, true);
-	gloo_saw_value(client->store->daemon, key, value);
+	gloo_saw_value(client->seat, key, value);
 }
 
 static void serve_append(struct client *client, struct reader *request)
@@ -122,8 +122,11 @@ static void serve_get(struct client *client, struct reader *request)
 	const struct store_entry *entry = find(client, key);
 	struct buffer invented = {};
 
+	/* Where real ranks are in a group with peers, each is a peer to the others too. */
+	if (client->store->daemon->nr_seats > 1 && gloo_peer_address(client->seat, key, NULL))
+		entry = NULL;
 	if (!entry)
-		peer_key(client->store, key, &invented);
+		peer_key(client, key, &invented);
 	buffer_put_string(&client->out, buffer_bytes(entry ? &entry->value : &invented));
 	client->out.failed |= invented.failed || client->out.length > MAX_BUFFERED;
 	buffer_free(&invented);
@@ -178,7 +181,7 @@ bool request_resume(struct client *client, struct bytes *missing)
 		return true;
 	while (keys.rest.length && !keys.exhausted) {
 		*missing = read_string(&keys);
-		if (!is_set(find(client, *missing)) && !peer_key(client->store, *missing, NULL))
+		if (!is_set(find(client, *missing)) && !peer_key(client, *missing, NULL))
 			return false;
 	}
 	client->waiting_since = 0;

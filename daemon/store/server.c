@@ -72,9 +72,10 @@ static void client_ready(struct watch *watch, uint32_t events)
 	}
 }
 
-static int accept_client(struct store *store)
+static int accept_client(struct door *door)
 {
-	int fd = accept4(store->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC), err;
+	struct store *store = door->store;
+	int fd = accept4(door->listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC), err;
 	struct client *client;
 
 	if (fd < 0)
@@ -91,6 +92,7 @@ static int accept_client(struct store *store)
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	client->watch = (struct watch){ fd, EPOLLIN, client_ready };
 	client->store = store;
+	client->seat = door->seat;
 	emu_list_append(&store->clients, &client->node);
 	err = loop_add(&store->daemon->loop, &client->watch);
 	if (err)
@@ -100,8 +102,9 @@ static int accept_client(struct store *store)
 
 static void listener_ready(struct watch *watch, uint32_t events)
 {
-	struct store *store = emu_container_of(watch, struct store, listener);
-	int err = accept_client(store);
+	struct door *door = emu_container_of(watch, struct door, listener);
+	struct store *store = door->store;
+	int err = accept_client(door);
 
 	(void)events;
 	if (!err)
@@ -110,27 +113,38 @@ static void listener_ready(struct watch *watch, uint32_t events)
 	loop_close(&store->daemon->loop, watch);
 }
 
+/* A *@port of 0 becomes a free one. */
+static bool open_door(struct door *door, uint32_t host, uint32_t *port)
+{
+	struct sockaddr_in address = { AF_INET, htons(*port), { htonl(host) }, {} };
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	socklen_t length = sizeof(address);
+
+	door->listener = (struct watch){ fd, EPOLLIN, listener_ready };
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN) ||
+	    getsockname(fd, (struct sockaddr *)&address, &length))
+		return false;
+	*port = ntohs(address.sin_port);
+	return !loop_add(&door->store->daemon->loop, &door->listener);
+}
+
 struct store *store_create(struct daemon *daemon, uint32_t *port)
 {
-	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) }, {} };
 	struct store *store = calloc(1, sizeof(*store));
-	socklen_t length = sizeof(address);
-	int fd;
 
 	if (!store)
 		return NULL;
-	fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	store->daemon = daemon;
-	store->listener = (struct watch){ fd, EPOLLIN, listener_ready };
 	emu_list_init(&store->clients);
 	table_init(&store->table);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN) ||
-	    getsockname(fd, (struct sockaddr *)&address, &length) ||
-	    loop_add(&daemon->loop, &store->listener)) {
-		store_destroy(store);
-		return NULL;
+	*port = 0;
+	for (uint32_t i = 0; i < daemon->nr_seats; i++) {
+		store->doors[i] = (struct door){ .store = store, .seat = &daemon->seats[i] };
+		if (!open_door(&store->doors[i], INADDR_LOOPBACK + i, port)) {
+			store_destroy(store);
+			return NULL;
+		}
 	}
-	*port = ntohs(address.sin_port);
 	return store;
 }
 
@@ -140,7 +154,8 @@ void store_destroy(struct store *store)
 		return;
 	emu_list_for_each(struct client, client, &store->clients, node)
 		drop(client);
-	loop_close(&store->daemon->loop, &store->listener);
+	for (int i = 0; i < MAX_REAL_RANKS && store->doors[i].store; i++)
+		loop_close(&store->daemon->loop, &store->doors[i].listener);
 	free(store);
 }
 
@@ -159,8 +174,8 @@ bool store_check(struct store *store, int64_t now, int64_t patience)
 			continue;
 		client->warnings++;
 		say("after %.0f s, the job waits for the key \"%.*s\" in its store. If another "
-		    "rank should set it, none will: only the real rank runs the script",
-		    age / 1e9, BYTES_ARGS(key));
+		    "rank should set it, none will: only the real rank%s the script",
+		    age / 1e9, BYTES_ARGS(key), store->daemon->nr_seats > 1 ? "s run" : " runs");
 	}
 	return waits;
 }

@@ -55,7 +55,8 @@
  *      The engine takes a reference to a connected TCP socket, which the caller should then close.
  *      It starts with the bytes that are already queued.
  *
- * SCHEDULE_NEW SCHEDULE COUNT [NR_INPUTS] [NR_STEPS] [RATE] [LATENCY] [INPUT...] [STEP...]
+ * SCHEDULE_NEW SCHEDULE COUNT [NR_INPUTS] [NR_STEPS] [RATE] [LATENCY] [PORT] [MODEL]
+ *              [INPUT...] [STEP...]
  * SCHEDULE_ADD [INPUT...] [STEP...]
  * SCHEDULE_DEL SCHEDULE
  *      A schedule for groups of COUNT peers, with a detour of RATE and LATENCY. What does not fit
@@ -171,6 +172,8 @@ enum trainemu_attr {
 	TRAINEMU_A_COMPLETE,   /* flag: it was not cut short */
 	TRAINEMU_A_ERROR,      /* u32 errno */
 	TRAINEMU_A_REASON,     /* string */
+	TRAINEMU_A_PORT,       /* u32 */
+	TRAINEMU_A_MODEL,      /* nest of what ENGINE_SET takes: a link in place of the engine's */
 	__TRAINEMU_A_MAX,
 };
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static void add_up_run(const struct emu_record *record, struct emu_analysis *analysis)
 {
@@ -35,6 +36,25 @@ static void add_up_steps(struct emu_analysis *analysis)
 	analysis->cores = cpu / time;
 }
 
+/* Of as many of the last steps as are steady. */
+static int add_up_stages(const struct emu_record *record, struct emu_analysis *analysis)
+{
+	size_t count = MIN(MAX(emu_steps_steady(&analysis->steps), 1), record->nr_stages);
+	double *times = calloc(2 * count + 1, sizeof(*times));
+
+	if (!times)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		analysis->stage = record->stages[record->nr_stages - count + i];
+		times[i] = analysis->stage.forward;
+		times[count + i] = analysis->stage.backward;
+	}
+	analysis->stage.forward = (int64_t)emu_stats_of(times, count).median;
+	analysis->stage.backward = (int64_t)emu_stats_of(times + count, count).median;
+	free(times);
+	return 0;
+}
+
 static double retimed_length(const struct emu_step *step)
 {
 	return step->retimed;
@@ -50,7 +70,7 @@ int emu_analyse(const struct emu_record *record, emu_op_timer *timer, struct emu
 	    emu_retime_steps(record, timer, steps, &unmodelled) ||
 	    emu_steps_stats(steps, emu_step_length, &analysis->length) ||
 	    emu_steps_stats(steps, retimed_length, &analysis->retimed) ||
-	    emu_trust_judge(record, steps, &analysis->verdict) ||
+	    emu_trust_judge(record, steps, &analysis->verdict) || add_up_stages(record, analysis) ||
 	    emu_op_table_make(record, &analysis->operations))
 		return -ENOMEM;
 	add_up_run(record, analysis);

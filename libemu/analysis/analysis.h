@@ -19,6 +19,7 @@ struct emu_analysis {
 	double cores; /* in the steady steps; without any, in the whole run */
 	double sent, received;
 	size_t invented[EMU_OP_KINDS + 1][EMU_INVENTIONS];
+	struct emu_record_stage stage; /* medians, if the record has stages */
 	struct emu_op_table operations;
 	struct emu_verdict verdict;
 };

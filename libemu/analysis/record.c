@@ -154,6 +154,7 @@ void emu_record_free(struct emu_record *record)
 	free(record->ops);
 	free(record->waits);
 	free(record->updates);
+	free(record->stages);
 	free(record->exit_reason);
 	emu_notes_free(&record->notes);
 	emu_config_free(&record->config);

@@ -17,6 +17,8 @@ enum emu_invention {
 	EMU_INVENTED_ECHO,
 	EMU_INVENTED_NOISE,
 	EMU_INVENTED_ZEROS,
+	EMU_INVENTED_REPLAYED,
+	EMU_INVENTED_OVERRIDDEN,
 	EMU_INVENTED_OTHER, /* in a way that this version has no name for */
 	EMU_INVENTIONS,
 };
@@ -62,11 +64,17 @@ struct emu_record_nccl {
 	size_t nr_brackets;
 };
 
+/* One step of the real stage of a pipeline. */
+struct emu_record_stage {
+	int64_t stage, forward, backward;
+	bool assumed;
+};
+
 struct emu_record {
 	char *version, *engine, *mode, *torch; /* each may be NULL */
 	char **command;
 	size_t nr_arguments;
-	int64_t rank;
+	int64_t rank, real_ranks;
 	struct emu_config config; /* at the first operation */
 	int64_t start, end;	  /* the end is the latest time on any line */
 	int64_t cpu;		  /* the most on any line */
@@ -79,6 +87,8 @@ struct emu_record {
 	size_t nr_updates;
 	struct emu_record_change *changes;
 	size_t nr_changes;
+	struct emu_record_stage *stages;
+	size_t nr_stages;
 	struct emu_notes notes;
 	struct emu_record_nccl nccl;
 

@@ -20,9 +20,14 @@ struct line {
 };
 
 static const char *const inventions[EMU_INVENTIONS] = {
-	[EMU_INVENTED_NOTHING] = "",	[EMU_INVENTED_KEPT] = "kept",
-	[EMU_INVENTED_ECHO] = "echo",	[EMU_INVENTED_NOISE] = "noise",
-	[EMU_INVENTED_ZEROS] = "zeros", [EMU_INVENTED_OTHER] = "other",
+	[EMU_INVENTED_NOTHING] = "",
+	[EMU_INVENTED_KEPT] = "kept",
+	[EMU_INVENTED_ECHO] = "echo",
+	[EMU_INVENTED_NOISE] = "noise",
+	[EMU_INVENTED_ZEROS] = "zeros",
+	[EMU_INVENTED_REPLAYED] = "replayed",
+	[EMU_INVENTED_OVERRIDDEN] = "overridden",
+	[EMU_INVENTED_OTHER] = "other",
 };
 
 const char *emu_invention_name(enum emu_invention invention)
@@ -100,13 +105,17 @@ static uint32_t get_bit(struct line *line, const char *key, const char *const *n
 
 static struct emu_method get_method(struct line *line)
 {
+	struct emu_method method = { .placement = {
+					     get_within(line, "local", 0, 0, EMU_MAX_WORLD),
+					     get_within(line, "sharers", 0, 0, EMU_MAX_WORLD) } };
+
 	if (strcmp(get_text(line, "library", ""), emu_library_names[EMU_NCCL]) != 0)
-		return (struct emu_method){ EMU_GLOO, 0, 0 };
-	return (struct emu_method){
-		EMU_NCCL,
-		get_bit(line, "algorithm", emu_nccl_algorithm_names, EMU_NCCL_ALGORITHMS),
-		get_bit(line, "protocol", emu_nccl_protocol_names, EMU_NCCL_PROTOCOLS),
-	};
+		return method;
+	method.library = EMU_NCCL;
+	method.algorithms =
+		get_bit(line, "algorithm", emu_nccl_algorithm_names, EMU_NCCL_ALGORITHMS);
+	method.protocols = get_bit(line, "protocol", emu_nccl_protocol_names, EMU_NCCL_PROTOCOLS);
+	return method;
 }
 
 static struct emu_record_op get_op(struct line *line)
@@ -203,6 +212,20 @@ static int add_update(struct emu_record *record, struct line *line)
 		return -ENOMEM;
 	note_progress(record, update.time, update.cpu);
 	return 0;
+}
+
+static int add_stage(struct emu_record *record, struct line *line)
+{
+	struct emu_record_stage stage = {
+		.stage = get_number(line, "stage", REQUIRED),
+		.forward = get_number(line, "forward", REQUIRED),
+		.backward = get_number(line, "backward", REQUIRED),
+		.assumed = json_object_get_boolean(json_object_object_get(line->json, "assumed")),
+	};
+
+	if (line->damaged)
+		return -EINVAL;
+	return EMU_APPEND(record->stages, record->nr_stages, &stage) ? 0 : -ENOMEM;
 }
 
 static int add_process(struct emu_record *record, struct line *line)
@@ -323,6 +346,7 @@ int emu_record_add(struct emu_record *record, struct json_object *json)
 		{ "link", add_link },	  { "exit", add_exit },
 		{ "nccl", add_nccl },	  { "override", add_override },
 		{ "kernel", add_kernel }, { "bracket", add_bracket },
+		{ "stage", add_stage },
 	};
 	struct line line = { .json = json };
 	const char *type = get_text(&line, "type", NULL);
@@ -374,6 +398,7 @@ int emu_record_begin(struct emu_record *record, struct json_object *json, char w
 				  EMU_RECORD_FORMAT);
 
 	record->rank = get_number(&line, "rank", 0);
+	record->real_ranks = get_within(&line, "real_ranks", 1, 1, EMU_MAX_WORLD);
 	record->start = record->end = get_number(&line, "start", REQUIRED);
 	if (copy_text(&record->version, get_text(&line, "version", NULL)) ||
 	    copy_text(&record->engine, get_text(&line, "engine", NULL)) ||

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "libemu/nccl/task.h"
+#include "libemu/analysis/mirror.h"
 
 /*
  * Each bound alone would raise false alarms: lateness is harmless where compute hides it, and the
@@ -58,10 +58,11 @@ static bool communicates_during(const struct emu_record *record, int64_t start, 
 static int judge_steps(const struct emu_record *record, const struct emu_steps *steps,
 		       struct emu_notes *warnings)
 {
+	bool all_real = record->real_ranks == record->config.world;
 	size_t steady = emu_steps_steady(steps);
 
 	/* A job that failed or was refused has a better reason than the one suggested here. */
-	if (!record->nr_ops)
+	if (!record->nr_ops && !all_real)
 		return emu_notes_add(
 			warnings, true, "the job ran no operation with the peers%s",
 			record->exit_status ?
@@ -83,20 +84,12 @@ static int judge_steps(const struct emu_record *record, const struct emu_steps *
 			"too few steady steps: %zu, where %d are needed; the run may be too "
 			"short, or its data set too small once it is split over %lld ranks",
 			steady, EMU_MIN_STEADY_STEPS, (long long)record->config.world);
-	if (communicates_during(record, steps->step[steps->first_steady].span.start,
-				steps->step[steps->count - 1].span.end))
+	if (all_real || communicates_during(record, steps->step[steps->first_steady].span.start,
+					    steps->step[steps->count - 1].span.end))
 		return 0;
 	return emu_notes_add(warnings, true,
 			     "the steady steps ran no operation with the peers; is the model "
 			     "wrapped in DistributedDataParallel, or sharded?");
-}
-
-static bool has_inventions(const struct emu_record *record)
-{
-	for (size_t i = 0; i < record->nr_ops; i++)
-		if (record->ops[i].invented)
-			return true;
-	return false;
 }
 
 static int judge_exit(const struct emu_record *record, struct emu_notes *warnings)
@@ -107,18 +100,18 @@ static int judge_exit(const struct emu_record *record, struct emu_notes *warning
 		return emu_notes_add(warnings, false,
 				     "this report is partial: the record ends early, "
 				     "so the run was killed or is still going");
+	/* The daemon has left a note with the cause, unless it died. */
 	if (!strcmp(reason, "failed"))
-		return emu_notes_add(warnings, true, "trainemu itself failed during the run");
+		return record->notes.untrusted ?
+			       0 :
+			       emu_notes_add(warnings, true,
+					     "trainemu itself failed during the run");
 	/* A refusal has left a note with its reason. */
 	if (!record->exit_status || !strcmp(reason, "refused"))
 		return 0;
-	return emu_notes_add(
-		warnings, false, "the job %s, with exit status %lld%s",
-		strcmp(reason, "signal") ? "failed" : "was ended by a signal",
-		(long long)record->exit_status,
-		has_inventions(record) && ended_by(record, "exited") ?
-			"; an invented result may be the cause, as for a peer's object" :
-			"");
+	return emu_notes_add(warnings, false, "the job %s, with exit status %lld",
+			     strcmp(reason, "signal") ? "failed" : "was ended by a signal",
+			     (long long)record->exit_status);
 }
 
 /* One that came after the last step has changed none. */
@@ -135,43 +128,6 @@ static int judge_changes(const struct emu_record *record, const struct emu_steps
 				    (record->changes[i].time - record->start) / 1e9,
 				    record->changes[i].text);
 	return err;
-}
-
-/* A gap this small a part of an operation lets the first ranks' next one run into the last ranks'.
- */
-#define BACK_TO_BACK 0.25
-
-static bool runs_into(const struct emu_record_op *op, const struct emu_record_op *next)
-{
-	const uint32_t pat = 1u << EMU_NCCL_PAT;
-
-	return op->method.algorithms == pat && next->method.algorithms == pat &&
-	       op->group == next->group && op->op.ranks > 2 && emu_op_finished(op) &&
-	       next->start - op->end < BACK_TO_BACK * (op->end - op->start);
-}
-
-/* Real ranks have two steady states there, and chance decides which they are in. */
-static int judge_pat(const struct emu_record *record, const struct emu_steps *steps,
-		     struct emu_notes *warnings)
-{
-	const struct emu_step *first = steps->step + steps->first_steady;
-	double time = 0, whole;
-
-	if (!emu_steps_steady(steps))
-		return 0;
-	whole = steps->step[steps->count - 1].span.end - first->span.start;
-	for (size_t i = 1; i < record->nr_ops; i++)
-		if (record->ops[i].start >= first->span.start &&
-		    runs_into(&record->ops[i - 1], &record->ops[i]))
-			time += record->ops[i - 1].end - record->ops[i - 1].start;
-	if (time <= EMU_MAX_HOST_SHARE * whole)
-		return 0;
-	return emu_notes_add(
-		warnings, false,
-		"NCCL runs PAT back to back for %.0f%% of the step. The peers stay in step, "
-		"but real ranks can fall out of it, and then take up to 1.8 times as long "
-		"for that; NCCL_PAT_ENABLE=0 avoids it",
-		fmin(100 * time / whole, 100));
 }
 
 static int judge_nccl(const struct emu_record_nccl *nccl, struct emu_notes *warnings)
@@ -208,7 +164,7 @@ int emu_trust_judge(const struct emu_record *record, const struct emu_steps *ste
 	*verdict = (struct emu_verdict){ 0 };
 	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
 	    judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
-	    judge_nccl(&record->nccl, warnings) || judge_pat(record, steps, warnings) ||
+	    judge_nccl(&record->nccl, warnings) || emu_mirror_judge(record, steps, warnings) ||
 	    judge_record(record, warnings))
 		return -ENOMEM;
 	return 0;

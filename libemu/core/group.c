@@ -8,9 +8,14 @@
 int emu_stepper_init(struct emu_stepper *stepper, const struct emu_stepper_ops *ops, void *owner,
 		     const struct emu_link_settings *settings)
 {
-	*stepper = (struct emu_stepper){ .ops = ops, .owner = owner, .budget.limit = SIZE_MAX };
+	/* It is too large for a copy on the kernel's stack. */
+	memset(stepper, 0, sizeof(*stepper));
+	stepper->ops = ops;
+	stepper->owner = owner;
+	stepper->budget.limit = SIZE_MAX;
 	emu_list_init(&stepper->spare_frames);
-	emu_link_init(&stepper->link);
+	for (uint32_t i = 0; i < EMU_MAX_PORTS; i++)
+		emu_link_init(&stepper->ports[i].link);
 	return emu_link_model_init(&stepper->model, settings);
 }
 
@@ -55,6 +60,8 @@ int emu_script_load(struct emu_stepper *stepper, const struct emu_schedule *sche
 		new->first_stamp[i] = new->nr_stamps;
 		new->nr_stamps += schedule->inputs[i].count;
 	}
+	if (schedule->link.rate_bits_per_s)
+		emu_link_model_init(&new->model, &schedule->link);
 	*script = new;
 	return 0;
 }

@@ -77,6 +77,12 @@ static void release(struct emu_run *run, uint32_t *waiters)
 	}
 }
 
+static const struct emu_link_model *model_of(const struct emu_group *group,
+					     const struct emu_script *script)
+{
+	return script->schedule.link.rate_bits_per_s ? &script->model : &group->stepper->model;
+}
+
 /* The earliest time at which the stepper may let a frame that leaves at @time end. */
 static int64_t earliest_end(struct emu_run *run, const struct emu_header *header, int64_t time,
 			    int64_t transit)
@@ -84,19 +90,20 @@ static int64_t earliest_end(struct emu_run *run, const struct emu_header *header
 	const struct emu_schedule *schedule = &run->script->schedule;
 	int64_t bytes = emu_header_payload(&run->group->format, header);
 	struct emu_stepper *stepper = run->group->stepper;
+	const struct emu_link_model *model = model_of(run->group, run->script);
+	struct emu_port *port = &stepper->ports[schedule->port];
 	int64_t end = time;
 
 	if (!(run->group->format.payload_types >> header->type & 1) ||
 	    (!schedule->detour_bits_per_s && !schedule->detour_ns))
 		return time + transit;
 	if (schedule->detour_bits_per_s) {
-		end = emu_max(stepper->detour_until, time) + emu_link_time(&run->detour, bytes);
+		end = emu_max(port->detour_until, time) + emu_link_time(&run->detour, bytes);
 		end = emu_min(end, EMU_NEVER / 2);
-		stepper->detour_until = end;
+		port->detour_until = end;
 	}
 	if (stepper->mode == EMU_MODE_MESSAGE)
-		end = emu_max(end, time + emu_link_time(&stepper->model, bytes)) +
-		      stepper->model.settings.latency_ns;
+		end = emu_max(end, time + emu_link_time(model, bytes)) + model->settings.latency_ns;
 	return emu_max(end + schedule->detour_ns, time + transit);
 }
 
@@ -172,11 +179,38 @@ static bool make_sockets(struct emu_group *group, const struct emu_schedule *sch
 	return true;
 }
 
+/* Where frames have keys, the peers use only sockets on which the real rank sends too. */
+static bool route_sockets(struct emu_group *group, const struct emu_script *script)
+{
+	const struct emu_schedule *schedule = &script->schedule;
+
+	group->routed |= schedule->port || schedule->link.rate_bits_per_s;
+	if (!group->routed)
+		return true;
+	for (uint32_t i = 0; i < schedule->nr_steps; i++)
+		if (keeps_order(group, &schedule->steps[i]))
+			emu_socket_route(group->sockets[schedule->steps[i].peer], script);
+	for (uint32_t i = 0; i < schedule->nr_inputs; i++) {
+		const struct emu_input *input = &schedule->inputs[i];
+
+		for (uint32_t k = 0; k < (input->peer_stride ? input->count : 1); k++) {
+			struct emu_socket *socket =
+				emu_group_socket(group, (input->peer + k) % group->nr_peers);
+
+			if (!socket)
+				return false;
+			emu_socket_route(socket, script);
+			emu_platform_yield();
+		}
+	}
+	return true;
+}
+
 struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *script,
 			       const struct emu_start *start)
 {
 	const struct emu_schedule *schedule = &script->schedule;
-	struct emu_link_settings detour = group->stepper->model.settings;
+	struct emu_link_settings detour = model_of(group, script)->settings;
 	struct emu_budget *budget = &group->stepper->budget;
 	struct emu_run *run = emu_alloc(budget, 1, sizeof(*run));
 
@@ -185,7 +219,8 @@ struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *scrip
 	run->stamps = emu_alloc(budget, script->nr_stamps, sizeof(*run->stamps));
 	run->cursors = emu_alloc(budget, schedule->nr_steps, sizeof(*run->cursors));
 	run->claimed = emu_alloc(budget, schedule->nr_inputs, sizeof(*run->claimed));
-	if (!run->stamps || !run->cursors || !run->claimed || !make_sockets(group, schedule)) {
+	if (!run->stamps || !run->cursors || !run->claimed || !make_sockets(group, schedule) ||
+	    !route_sockets(group, script)) {
 		run_free(run);
 		return NULL;
 	}

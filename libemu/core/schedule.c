@@ -65,6 +65,7 @@ static const char *step_fault(const struct emu_schedule *schedule, uint32_t inde
 const char *emu_schedule_fault(const struct emu_schedule *schedule)
 {
 	uint64_t frames_in = 0, frames_out = 0;
+	struct emu_link_model trial;
 	const char *fault = NULL;
 
 	if (!within(schedule->nr_peers, 1, EMU_MAX_PEERS) || schedule->nr_inputs > EMU_MAX_INPUTS ||
@@ -72,6 +73,9 @@ const char *emu_schedule_fault(const struct emu_schedule *schedule)
 		return "too many peers, inputs or steps";
 	if (schedule->detour_bits_per_s < 0 || !within(schedule->detour_ns, 0, EMU_MAX_DELAY))
 		return "the detour is out of range";
+	if (schedule->port >= EMU_MAX_PORTS ||
+	    (schedule->link.rate_bits_per_s && emu_link_model_init(&trial, &schedule->link)))
+		return "the port or its link is out of range";
 	for (uint32_t i = 0; i < schedule->nr_inputs && !fault; i++) {
 		fault = input_fault(schedule, &schedule->inputs[i]);
 		frames_in += schedule->inputs[i].count;

@@ -9,6 +9,7 @@
 #define LIBEMU_CORE_SCHEDULE_H
 
 #include "libemu/core/frame.h"
+#include "libemu/core/link.h"
 
 #define EMU_MAX_PEERS (1u << 20)
 #define EMU_MAX_INPUTS 256u
@@ -16,6 +17,7 @@
 #define EMU_MAX_FRAMES (1u << 24) /* each way */
 #define EMU_MAX_DELAY ((int64_t)1 << 52)
 #define EMU_STEP_WAITS 2
+#define EMU_MAX_PORTS 128u
 
 /* Read the payload no faster than the link takes it, so that the sender really blocks. */
 #define EMU_INPUT_HOLD 1u
@@ -77,6 +79,12 @@ struct emu_schedule {
 	/* A worse link elsewhere in the cluster, which the peers' payloads wait for. */
 	int64_t detour_bits_per_s; /* its rate, or 0 */
 	int64_t detour_ns;	   /* the latency that it adds */
+	/*
+	 * Schedules on one port share its time, as through one NIC. Its sockets keep the port and
+	 * the link until another schedule names them. Neither counts in packet mode.
+	 */
+	uint32_t port;
+	struct emu_link_settings link; /* with a rate of 0 for the engine's own */
 };
 
 /* NULL if an engine can safely run @schedule, or else what is wrong with it. */

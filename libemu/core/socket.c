@@ -18,6 +18,7 @@ static void resume(struct emu_event *event)
 struct emu_socket *emu_socket_create(struct emu_group *group, uint32_t peer)
 {
 	struct emu_stepper *stepper = group->stepper;
+	struct emu_link *link = &stepper->ports[0].link;
 	struct emu_socket *socket = emu_alloc(&stepper->budget, 1, sizeof(*socket));
 
 	if (!socket)
@@ -25,12 +26,28 @@ struct emu_socket *emu_socket_create(struct emu_group *group, uint32_t peer)
 	socket->group = group;
 	socket->peer = peer;
 	socket->resume.fire = resume;
-	emu_flow_init(&socket->from_real, &stepper->timeline, &stepper->model, &stepper->link,
-		      NULL);
-	emu_flow_init(&socket->to_real, &stepper->timeline, &stepper->model, NULL, &stepper->link);
+	emu_flow_init(&socket->from_real, &stepper->timeline, &stepper->model, link, NULL);
+	emu_flow_init(&socket->to_real, &stepper->timeline, &stepper->model, NULL, link);
 	emu_list_init(&socket->sent);
 	emu_list_init(&socket->due);
 	return socket;
+}
+
+void emu_socket_route(struct emu_socket *socket, const struct emu_script *script)
+{
+	struct emu_stepper *stepper = socket->group->stepper;
+	struct emu_link *link = &stepper->ports[script->schedule.port].link;
+	const struct emu_link_model *model = &stepper->model;
+
+	/* The script may be gone before the socket's next frame. */
+	if (script->schedule.link.rate_bits_per_s) {
+		socket->model = script->model;
+		model = &socket->model;
+	}
+	socket->from_real.model = model;
+	socket->from_real.from = link;
+	socket->to_real.model = model;
+	socket->to_real.to = link;
 }
 
 static struct emu_frame *frame_alloc(struct emu_stepper *stepper)

@@ -140,7 +140,7 @@ int64_t emu_socket_sinkable(struct emu_socket *socket, int64_t now)
 	if (allowed == frame->bytes || allowed - frame->moved >= slice / 2)
 		return allowed - frame->moved;
 	emu_timeline_alarm(&stepper->timeline, &socket->resume,
-			   now + emu_link_time(&stepper->model, slice));
+			   now + emu_link_time(socket->from_real.model, slice));
 	return -EAGAIN;
 }
 

@@ -115,7 +115,7 @@ static int64_t time_lost(const struct emu_frame *frame, int64_t now)
 	int64_t since = emu_max(emu_max(frame->end, run->start.time), stepper->lost_until);
 
 	if (run->frames_left > 1 && !frame->stalled)
-		since = emu_max(since, stepper->link.egress);
+		since = emu_max(since, frame->socket->from_real.from->egress);
 	stepper->lost_until = now;
 	return emu_max(now - since, 0);
 }

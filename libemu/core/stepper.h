@@ -51,6 +51,12 @@ struct emu_stepper_ops {
 	void (*discard)(void *payload);
 };
 
+/* A real node's NIC, or a real rank's way into its node. */
+struct emu_port {
+	struct emu_link link;
+	int64_t detour_until; /* when the schedules' detours have served all that they were given */
+};
+
 struct emu_stepper {
 	const struct emu_stepper_ops *ops;
 	void *owner;
@@ -62,9 +68,8 @@ struct emu_stepper {
 	struct emu_list spare_frames; /* so that answering a frame allocates nothing */
 	uint32_t nr_spare_frames;
 	struct emu_link_model model;
-	struct emu_link link;
-	int64_t detour_until; /* when the schedules' detours have served all that they were given */
-	int64_t lost_until;   /* frames that are late together lose that time once */
+	struct emu_port ports[EMU_MAX_PORTS];
+	int64_t lost_until; /* frames that are late together lose that time once */
 	int error; /* a negative errno, once an event has failed and schedules cannot be kept */
 };
 

@@ -7,6 +7,7 @@
 
 struct emu_script {
 	struct emu_schedule schedule;
+	struct emu_link_model model; /* if the schedule has a link */
 	uint32_t users;
 	uint32_t nr_stamps;
 	uint32_t first_stamp[EMU_MAX_INPUTS];
@@ -68,9 +69,10 @@ struct emu_socket {
 	void *owner; /* NULL until it is attached */
 	uint32_t peer;
 	struct emu_flow from_real, to_real;
-	struct emu_list sent, due; /* frames from and to the real rank, oldest first */
-	struct emu_frame *reading; /* whose payload comes next */
-	struct emu_cursor *last;   /* if frames have no key: the newest step that has yet to send */
+	struct emu_link_model model; /* theirs, unless that is the stepper's */
+	struct emu_list sent, due;   /* frames from and to the real rank, oldest first */
+	struct emu_frame *reading;   /* whose payload comes next */
+	struct emu_cursor *last; /* if frames have no key: the newest step that has yet to send */
 	struct emu_event resume;
 	bool filled; /* since the last time that nothing was due */
 	uint32_t header_bytes;
@@ -83,6 +85,7 @@ struct emu_group {
 	struct emu_list runs; /* oldest first */
 	struct emu_list log;
 	uint32_t log_length;
+	bool routed; /* some schedule has named a port or a link */
 	uint32_t nr_peers;
 	struct emu_socket **sockets; /* made on first use */
 };
@@ -105,6 +108,9 @@ void emu_run_state(const struct emu_run *run, struct emu_run_state *state);
 
 struct emu_socket *emu_socket_create(struct emu_group *group, uint32_t peer);
 void emu_socket_destroy(struct emu_socket *socket);
+
+/* Puts it on the port and the link that the schedule names. */
+void emu_socket_route(struct emu_socket *socket, const struct emu_script *script);
 
 /* NULL without memory. */
 struct emu_frame *emu_frame_create(struct emu_socket *socket, struct emu_list *list,

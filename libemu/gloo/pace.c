@@ -11,7 +11,7 @@ struct emu_pace {
 	int64_t shift;		/* to add to them all */
 	int64_t end;		/* of the operation that left them */
 	int64_t caught_up;	/* a wait that ends after this has let the peers catch up */
-	int64_t *posted;	/* when each peer last posted a send or receive */
+	int64_t *posted;	/* when each peer last posted a send, and a receive */
 	int64_t *situation;	/* the lags of one group */
 	struct emu_path *paths; /* likewise */
 
@@ -38,7 +38,7 @@ struct emu_pace *emu_pace_create(const struct emu_config *config)
 	pace->config = config;
 	pace->lags = calloc(config->world, sizeof(*pace->lags));
 	pace->situation = calloc(config->world, sizeof(*pace->situation));
-	pace->posted = calloc(config->world, sizeof(*pace->posted));
+	pace->posted = calloc(2 * config->world, sizeof(*pace->posted));
 	pace->paths = calloc(config->world, sizeof(*pace->paths));
 	if (!pace->lags || !pace->situation || !pace->posted || !pace->paths) {
 		emu_pace_destroy(pace);
@@ -71,17 +71,20 @@ static int64_t lag_of(const struct emu_pace *pace, uint32_t global_rank)
 static void add_paths(struct emu_pace *pace, const struct emu_call *call,
 		      struct emu_situation *situation)
 {
-	const struct emu_config *config = pace->config;
+	struct emu_config view = *pace->config;
+	struct emu_path usual;
 
-	for (uint32_t rank = 0; rank < call->op.ranks && config->nr_peers; rank++) {
+	view.share = call->share;
+	usual = emu_fabric_path(&view, NULL);
+	for (uint32_t rank = 0; rank < call->op.ranks && view.nr_peers; rank++) {
 		struct emu_path *path = &pace->paths[rank];
 
-		*path = emu_fabric_path(config,
-					emu_op_meets(&call->op, rank) ?
-						emu_config_peer(config, call->members[rank]) :
-						NULL);
-		if (path->rate_bits_per_s != config->rate_bits_per_s ||
-		    path->latency_ns != config->latency_ns)
+		*path = emu_op_meets(&call->op, rank) ?
+				emu_fabric_path(&view,
+						emu_config_peer(&view, call->members[rank])) :
+				usual;
+		if (path->rate_bits_per_s != usual.rate_bits_per_s ||
+		    path->latency_ns != usual.latency_ns)
 			situation->paths = pace->paths;
 	}
 }
@@ -102,8 +105,13 @@ static void add_leftovers(const struct emu_pace *pace, const struct emu_call *ca
 /* Gloo matches messages by their order, so a peer that has caught up must not overtake itself. */
 static void keep_in_order(struct emu_pace *pace, struct emu_call *call)
 {
-	int64_t *posted = &pace->posted[call->members[call->op.root]];
+	int64_t *posted =
+		&pace->posted[2 * call->members[call->op.root] + (call->op.kind == EMU_OP_SEND)];
 
+	/* Of two posts at once, the send is the first, so the grant goes behind its payload. */
+	if (call->posted)
+		call->origin = call->posted + (call->op.kind == EMU_OP_SEND) +
+			       emu_config_peer_delay(pace->config, call->members[call->op.root]);
 	call->origin = emu_max(call->origin, *posted + 1);
 	*posted = call->origin;
 }
@@ -128,15 +136,15 @@ void emu_pace_start(struct emu_pace *pace, struct emu_call *call, struct emu_sit
 	if (kind == EMU_PLAN_IN_STEP) {
 		/* Time spent queued behind other operations has made up for as much of the lag. */
 		call->origin = emu_max(call->issue, pace->end) + latest + pace->shift;
-		call->origin = emu_max(call->origin, call->start);
+		call->origin = emu_max(call->origin, call->start) + call->delay;
 		if (emu_op_paired(&call->op))
 			keep_in_order(pace, call);
 		call->lag = call->origin - call->start;
 		pace->caught_up = emu_min(pace->caught_up, call->origin);
 		return;
 	}
-	call->origin = call->start + pace->shift;
-	call->lag = emu_max(latest + pace->shift, 0);
+	call->origin = call->start + pace->shift + call->delay;
+	call->lag = emu_max(latest + pace->shift + call->delay, 0);
 	situation->lags = uneven ? pace->situation : NULL;
 	if (kind == EMU_PLAN_SIMULATED)
 		add_leftovers(pace, call, situation);

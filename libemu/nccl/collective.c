@@ -120,7 +120,10 @@ int emu_nccl_time(const struct emu_config *config, const struct emu_link_model *
 	if (!err && (op->kind == EMU_OP_ALL_TO_ALL || op->kind == EMU_OP_GATHER ||
 		     op->kind == EMU_OP_SCATTER)) {
 		time_exchange(op, &worst, time);
-		return 0;
+		return method->algorithms & ~(1u << EMU_NCCL_P2P) ||
+				       method->protocols == 1u << EMU_NCCL_LL ?
+			       -ENOTSUP :
+			       0;
 	}
 	err = err ?: emu_nccl_tune(&setup, op, &task);
 	if (err)

@@ -31,12 +31,17 @@ def command(group: list[Result]) -> list[str]:
 
 
 def run_real(group: list[Result], last_attempt: bool) -> None:
-    run = real.run(group[0].case.cluster, command(group))
+    run = real.run(group[0].case.cluster, command(group), afresh=bool(group[0].case.layout))
     for result in group:
         index = arguments(group).index(result.case.argument)
         loop = run.loops[result.case.rank][index]
         measured = Measurement(
-            loop.step_ms, run.cores(index), run.other_cores, run.delay_late_us, loop.messages
+            loop.step_ms,
+            run.cores(index),
+            run.other_cores,
+            run.delay_late_us,
+            loop.messages,
+            loop.peak_kib,
         )
         sound = measured.is_sound(result.case)
         progress(f"{result.case.name}: real {loop}{'' if sound else ', rejected'}")
@@ -57,6 +62,7 @@ def note_emulated(group: list[Result], run: emulated.EmulatedRun) -> None:
         if any(measured.messages != loop.messages for measured in result.real):
             raise BenchError(f"{result.case.name}: NCCL chose otherwise among real ranks")
         result.emulated_ms.append(loop.step_ms)
+        result.emulated_kib.append(loop.peak_kib)
         result.trusted.append(run.report["trusted"])
         progress(f"{result.case.name}: emulated {loop}")
     if not run.report["trusted"]:
@@ -66,6 +72,12 @@ def note_emulated(group: list[Result], run: emulated.EmulatedRun) -> None:
 
 def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:
     case = group[0].case
+    if case.layout:
+        for result in group:
+            options = emulated.options(case.cluster) + case.layout.options()
+            ranks_of_case = result.case.rank, result.case.real_ranks
+            note_emulated([result], emulated.run(options, command(group), keep, *ranks_of_case))
+        return
 
     def cases_of(rank: int) -> list[Result]:
         return [result for result in group if result.case.rank == rank]
@@ -84,7 +96,9 @@ def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> No
 
 
 def measure(results: list[Result], reference: Reference, args: argparse.Namespace) -> None:
-    for _, members in itertools.groupby(results, lambda r: (r.case.workload, r.case.cluster)):
+    for _, members in itertools.groupby(
+        results, lambda r: (r.case.workload, r.case.cluster, r.case.layout)
+    ):
         group = list(members)
         sides = [functools.partial(measure_real, group, reference)]
         if not args.real_only:

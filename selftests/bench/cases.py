@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from common import KIB, MIB, BenchError, Cluster
+from hybrid import Layout
 
 NAMES_HELP = """\
 A name that is not in the list makes a case of its own. CLUSTER is the ranks, the rate and the
@@ -16,6 +17,8 @@ latency, as in n4-100mbit-2ms or n6-1gbit-500us.
   ddp-CLUSTER-SIZE-TIME              a layer's gradient and its forward pass, as in 1MiB-20ms
   collective-CLUSTER-OPERATION-SIZE  all_reduce, all_gather, broadcast or gather
   training-CLUSTER                   DDP that really computes
+  hybrid-CLUSTER-LAYOUT-rankR[toS]   LAYOUT is those of ppN, dpN (FSDP2) and tpN that are above 1,
+                                     and after ppN a schedule: gpipe, 1f1b or interleaved
   nccl-CLUSTER-OPERATION-ALGORITHM-PROTOCOL-PACE-SIZE-rankR
                                      all_reduce, all_gather, reduce_scatter, broadcast, reduce,
                                      all_to_all, sendrecv (round a ring) or send (0 to 1); ring,
@@ -24,7 +27,16 @@ latency, as in n4-100mbit-2ms or n6-1gbit-500us.
 
 # The error that a case of each workload may have. Real compute drifts by more than that on most
 # machines, so it has a confidence interval instead.
-TARGETS = {"ddp_waits": 0.01, "collectives": 0.02, "ddp_compute": None, "nccl": 0.02}
+TARGETS = {
+    "ddp_waits": 0.01,
+    "collectives": 0.02,
+    "ddp_compute": None,
+    "nccl": 0.02,
+    "hybrid_waits": 0.01,
+}
+# With several kinds of parallelism at once, or several real ranks.
+MIXED_TARGET = 0.02
+MEMORY_TARGET = 0.01
 MEAN_DDP_TARGET = 0.005
 
 # Links slow down as ranks are added, so that the real ones need under one core together. Steps
@@ -80,6 +92,21 @@ NCCL_SIZES = {
     **{f"n{world}-200mbit-0ms": "8MiB" for world in (2, 4, 8)},
 }
 
+HYBRID_RANKS = {
+    "n4-50mbit-0ms-dp4": ["0"],
+    "n8-25mbit-5ms-dp8": ["3", "2to3"],
+    "n16-10mbit-0ms-dp16": ["5"],
+    "n4-50mbit-0ms-tp4": ["1"],
+    "n8-25mbit-5ms-tp8": ["7"],
+    **{
+        f"n4-50mbit-0ms-pp4-{name}": ["0", "1", "2", "3"]
+        for name in ("gpipe", "1f1b", "interleaved")
+    },
+    "n8-50mbit-5ms-pp8-1f1b": ["0", "4", "7"],
+    "n8-25mbit-0ms-pp2-1f1b-dp2-tp2": ["0", "7", "4to5"],
+}
+HYBRID_STEPS = 7
+
 BYTES = {"b": 1, "kib": KIB, "mib": MIB}
 MBIT = {"mbit": 1, "gbit": 1000}
 MICROSECONDS = {"us": 1, "ms": 1000}
@@ -94,9 +121,13 @@ class Case:
     cluster: Cluster
     argument: str
     rank: int = 0
+    real_ranks: int = 1
+    layout: Layout | None = None
 
     @property
     def target(self) -> float | None:
+        if self.layout and (self.real_ranks > 1 or self.cluster.world not in self.layout.shape):
+            return MIXED_TARGET
         return TARGETS[self.workload]
 
 
@@ -120,6 +151,8 @@ def standard_names() -> Iterator[str]:
     yield "training-n2-400mbit-0ms"
     for cluster, size in NCCL_SIZES.items():
         yield from _nccl_names(cluster, size)
+    for layout, ranks in HYBRID_RANKS.items():
+        yield from (f"hybrid-{layout}-rank{rank}" for rank in ranks)
 
 
 def _quantity(text: str, units: dict[str, int]) -> int:
@@ -168,6 +201,14 @@ def parse(name: str, steps: int | None) -> Case:
             return Case(name, "collectives", cluster, argument)
         case ["training"]:
             return Case(name, "ddp_compute", cluster, str(steps or COMPUTE_STEPS))
+        case ["hybrid", *words, place] if ranks := re.fullmatch(r"rank(\d+)(?:to(\d+))?", place):
+            layout = Layout.parse(words, cluster.world)
+            first, last = int(ranks[1]), int(ranks[2] or ranks[1])
+            if first <= last < cluster.world:
+                argument = layout.argument(steps or HYBRID_STEPS)
+                return Case(
+                    name, "hybrid_waits", cluster, argument, first, last - first + 1, layout
+                )
         case ["nccl", *words, size, place] if len(words) == 4 and re.fullmatch(r"rank\d+", place):
             if (rank := int(place.removeprefix("rank"))) < cluster.world:
                 argument = _nccl_loop(words, _quantity(size, BYTES), steps)

@@ -53,6 +53,7 @@ class Loop:
     steps_ms: list[float]
     cpu_s: float
     messages: int = 0  # NCCL's, both ways
+    peak_kib: int = 0
 
     @property
     def step_ms(self) -> float:

@@ -67,11 +67,15 @@ def _out_folder(keep: Path | None) -> contextlib.AbstractContextManager[str]:
 
 
 def run(
-    cluster_options: list[str], job: list[str], keep: Path | None = None, rank: int = 0
+    cluster_options: list[str],
+    job: list[str],
+    keep: Path | None = None,
+    rank: int = 0,
+    real_ranks: int = 1,
 ) -> EmulatedRun:
     with _out_folder(keep) as out:
         trainemu = [str(BUILD / "bin/trainemu"), "run", *cluster_options, "--out", out]
-        command = [*trainemu, "--rank", f"{rank}", "--", *job]
+        command = [*trainemu, "--rank", f"{rank}-{rank + real_ranks - 1}", "--", *job]
         if keep:
             progress(f"$ {shlex.join(command)}")
         output, wall_s = timed(command)

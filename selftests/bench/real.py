@@ -38,7 +38,7 @@ def _is_python(command: list[str]) -> bool:
     return command[0] == sys.executable
 
 
-def _rank_main(network: Network, rank: int, command: list[str], output: Path) -> None:
+def _rank_main(network: Network, rank: int, command: list[str], output: Path, afresh: bool) -> None:
     network.hosts[rank].enter()
     os.environ.update(
         RANK=str(rank),
@@ -47,8 +47,10 @@ def _rank_main(network: Network, rank: int, command: list[str], output: Path) ->
         MASTER_PORT=str(STORE_PORT),
         GLOO_SOCKET_IFNAME="eth0",
     )
+    os.dup2(os.open(output, os.O_WRONLY | os.O_CREAT), 1)
+    if afresh:
+        os.execv(command[0], command)
     if not _is_python(command):
-        os.dup2(os.open(output, os.O_WRONLY | os.O_CREAT), 1)
         nccl.become_rank(network.cluster, command, output.parent)
     if rank:
         # A client that finds no store backs off for a second.
@@ -80,9 +82,10 @@ def _other_cpu_s() -> float:
     return busy_s - os.times().children_user - os.times().children_system
 
 
-def run(cluster: Cluster, command: list[str], netem: bool = False) -> RealRun:
+def run(cluster: Cluster, command: list[str], netem: bool = False, afresh: bool = False) -> RealRun:
+    """Ranks that start `afresh` take longer to, but have the memory that a job's would."""
     # The ranks are forked, so that they need not each import PyTorch. Optimisers import this part.
-    if _is_python(command):
+    if _is_python(command) and not afresh:
         importlib.import_module("torch._dynamo")
     fork = multiprocessing.get_context("fork")
 
@@ -91,7 +94,9 @@ def run(cluster: Cluster, command: list[str], netem: bool = False) -> RealRun:
         outputs = [folder / str(rank) for rank in range(cluster.world)]
         network = Network(cluster, resources, netem)
         ranks = [
-            fork.Process(target=_rank_main, args=(network, r, command, output), name=f"rank {r}")
+            fork.Process(
+                target=_rank_main, args=(network, r, command, output, afresh), name=f"rank {r}"
+            )
             for r, output in enumerate(outputs)
         ]
         start, start_cpu_s = time.monotonic(), _other_cpu_s()

@@ -23,6 +23,7 @@ class Measurement:
     other_cores: float
     late_us: float
     messages: int = 0
+    peak_kib: int = 0
 
     def is_sound(self, case: Case) -> bool:
         # Ranks that really compute have a core each.

@@ -4,7 +4,7 @@
 from dataclasses import dataclass, field
 from statistics import mean, median
 
-from cases import MEAN_DDP_TARGET, Case
+from cases import MEAN_DDP_TARGET, MEMORY_TARGET, Case
 from common import print_table
 from reference import MAX_CORES, MAX_LATE_SHARE, Measurement
 from stats import interval_95
@@ -12,7 +12,8 @@ from stats import interval_95
 LEGEND = f"""
 cores: used by all real ranks together. other: by the rest of the machine meanwhile, the delay
 line and the kernel's networking included. late us: the delay line's mean lateness. range: of
-the real runs, when there are several. A reference is REJECTED above {MAX_CORES:g} core, or when
+the real runs, when there are several. memory: the error of the peak, whose target is {MEMORY_TARGET:.0%}.
+A reference is REJECTED above {MAX_CORES:g} core, or when
 the lateness is over {MAX_LATE_SHARE:.0%} of the latency.
 """
 
@@ -24,6 +25,7 @@ class Result:
     case: Case
     real: list[Measurement]
     emulated_ms: list[float] = field(default_factory=list)
+    emulated_kib: list[int] = field(default_factory=list)
     trusted: list[bool] = field(default_factory=list)
 
     def real_ms(self) -> list[float]:
@@ -38,6 +40,12 @@ class Result:
             return mean(self.pair_errors())
         return median(self.emulated_ms) / median(self.real_ms()) - 1
 
+    def memory_error(self) -> float:
+        """Only the hybrid cases' real ranks start afresh, and can be compared."""
+        if not self.case.layout:
+            return 0
+        return median(self.emulated_kib) / median(run.peak_kib for run in self.real) - 1
+
     def verdict(self) -> str:
         if not all(run.is_sound(self.case) for run in self.real):
             return "REJECTED"
@@ -45,7 +53,8 @@ class Result:
             return "sound"
         if self.case.target is None:
             return "no target"
-        return "ok" if abs(self.error()) <= self.case.target else "MISS"
+        met = abs(self.error()) <= self.case.target and abs(self.memory_error()) <= MEMORY_TARGET
+        return "ok" if met else "MISS"
 
     def row(self) -> dict[str, str]:
         times, target = self.real_ms(), self.case.target
@@ -63,6 +72,7 @@ class Result:
                 "emulated ms": f"{median(self.emulated_ms):.2f}",
                 "error": f"{self.error():+.2%}",
                 "target": f"{target:.0%}" if target else "-",
+                "memory": f"{self.memory_error():+.2%}" if self.case.layout else "-",
                 "trusted": f"{sum(self.trusted)}/{len(self.trusted)}",
             }
         return row | {"verdict": self.verdict()}

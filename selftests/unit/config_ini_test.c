@@ -74,7 +74,7 @@ TEST_F(config, wrong_settings_all_come_in_one_run)
 		"expected rate, latency, mtu, framing, burst, window, queue, jitter, loss, seed, mode or thinning\n"
 		"job.ini:8: unknown key \"loss?\" in [link]; did you mean \"loss\"?\n"
 		"job.ini:9: burst has no value\n"
-		"job.ini:10: unknown section [gpu]; expected cluster, link, parallel or peer\n",
+		"job.ini:10: unknown section [gpu]; expected cluster, link, node, parallel or peer\n",
 		messages(self));
 }
 

@@ -9,9 +9,10 @@ static const char all_changed[] =
 	"[link]\nrate = 2500mbit\nlatency = 0\nmtu = 9000\n"
 	"framing = tc\nburst = 32KiB\nwindow = open\nqueue = 1MiB\njitter = 3us\n"
 	"loss = 0.025%\nseed = 9\nmode = packet\nthinning = off\n\n"
-	"[parallel]\ntp = 2\npp = 3\nschedule = interleaved\n"
-	"micro_batches = 5\n\n"
-	"[peer 8-15]\ndelay = 1500us\n\n"
+	"[node]\nrate = 900gbit\nlatency = 2us\n\n"
+	"[parallel]\ntp = 2\ncp = 4\nep = 2\npp = 3\norder = tp-cp-ep-pp-dp\nschedule = interleaved\n"
+	"micro_batches = 6\nchunks = 3\ntensors = 2\nforward = 4ms\nbackward = 9ms\n\n"
+	"[peer 8-15]\ndelay = 1500us\nforward = 5ms\nbackward = 11ms\n\n"
 	"[peer 17]\ndelay = 30ms\nrate = 1gbit\nlatency = 2ms\n"
 	"jitter = 0\nloss = 100%\n";
 
@@ -34,7 +35,9 @@ TEST_F(config, defaults)
 		"[link]\nrate = 25gbit\nlatency = 12us\nmtu = 1500\n"
 		"framing = ethernet\nburst = 0\nwindow = tcp\nqueue = 32MiB\njitter = 0\nloss = 0\n"
 		"seed = 1\nmode = auto\nthinning = auto\n\n"
-		"[parallel]\ntp = 1\npp = 1\nschedule = 1f1b\nmicro_batches = 1\n",
+		"[node]\nrate = 3600gbit\nlatency = 1us\n\n"
+		"[parallel]\ntp = 1\ncp = 1\nep = 1\npp = 1\norder = tp-cp-ep-dp-pp\nschedule = 1f1b\nmicro_batches = 1\n"
+		"chunks = 2\ntensors = 1\nforward = auto\nbackward = auto\n",
 		printed(self));
 }
 
@@ -62,7 +65,11 @@ TEST_F(config, every_key_reaches_its_field_and_prints_back)
 	EXPECT_EQ(2, config->tp);
 	EXPECT_EQ(3, config->pp);
 	EXPECT_EQ(EMU_PIPELINE_INTERLEAVED, config->schedule);
-	EXPECT_EQ(5, config->micro_batches);
+	EXPECT_EQ(6, config->micro_batches);
+	EXPECT_EQ(4, config->cp);
+	EXPECT_EQ(3, config->chunks);
+	EXPECT_EQ(9000000, config->backward_ns);
+	EXPECT_EQ(5000000, emu_config_peer(config, 8)->forward_ns);
 	EXPECT_EQ(30000000, emu_config_peer_delay(config, 17));
 	EXPECT_STREQ(all_changed, printed(self));
 }

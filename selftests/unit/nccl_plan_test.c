@@ -39,7 +39,8 @@ static struct emu_config cluster(uint32_t world, int64_t rate, int64_t latency)
 static int64_t time_of(struct emu_config config, struct way way, uint32_t rank, uint64_t bytes)
 {
 	const struct emu_op op = { way.kind, (uint32_t)config.world, rank, 0, bytes, 4 };
-	const struct emu_method method = { EMU_NCCL, 1u << way.algorithm, 1u << EMU_NCCL_SIMPLE };
+	const struct emu_method method = { EMU_NCCL, 1u << way.algorithm,
+					   .protocols = 1u << EMU_NCCL_SIMPLE };
 	struct emu_op_time time;
 
 	return emu_collective_time(&config, &op, &method, &time) ?: time.all_ns;

@@ -51,7 +51,11 @@ FIXTURE_SETUP(engine)
 					.type = EMU_GLOO_DATA,
 					.flags = EMU_STEP_ECHO_LENGTH,
 					.waits[0] = { .edge = EMU_EDGE_END, .delay_ns = DELAY } };
-	self->schedule = (struct emu_schedule){ 2, 1, 1, &self->input, &self->step, 0, 0 };
+	self->schedule = (struct emu_schedule){ .nr_peers = 2,
+						.nr_inputs = 1,
+						.nr_steps = 1,
+						.inputs = &self->input,
+						.steps = &self->step };
 	ASSERT_EQ(0, emu_stepper_init(&self->stepper, &ops, self, &gigabit));
 	ASSERT_EQ(0, emu_group_open(&self->stepper, 2, &emu_gloo_format, &self->group));
 	ASSERT_EQ(0, emu_group_attach(self->group, 1, self, &self->socket));

@@ -2,7 +2,9 @@
 /* The collectives that only move data. */
 #include "shim/client.h"
 #include "shim/gloo/operation.h"
+#include "shim/real/exchange.h"
 #include "shim/torch.h"
+#include "shim/values/answer.h"
 
 /* One collective, as each of the functions below describes it. */
 struct movement {
@@ -30,6 +32,8 @@ static void run(struct movement *described, void (*original)(void *options), voi
 		landing_open(&movement->result.landing);
 	operation_start(&movement->operation);
 	original(options);
+	operation_override(&movement->operation, movement->result.landing.start,
+			   movement->result.landing.size);
 	operation_end(&movement->operation);
 }
 
@@ -46,6 +50,36 @@ static struct tiling copies_of(const struct gloo_buffer *out, const void *block,
 	return tiling_of(out->memory, out->size, block, size);
 }
 
+/* The result is there already. */
+static struct tiling kept(const struct gloo_buffer *out)
+{
+	return (struct tiling){ .landing = { .start = out->memory, .size = out->size } };
+}
+
+static struct exchange exchange_of(const struct movement *movement)
+{
+	return (struct exchange){ movement->operation.group->company, movement->operation.tag };
+}
+
+static bool replay(struct movement *movement, const struct gloo_buffer *out)
+{
+	const struct answer *answer =
+		answer_replayed(movement->operation.op.kind, out->size, false);
+
+	if (answer) {
+		memcpy(out->memory, answer->data, out->size);
+		movement->operation.invented = INVENTED_REPLAYED;
+	}
+	return answer;
+}
+
+static void record(enum emu_op_kind kind, const struct gloo_context *context, int root,
+		   const struct gloo_buffer *out)
+{
+	if (root != context->rank && connected() && answer_is_recorded(kind, out->size, false))
+		answer_record(kind, out->memory, out->size);
+}
+
 INTERPOSE(void, broadcast, "_ZN4gloo9broadcastERNS_16BroadcastOptionsE", void *opaque)
 {
 	const struct gloo_broadcast *options = opaque;
@@ -60,12 +94,20 @@ INTERPOSE(void, broadcast, "_ZN4gloo9broadcastERNS_16BroadcastOptionsE", void *o
 		movement = movement_of(group, EMU_OP_BROADCAST, options->tag, options->root,
 				       out->size);
 		if (options->root != (int)group->rank) {
-			movement.result.landing =
-				(struct landing){ .start = out->memory, .size = out->size };
-			movement.operation.invented = INVENTED_KEPT;
+			movement.result = kept(out);
+			if (!company_fellow(group->company, options->root) &&
+			    !replay(&movement, out))
+				movement.operation.invented = INVENTED_KEPT;
 		}
+		if (group->company)
+			exchange_broadcast(exchange_of(&movement), options->root,
+					   options->in && options->root == (int)group->rank ?
+						   options->in->memory :
+						   out->memory,
+					   out->size);
 	}
 	run(&movement, ORIGINAL(broadcast), opaque);
+	record(EMU_OP_BROADCAST, options->context.get, options->root, options->out);
 }
 
 INTERPOSE(void, gather, "_ZN4gloo6gatherERNS_13GatherOptionsE", void *opaque)
@@ -82,10 +124,29 @@ INTERPOSE(void, gather, "_ZN4gloo6gatherERNS_13GatherOptionsE", void *opaque)
 				       in->size * group->ranks);
 		if (options->root == (int)group->rank) {
 			verify_buffer(group, options->out, "GatherOptions");
-			movement.result = copies_of(options->out, in->memory, in->size);
+			movement.result = group->company ?
+						  kept(options->out) :
+						  copies_of(options->out, in->memory, in->size);
 		}
+		if (company_fellow(group->company, options->root))
+			exchange_gather(
+				exchange_of(&movement), options->root, in->memory,
+				(struct blocks){ movement.result.landing.start, .size = in->size });
 	}
 	run(&movement, ORIGINAL(gather), opaque);
+}
+
+static void scatter_among_real(struct movement *movement, const struct gloo_scatter *options)
+{
+	const struct group *group = movement->operation.group;
+	const void *blocks[MAX_REAL_RANKS];
+
+	for (uint32_t i = 0; options->root == (int)group->rank && i < group->company->count; i++) {
+		torch_verify(VECTOR_SIZE(options->in) == group->ranks, "ScatterOptions");
+		blocks[i] = options->in.begin[group->company->fellows[i].place]->memory;
+	}
+	exchange_scatter(exchange_of(movement), options->root, blocks, options->out->memory,
+			 options->out->size);
 }
 
 INTERPOSE(void, scatter, "_ZN4gloo7scatterERNS_14ScatterOptionsE", void *opaque)
@@ -101,22 +162,33 @@ INTERPOSE(void, scatter, "_ZN4gloo7scatterERNS_14ScatterOptionsE", void *opaque)
 		verify_buffer(group, out, "ScatterOptions");
 		movement = movement_of(group, EMU_OP_SCATTER, options->tag, options->root,
 				       out->size * group->ranks);
-		if (options->root != (int)group->rank) {
+		movement.result = kept(out);
+		if (company_fellow(group->company, options->root)) {
+			scatter_among_real(&movement, options);
+		} else if (options->root != (int)group->rank && !replay(&movement, out)) {
 			movement.result = noise_tiling(out->memory, out->size, format);
 			movement.operation.invented = format ? INVENTED_NOISE : INVENTED_ZEROS;
 		}
 	}
 	run(&movement, ORIGINAL(scatter), opaque);
+	record(EMU_OP_SCATTER, options->context.get, options->root, options->out);
 }
 
 /* Gloo puts the real rank's own block in place before it receives any other. */
 static struct movement gathered(struct group *group, enum emu_op_kind kind, uint32_t tag,
-				const struct gloo_buffer *out)
+				const struct gloo_buffer *in, const struct gloo_buffer *out)
 {
-	size_t block = out->size / group->ranks;
 	struct movement movement = movement_of(group, kind, tag, 0, out->size);
+	const struct blocks blocks = { out->memory, .size = out->size / group->ranks };
+	const char *own = out->memory + group->rank * blocks.size;
 
-	movement.result = copies_of(out, out->memory + group->rank * block, block);
+	movement.result = group->company ? kept(out) : copies_of(out, own, blocks.size);
+	if (group->company && kind == EMU_OP_ALL_TO_ALL)
+		exchange_all_to_all(exchange_of(&movement),
+				    (struct blocks){ in->memory, .size = blocks.size }, blocks);
+	else if (group->company)
+		exchange_gather(exchange_of(&movement), group->ranks, in ? in->memory : own,
+				blocks);
 	return movement;
 }
 
@@ -131,7 +203,8 @@ INTERPOSE(void, all_gather, "_ZN4gloo9allgatherERNS_16AllgatherOptionsE", void *
 	/* Gloo throws if the sizes disagree, which is the job's to handle. */
 	if (group && options->out->size &&
 	    (!options->in || options->in->size * group->ranks == options->out->size))
-		movement = gathered(group, EMU_OP_ALL_GATHER, options->tag, options->out);
+		movement =
+			gathered(group, EMU_OP_ALL_GATHER, options->tag, options->in, options->out);
 	run(&movement, ORIGINAL(all_gather), opaque);
 }
 
@@ -152,7 +225,8 @@ INTERPOSE(void, all_gather_v, "_ZN4gloo10allgathervERNS_17AllgathervOptionsE", v
 					    "differ in size cannot be played");
 	}
 	if (group && options->out->size)
-		movement = gathered(group, EMU_OP_ALL_GATHER_V, options->tag, options->out);
+		movement = gathered(group, EMU_OP_ALL_GATHER_V, options->tag, options->in,
+				    options->out);
 	run(&movement, ORIGINAL(all_gather_v), opaque);
 }
 
@@ -167,7 +241,8 @@ INTERPOSE(void, all_to_all, "_ZN4gloo8alltoallERNS_15AlltoallOptionsE", void *op
 		verify_buffer(group, options->out, "AlltoallOptions");
 	}
 	if (group && options->in->size == options->out->size && !(options->in->size % group->ranks))
-		movement = gathered(group, EMU_OP_ALL_TO_ALL, options->tag, options->out);
+		movement =
+			gathered(group, EMU_OP_ALL_TO_ALL, options->tag, options->in, options->out);
 	run(&movement, ORIGINAL(all_to_all), opaque);
 }
 
@@ -180,6 +255,15 @@ static struct movement exchanged_unevenly(struct group *group,
 	struct movement movement = movement_of(group, EMU_OP_ALL_TO_ALL, options->tag, 0,
 					       in->size > out->size ? in->size : out->size);
 
+	if (group->company) {
+		movement.result = kept(out);
+		exchange_all_to_all(exchange_of(&movement),
+				    (struct blocks){ in->memory, 0, options->in_offsets.begin,
+						     options->in_lengths.begin },
+				    (struct blocks){ out->memory, 0, options->out_offsets.begin,
+						     options->out_lengths.begin });
+		return movement;
+	}
 	if (own)
 		movement.result =
 			copies_of(out, in->memory + options->in_offsets.begin[group->rank], own);
@@ -221,6 +305,9 @@ INTERPOSE(void, barrier, "_ZN4gloo7barrierERNS_14BarrierOptionsE", void *opaque)
 	if (group) {
 		verify_buffer(group, options->buffer, "BarrierOptions");
 		movement = movement_of(group, EMU_OP_BARRIER, options->tag, 0, 0);
+		if (group->company)
+			exchange_gather(exchange_of(&movement), group->ranks, "",
+					(struct blocks){ (char[1]){}, .size = 0 });
 	}
 	run(&movement, ORIGINAL(barrier), opaque);
 }

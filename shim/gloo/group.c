@@ -8,6 +8,7 @@
 #include "shim/members.h"
 #include "shim/memory.h"
 #include "shim/python.h"
+#include "shim/real/post.h"
 #include "shim/torch.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -66,6 +67,43 @@ struct issue group_find_issue(struct group *group, uint32_t tag)
 	return issue.tag == tag ? issue : (struct issue){ .tag = tag };
 }
 
+struct turns {
+	struct turns *next;
+	uint64_t key, taken;
+};
+
+uint64_t group_next_transfer(struct group *group, const struct fellow *fellow, bool sends,
+			     uint64_t tag)
+{
+	uint64_t ends = sends ? (uint64_t)group->rank << 32 | fellow->place :
+				(uint64_t)fellow->place << 32 | group->rank;
+	uint64_t key = post_key(post_key(~group->company->key, ends), tag);
+	struct turns *turns;
+
+	pthread_mutex_lock(&lock);
+	for (turns = group->turns; turns && turns->key != key;)
+		turns = turns->next;
+	if (!turns) {
+		turns = scratch_alloc(sizeof(*turns));
+		*turns = (struct turns){ group->turns, key, 0 };
+		group->turns = turns;
+	}
+	key = post_key(key, turns->taken++);
+	pthread_mutex_unlock(&lock);
+	return key;
+}
+
+/* Gloo itself learns the members only after it has connected. */
+static void find_company(struct group *group, struct place *place)
+{
+	uint64_t *members = members_of_job(place);
+
+	group->untouched = place->untouched = company_is_untouched(members, group->ranks);
+	if (!group->untouched)
+		group->company = company_make(members, group->ranks);
+	free(members);
+}
+
 static void open_group(const struct gloo_transport *transport)
 {
 	struct announcement opening = { .type = ANNOUNCE_GROUP };
@@ -83,8 +121,10 @@ static void open_group(const struct gloo_transport *transport)
 	pthread_mutex_unlock(&lock);
 	opening.group = group->number;
 	opening.place = (struct place){ .ranks = group->ranks, .rank = group->rank };
-	/* A default group of NCCL's is not connected until it is used. */
-	if (!group->number && group->ranks != cluster.world)
+	if (cluster.real_ranks > 1 && group->ranks > 1)
+		find_company(group, &opening.place);
+	else if (!group->number && group->ranks != cluster.world)
+		/* A default group of NCCL's is not connected until it is used. */
 		python_find_group(&opening.place, NULL);
 	announce_and_wait(&opening);
 }
@@ -108,6 +148,11 @@ static void close_group(const struct gloo_transport *transport)
 	emu_list_remove(&group->node);
 	pthread_mutex_unlock(&lock);
 	announce_and_wait(&(struct announcement){ .type = ANNOUNCE_CLOSE, .group = group->number });
+	for (struct turns *next; group->turns; group->turns = next) {
+		next = group->turns->next;
+		scratch_free(group->turns, sizeof(*next));
+	}
+	company_free(group->company);
 	scratch_free(group, sizeof(*group));
 }
 

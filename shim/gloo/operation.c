@@ -5,6 +5,7 @@
 #include "shim/gloo/backend.h"
 #include "shim/memory.h"
 #include "shim/torch.h"
+#include "shim/values/answer.h"
 #include "shim/wait.h"
 
 struct group *group_with_peers(const gloo_context_ptr *context)
@@ -12,7 +13,7 @@ struct group *group_with_peers(const gloo_context_ptr *context)
 	struct group *group = group_of(context->get);
 
 	thread_works();
-	return group && group->ranks > 1 ? group : NULL;
+	return group && group->ranks > 1 && !group->untouched ? group : NULL;
 }
 
 void verify_buffer(const struct group *group, const struct gloo_buffer *buffer, const char *options)
@@ -37,11 +38,24 @@ void operation_start(struct operation *operation)
 	start.id = operation->id;
 	start.op = operation->op;
 	start.tag = operation->tag;
+	start.floating = request.format;
 	start.since = request.paired ? 0 : group_find_issue(group, (uint32_t)operation->tag).time;
 	start.time = now_ns();
 	if (!start.since)
 		start.since = start.time;
 	announce(&start);
+}
+
+void operation_override(struct operation *operation, void *result, size_t size)
+{
+	const struct answer *answer = answer_overridden(operation->op.kind, operation->op.bytes);
+	struct tiling copies;
+
+	if (!answer)
+		return;
+	copies = tiling_of(result, size, answer->data, answer->size);
+	tiling_fill(&copies);
+	operation->invented = INVENTED_OVERRIDDEN;
 }
 
 void operation_end(struct operation *operation)
@@ -51,11 +65,13 @@ void operation_end(struct operation *operation)
 		.group = operation->group->number,
 		.id = operation->id,
 		.time = now_ns(),
+		.since = operation->awaited,
 		.cpu = cpu_ns(),
 		.invented = operation->invented,
 	};
 
 	operation->running = false;
+	last_invented[operation->op.kind] = operation->invented;
 	memory_report(end.time);
 	announce(&end);
 	wait_operation_ended();

@@ -11,6 +11,7 @@ struct operation {
 	struct emu_op op; /* its ranks and rank are taken from the group */
 	uint64_t tag;
 	enum invention invented;
+	int64_t awaited; /* since when, for a send or receive */
 	uint64_t id;
 	bool running;
 };
@@ -23,6 +24,10 @@ void verify_buffer(const struct group *group, const struct gloo_buffer *buffer,
 		   const char *options);
 
 void operation_start(struct operation *operation);
+
+/* Writes over the result, if the user has given one. */
+void operation_override(struct operation *operation, void *result, size_t size);
+
 void operation_end(struct operation *operation);
 /* Does nothing unless it is running. */
 void operation_abandon(const struct operation *operation);

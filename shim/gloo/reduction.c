@@ -8,7 +8,7 @@
 
 #include "shim/gloo/operation.h"
 #include "shim/torch.h"
-#include "shim/values/fold.h"
+#include "shim/real/exchange.h"
 #include "shim/values/landing.h"
 
 #define MAX_WIDTH 16
@@ -75,14 +75,20 @@ static void start_reduction(struct reduction *reduction, struct gloo_operator *o
 			    const struct gloo_buffer *buffer)
 {
 	const struct emu_op *op = &reduction->operation.op;
+	const struct group *group = reduction->operation.group;
 
-	operation_start(&reduction->operation);
 	reduction->in_options = operation;
 	reduction->original = *operation;
 	reduction->fold = (struct fold){ .apply = apply_original,
 					 .identity = operation->function,
 					 .width = op->width,
-					 .ranks = op->ranks };
+					 .ranks = group->ranks };
+	if (group->company) {
+		exchange_reduce((struct exchange){ group->company, reduction->operation.tag },
+				&reduction->fold, buffer->memory, op->bytes / op->width);
+		reduction->fold.ranks = 1;
+	}
+	operation_start(&reduction->operation);
 	fold_prepare(&reduction->fold, op->bytes / op->width);
 	reduction->left = buffer->size;
 	reduction->landing = (struct landing){ .start = buffer->memory,
@@ -107,6 +113,8 @@ static void end_reduction(struct reduction *reduction, bool has_result)
 	landing_close(&reduction->landing);
 	if (has_result)
 		fold_next(reduction, reduction->left);
+	operation_override(&reduction->operation, reduction->landing.start,
+			   has_result ? reduction->landing.size : 0);
 	operation_end(&reduction->operation);
 }
 

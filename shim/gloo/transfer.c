@@ -7,7 +7,9 @@
 #include "shim/gloo/backend.h"
 #include "shim/gloo/operation.h"
 #include "shim/memory.h"
+#include "shim/real/post.h"
 #include "shim/torch.h"
+#include "shim/values/answer.h"
 #include "shim/values/echo.h"
 #include "shim/wait.h"
 
@@ -22,6 +24,9 @@ struct transfer {
 	struct operation operation;
 	struct tiling result;
 	struct echo *echo;
+	const struct fellow *fellow; /* the other end, if that is real */
+	uint64_t letter;	     /* its key */
+	bool recorded;
 };
 
 typedef bool wait_fn(struct gloo_buffer *buffer, int *rank, int64_t timeout);
@@ -60,14 +65,17 @@ static struct group *group_of_request(const struct gloo_buffer *buffer)
 	return group;
 }
 
-/* NULL for part of a collective, and for a peer that Gloo will object to. */
+/* NULL for part of a collective, for one that is not played, and for a peer that Gloo will object
+ * to. */
 static struct transfer *start_transfer(enum emu_op_kind kind, const struct gloo_buffer *buffer,
 				       int peer, uint64_t tag)
 {
 	struct group *group = group_of_request(buffer);
 	struct transfer *transfer;
 
-	if (!group || (uint32_t)peer >= group->ranks || (uint32_t)peer == group->rank)
+	if (!group || (uint32_t)peer >= group->ranks || (uint32_t)peer == group->rank ||
+	    (group->untouched &&
+	     (kind != EMU_OP_RECV || !answer_is_recorded(kind, buffer->size, request.format))))
 		return NULL;
 	transfer = scratch_alloc(sizeof(*transfer));
 	*transfer = (struct transfer){
@@ -75,12 +83,19 @@ static struct transfer *start_transfer(enum emu_op_kind kind, const struct gloo_
 		.operation = { .group = group,
 			       .op = { .kind = kind, .root = peer, .bytes = buffer->size },
 			       .tag = tag },
+		.fellow = company_fellow(group->company, peer),
+		.recorded = group->untouched,
 	};
+	if (transfer->fellow)
+		transfer->letter =
+			group_next_transfer(group, transfer->fellow, kind == EMU_OP_SEND, tag);
 	pthread_mutex_lock(&lock);
 	if (!tsearch(transfer, &transfers, compare))
 		unsupported("the shim is out of memory");
 	nr_transfers++;
 	pthread_mutex_unlock(&lock);
+	if (transfer->recorded)
+		return NULL;
 	operation_start(&transfer->operation);
 	return transfer;
 }
@@ -105,7 +120,8 @@ static struct transfer *take_transfer(const struct gloo_buffer *buffer)
 static void end_transfer(struct transfer *transfer)
 {
 	tiling_close(&transfer->result);
-	operation_end(&transfer->operation);
+	if (!transfer->recorded)
+		operation_end(&transfer->operation);
 	echo_free(transfer->echo);
 	scratch_free(transfer, sizeof(*transfer));
 }
@@ -131,9 +147,26 @@ INTERPOSE(void, post_send, BUFFER "4sendEimmm", struct gloo_buffer *buffer, int 
 
 	ORIGINAL(post_send)(buffer, peer, tag, offset, length);
 	/* Copied once it is under way, so that the link's time covers the copy's. */
-	if (transfer)
+	if (transfer && transfer->fellow)
+		post_letter(transfer->fellow->rank, transfer->letter, buffer->memory, buffer->size);
+	else if (transfer)
 		echo_keep(transfer->operation.group->number, tag, &transfer->operation.op,
 			  buffer->memory);
+}
+
+static void choose_result(struct transfer *transfer)
+{
+	const struct gloo_buffer *buffer = transfer->buffer;
+	const struct answer *answer = answer_replayed(EMU_OP_RECV, buffer->size, request.format);
+
+	if (answer) {
+		transfer->result =
+			tiling_of(buffer->memory, buffer->size, answer->data, answer->size);
+		transfer->operation.invented = INVENTED_REPLAYED;
+	} else if (!find_echo(transfer)) {
+		transfer->result = noise_tiling(buffer->memory, buffer->size, request.format);
+		transfer->operation.invented = request.format ? INVENTED_NOISE : INVENTED_ZEROS;
+	}
 }
 
 INTERPOSE(void, post_recv, BUFFER "4recvEimmm", struct gloo_buffer *buffer, int peer, uint64_t tag,
@@ -141,11 +174,9 @@ INTERPOSE(void, post_recv, BUFFER "4recvEimmm", struct gloo_buffer *buffer, int 
 {
 	struct transfer *transfer = start_transfer(EMU_OP_RECV, buffer, peer, tag);
 
-	if (transfer && !find_echo(transfer)) {
-		transfer->result = noise_tiling(buffer->memory, buffer->size, request.format);
-		transfer->operation.invented = request.format ? INVENTED_NOISE : INVENTED_ZEROS;
-	}
-	if (transfer && buffer->size >= MIN_LANDING_BYTES)
+	if (transfer && !transfer->fellow)
+		choose_result(transfer);
+	if (transfer && !transfer->fellow && buffer->size >= MIN_LANDING_BYTES)
 		landing_open(&transfer->result.landing);
 	ORIGINAL(post_recv)(buffer, peer, tag, offset, length);
 }
@@ -157,7 +188,7 @@ INTERPOSE(void, post_recv_from_any, BUFFER "4recvESt6vectorIiSaIiEEmmm", struct 
 	struct group *group = group_of_request(buffer);
 	uint32_t turn;
 
-	if (!group || group->ranks == 1) {
+	if (!group || group->ranks == 1 || group->untouched) {
 		ORIGINAL(post_recv_from_any)(buffer, peers, tag, offset, length);
 		return;
 	}
@@ -165,14 +196,28 @@ INTERPOSE(void, post_recv_from_any, BUFFER "4recvESt6vectorIiSaIiEEmmm", struct 
 	post_recv(buffer, (int)((group->rank + 1 + turn) % group->ranks), tag, offset, length);
 }
 
+static void take_from_fellow(const struct transfer *transfer)
+{
+	struct letter *letter = post_take(transfer->fellow->rank, transfer->letter);
+
+	if (letter->size && transfer->buffer->size)
+		memcpy(transfer->buffer->memory, letter->data,
+		       emu_min(letter->size, transfer->buffer->size));
+	letter_free(letter);
+}
+
 /* The matching send may have been posted after the receive. */
 static void settle_result(struct transfer *transfer)
 {
 	bool landed = transfer->result.landing.open;
+	bool may_echo = !transfer->echo && transfer->operation.invented != INVENTED_REPLAYED;
 
 	tiling_close(&transfer->result);
-	if ((!transfer->echo && find_echo(transfer)) || !landed)
+	if (transfer->fellow)
+		take_from_fellow(transfer);
+	else if ((may_echo && find_echo(transfer)) || !landed)
 		tiling_fill(&transfer->result);
+	operation_override(&transfer->operation, transfer->buffer->memory, transfer->buffer->size);
 }
 
 static bool wait_for(wait_fn *original, struct gloo_buffer *buffer, int *rank, int64_t timeout)
@@ -183,7 +228,10 @@ static bool wait_for(wait_fn *original, struct gloo_buffer *buffer, int *rank, i
 
 	if (!transfer)
 		return done;
-	if (transfer->operation.op.kind == EMU_OP_RECV)
+	transfer->operation.awaited = since;
+	if (transfer->recorded)
+		answer_record(EMU_OP_RECV, buffer->memory, buffer->size);
+	else if (transfer->operation.op.kind == EMU_OP_RECV)
 		settle_result(transfer);
 	end_transfer(transfer);
 	wait_announce(since);

@@ -27,6 +27,7 @@ struct nccl_task {
 	uint64_t bytes;	 /* that its channels share out */
 	uint32_t algorithm, protocol;
 	uint32_t channels;
+	uint32_t floating;   /* a send or receive of such numbers */
 	uint32_t miscounted; /* NCCL will stamp this kernel and all later ones wrongly */
 };
 

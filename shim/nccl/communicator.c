@@ -6,6 +6,7 @@
 
 #include "shim/client.h"
 #include "shim/memory.h"
+#include "shim/values/answer.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct emu_list communicators = { &communicators, &communicators };
@@ -62,6 +63,7 @@ struct communicator *communicator_find(ncclComm_t comm)
 void communicator_invented(struct communicator *communicator, enum emu_op_kind kind,
 			   enum invention invention)
 {
+	last_invented[kind] = invention;
 	if (atomic_exchange(&communicator->invented[kind], invention) != invention)
 		announce(&(struct announcement){ .type = ANNOUNCE_INVENTION,
 						 .group = communicator->number,

@@ -111,6 +111,7 @@ static struct nccl_task paired_task(const struct event *event)
 		.kernel = told->group,
 		.bytes = bytes,
 		.algorithm = EMU_NCCL_P2P,
+		.floating = strstr(told->type, "loat") != NULL,
 		.channels = told->channels,
 	};
 }

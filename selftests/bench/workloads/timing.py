@@ -5,6 +5,7 @@ import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -22,6 +23,10 @@ def process_group() -> Iterator[None]:
     dist.destroy_process_group()
 
 
+def peak_kib() -> int:
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def time_loop(step: Callable[[], object], steps: int, warm_up: int) -> None:
     """Print one line of JSON about `steps` calls of `step`."""
     dist.barrier()
@@ -35,7 +40,9 @@ def time_loop(step: Callable[[], object], steps: int, warm_up: int) -> None:
         step()
         steps_ms.append((time.perf_counter() - start) * 1e3)
     cpu_s = time.process_time() - start_cpu
-    print(json.dumps({"rank": dist.get_rank(), "steps_ms": steps_ms, "cpu_s": cpu_s}), flush=True)
+    loop = {"rank": dist.get_rank(), "steps_ms": steps_ms, "cpu_s": cpu_s, "peak_kib": peak_kib()}
+    # In one write, since several ranks may share the output.
+    print(json.dumps(loop) + "\n", end="", flush=True)
 
 
 def time_training(model: nn.Module, loss: Callable[[], Tensor], steps: int) -> None:

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line of the subcommands that run a job. */
+#ifndef CLI_RUN_COMMAND_H
+#define CLI_RUN_COMMAND_H
+
+#include "cli/run/options.h"
+
+enum {
+	OPTION_STEPS = 0x300,
+	OPTION_DURATION,
+	OPTION_LAUNCHER,
+	OPTION_REPLAY,
+	OPTION_OVERRIDE,
+	OPTION_MEASURE_STAGES,
+};
+
+/* clang-format off */
+#define COMMAND_LONG_OPTIONS                                      \
+	LAUNCH_LONG_OPTIONS,                                      \
+	{ "steps", required_argument, NULL, OPTION_STEPS },       \
+	{ "duration", required_argument, NULL, OPTION_DURATION }, \
+	{ "launcher", no_argument, NULL, OPTION_LAUNCHER }
+
+#define ANSWER_LONG_OPTIONS                                       \
+	{ "replay", required_argument, NULL, OPTION_REPLAY },     \
+	{ "override", required_argument, NULL, OPTION_OVERRIDE }
+
+#define COMMAND_HELP                                                                        \
+	"  --steps N                end the job after N steps; 7 or more can be trusted\n"  \
+	"  --duration T             end the job after this long, such as 90s\n"             \
+	"  --launcher               COMMAND starts all real ranks, as torchrun would\n"
+
+#define ANSWER_HELP                                                                         \
+	"  --replay DIR             take the peers' small messages from \"trainemu record\"\n" \
+	"  --override OP:SIZE[:NTH]=TYPE:VALUE[,VALUE]...\n"                                \
+	"                           the result of such operations, as in all_reduce:4b=int32:1\n"
+/* clang-format on */
+
+struct command {
+	const char *help;
+	const struct option *options;
+	bool all_real;
+	/* Returns the exit status. */
+	int (*run)(struct launch *launch, const struct launch_request *request);
+};
+
+int command_main(int argc, char **argv, const struct command *command);
+
+#endif

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+/* The first stage has the embedding and the last the loss, so one stage cannot speak for all. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "cli/report/run.h"
+#include "cli/run/launch.h"
+#include "libemu/parallel.h"
+
+#define STEPS 7
+
+static void remove_run(char *folder)
+{
+	int fd = open(folder, O_PATH | O_CLOEXEC);
+
+	unlinkat(fd, "report.json", 0);
+	close(fd);
+	folder_discard(&(struct launch){ .folder = folder, .made_folder = true });
+}
+
+static int measure(struct launch launch, uint32_t rank, struct emu_record_stage *times)
+{
+	char folder[PATH_MAX];
+	struct run run = {};
+	int status;
+
+	snprintf(folder, sizeof(folder), "%s/trainemu-stage-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	if (!mkdtemp(folder)) {
+		say("cannot make %s: %m", folder);
+		return EXIT_TRAINEMU;
+	}
+	launch.orders.rank = rank;
+	launch.orders.steps = STEPS;
+	status = launch_run_apart(launch, folder) ?: report_load(&run, folder) ? EXIT_TRAINEMU : 0;
+	if (!status && !run.record.nr_stages) {
+		say("--measure-stages: rank %u showed no whole step of the pipeline that [parallel] describes",
+		    rank);
+		status = EXIT_USAGE;
+	}
+	*times = run.analysis.stage;
+	report_free(&run);
+	if (!status)
+		remove_run(folder);
+	return status;
+}
+
+static int measure_into(struct launch *launch, uint32_t rank, bool for_all)
+{
+	char section[32] = "parallel", text[EMU_UNIT_MAX];
+	struct emu_record_stage times;
+	int status = measure(*launch, rank, &times);
+
+	if (!for_all)
+		snprintf(section, sizeof(section), "peer %u", rank);
+	if (!status && (emu_config_set(&launch->config, section, "forward",
+				       emu_format_time(times.forward, text), NULL, stderr) ||
+			emu_config_set(&launch->config, section, "backward",
+				       emu_format_time(times.backward, text), NULL, stderr)))
+		status = EXIT_TRAINEMU;
+	return status;
+}
+
+int stages_measure(struct launch *launch)
+{
+	struct emu_axis axis =
+		emu_parallel_axis(&launch->config, launch->orders.rank, EMU_AXIS_PIPELINE);
+
+	if (axis.size == 1 || launch->orders.real_ranks > 1) {
+		say("--measure-stages needs parallel.pp above 1, and one real rank");
+		return EXIT_USAGE;
+	}
+	return measure_into(launch, axis.first, false) ?:
+		       (axis.size > 2 ? measure_into(launch, axis.first + axis.size / 2 * axis.stride, true) : 0) ?:
+		       measure_into(launch, axis.first + (axis.size - 1) * axis.stride, false);
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: MIT
+#include "libemu/pipeline/timeline.h"
+
+/* By whether that end sends. Each time is EMU_NEVER until it is known. */
+struct emu_pipeline_transfer {
+	int64_t posted[2], done[2];
+	struct emu_pipeline_transfer *next; /* in its lane */
+};
+
+int emu_pipeline_init(struct emu_pipeline *pipeline, const struct emu_pipeline_shape *shape,
+		      uint32_t real)
+{
+	*pipeline = (struct emu_pipeline){
+		.shape = *shape,
+		.real = real,
+		.programs = emu_programs_make(shape),
+		.stages = calloc(shape->stages, sizeof(*pipeline->stages)),
+		.transfers = calloc(emu_pipeline_transfers(shape), sizeof(*pipeline->transfers)),
+	};
+	if (!pipeline->programs || !pipeline->stages || !pipeline->transfers)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < shape->stages; i++)
+		pipeline->stages[i].lanes[0].busy = pipeline->stages[i].lanes[1].busy =
+			EMU_LONG_AGO;
+	return 0;
+}
+
+void emu_pipeline_free(struct emu_pipeline *pipeline)
+{
+	emu_programs_free(pipeline->programs, &pipeline->shape);
+	free(pipeline->stages);
+	free(pipeline->transfers);
+}
+
+/* The one of its two ends that has the hop and the lanes. */
+static struct emu_pipeline_stage *owner_of(struct emu_pipeline *pipeline, uint32_t stage,
+					   const struct emu_instruction *transfer)
+{
+	return &pipeline->stages[transfer->sends != transfer->backward ?
+					 stage :
+					 emu_pipeline_peer(&pipeline->shape, stage, transfer)];
+}
+
+static void enter_post(struct emu_pipeline *pipeline, uint32_t stage,
+		       const struct emu_instruction *post, int64_t time)
+{
+	struct emu_pipeline_transfer *transfer = &pipeline->transfers[post->number];
+	struct emu_pipeline_lane *lane = &owner_of(pipeline, stage, post)->lanes[post->backward];
+
+	transfer->posted[post->sends] = time;
+	if (!post->sends)
+		return;
+	*(lane->first ? &lane->last->next : &lane->first) = transfer;
+	lane->last = transfer;
+}
+
+/* When the lane's first transfer may go, as far as its receiver has a say. */
+static int64_t invited(const struct emu_pipeline_hop *hop, const struct emu_pipeline_lane *lane)
+{
+	return !lane->first ? EMU_NEVER : lane->first->posted[hop->eager];
+}
+
+/* Times the transfer that is invited first, in either direction. False if there is none yet. */
+static bool time_next(struct emu_pipeline_stage *owner)
+{
+	const struct emu_pipeline_hop *hop = &owner->hop;
+	bool backward = invited(hop, &owner->lanes[true]) < invited(hop, &owner->lanes[false]);
+	struct emu_pipeline_lane *lane = &owner->lanes[backward], *other = &owner->lanes[!backward];
+	struct emu_pipeline_transfer *transfer = lane->first;
+	int64_t start = invited(hop, lane);
+
+	if (start == EMU_NEVER)
+		return false;
+	/* The grant shares a socket with what the receiver itself has begun to send. */
+	if (hop->granted)
+		start = (other->began <= start ? emu_max(start, other->busy) : start) +
+			hop->latency_ns;
+	lane->began = start = emu_max(start, transfer->posted[true]);
+	lane->busy = emu_max(lane->busy, start - hop->burst_ns) + hop->wire_ns;
+	lane->first = transfer->next;
+	transfer->done[true] = start + hop->blocks_ns;
+	transfer->done[false] = emu_max(lane->busy, start) + hop->latency_ns;
+	return true;
+}
+
+/* Transfers are timed as late as can be, since posts are not entered in the order of their times.
+ */
+static int64_t await(struct emu_pipeline *pipeline, uint32_t stage,
+		     const struct emu_instruction *instruction)
+{
+	const int64_t *done = &pipeline->transfers[instruction->number].done[instruction->sends];
+
+	while (*done == EMU_NEVER && time_next(owner_of(pipeline, stage, instruction)))
+		continue;
+	return *done;
+}
+
+/* False if the stage has to wait for another. */
+static bool carry_out(struct emu_pipeline *pipeline, uint32_t number,
+		      const struct emu_instruction *instruction)
+{
+	struct emu_pipeline_stage *stage = &pipeline->stages[number];
+	enum emu_verb verb = instruction->verb;
+	int64_t done;
+
+	if (verb == EMU_POST) {
+		enter_post(pipeline, number, instruction, stage->clock);
+	} else if (verb == EMU_AWAIT) {
+		done = await(pipeline, number, instruction);
+		if (done == EMU_NEVER)
+			return false;
+		stage->clock = emu_max(stage->clock, done);
+	} else {
+		stage->clock += stage->tables[verb] ? stage->tables[verb][instruction->number] :
+						      stage->pass_ns[verb];
+	}
+	return true;
+}
+
+static void run(struct emu_pipeline *pipeline)
+{
+	for (bool moved = true; moved;) {
+		moved = false;
+		for (uint32_t number = 0; number < pipeline->shape.stages; number++) {
+			const struct emu_instruction *program =
+				pipeline->programs[number].instructions;
+			uint32_t *next = &pipeline->stages[number].next;
+
+			for (; number != pipeline->real &&
+			       !emu_pipeline_stage_done(pipeline, number) &&
+			       carry_out(pipeline, number, &program[*next]);
+			     ++*next)
+				moved = true;
+		}
+	}
+}
+
+void emu_pipeline_begin(struct emu_pipeline *pipeline)
+{
+	for (uint32_t i = 0; i < emu_pipeline_transfers(&pipeline->shape); i++)
+		pipeline->transfers[i] = (struct emu_pipeline_transfer){ { EMU_NEVER, EMU_NEVER },
+									 { EMU_NEVER, EMU_NEVER },
+									 NULL };
+	for (uint32_t i = 0; i < pipeline->shape.stages; i++) {
+		struct emu_pipeline_stage *stage = &pipeline->stages[i];
+
+		stage->next = 0;
+		stage->lanes[0].first = stage->lanes[1].first = NULL;
+	}
+	run(pipeline);
+}
+
+void emu_pipeline_post(struct emu_pipeline *pipeline, const struct emu_instruction *post,
+		       int64_t time)
+{
+	enter_post(pipeline, pipeline->real, post, time);
+	run(pipeline);
+}
+
+int64_t emu_pipeline_peer_posts(const struct emu_pipeline *pipeline,
+				const struct emu_instruction *post)
+{
+	return pipeline->transfers[post->number].posted[!post->sends];
+}

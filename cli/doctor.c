@@ -52,7 +52,7 @@ static const char trial[] =
 	"    dist.all_reduce(x)\n"
 	"    times.append(time.perf_counter() - start)\n"
 	"rate = 1.5 * 8 * x.nbytes / sorted(times)[2] / 1e9\n"
-	"print(f'ok       this host moves up to {rate:.1f}gbit; emulate links well below that')\n"
+	"print(f'ok       with Gloo, this host moves up to {rate:.1f}gbit; emulate links well below that')\n"
 	"dist.destroy_process_group()\n"
 	"if dist.is_nccl_available():\n"
 	"    version = torch.cuda.nccl.version()[:3]\n"

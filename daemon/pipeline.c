@@ -220,7 +220,7 @@ struct emu_ticket pipeline_post(struct pipeline *pipeline, const struct posting 
 	return ticket;
 }
 
-int64_t pipeline_peer_posts(const struct pipeline *pipeline, struct emu_ticket ticket)
+int64_t pipeline_peer_posts(struct pipeline *pipeline, struct emu_ticket ticket)
 {
 	if (!ticket.step || !is_playing(pipeline))
 		return 0;

@@ -25,7 +25,7 @@ void pipeline_reset(struct pipeline *pipeline);
 struct emu_ticket pipeline_post(struct pipeline *pipeline, const struct posting *posting);
 
 /* When the peer posts its half: 0 for with the real rank, and EMU_NEVER if it is not known yet. */
-int64_t pipeline_peer_posts(const struct pipeline *pipeline, struct emu_ticket ticket);
+int64_t pipeline_peer_posts(struct pipeline *pipeline, struct emu_ticket ticket);
 
 /* @since is 0 if it is not known when the wait began. */
 void pipeline_awaited(struct pipeline *pipeline, struct emu_ticket ticket, int64_t since,

@@ -64,7 +64,7 @@ $(UNIT_SOURCES:%.c=$(O)/%): $(O)/%: $(O)/obj/%.o $(UNIT_SUPPORT:%.c=$(O)/obj/%.o
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS)
 
-.PHONY: host-programs test test-host test-unit test-quick test-torch-versions
+.PHONY: host-programs test test-host test-unit test-quick test-frameworks test-torch-versions
 test-unit: kselftest
 	@$(if $(UNIT_TESTS),$(MAKE) $(SANITIZED_FLAGS) $(UNIT_TESTS))
 	@$(RUN_TESTS) sh $(UNIT_TESTS)
@@ -101,6 +101,11 @@ LONGEST_RUNS = $(firstword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
 test: host-programs $(if $(GUEST_TESTS),guest-programs)
 	@$(MAKE) $(call side-by-side,$(LONGEST_RUNS) \
 		$(filter-out $(LONGEST_RUNS),$(GUEST_RUNS) $(HOST_RUNS)))
+
+test-frameworks: kselftest
+	@$(MAKE) $(SANITIZED_FLAGS) all
+	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-frameworks scripts/requirements/frameworks.txt
+	@$(RUN_TESTS) $(TOOLS)/venv-frameworks/bin/python selftests/frameworks/frameworks_test.py
 
 test-torch-versions: test-host
 	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-oldest scripts/requirements/torch-oldest.txt

@@ -27,7 +27,7 @@ uint64_t *members_of_job(struct place *place)
 	members = place->ranks == cluster.world ? calloc(place->ranks, sizeof(*members)) : NULL;
 	if (!members)
 		refuse("the job makes a group of %u ranks, where the world has %u, and does not tell who is "
-		       "in it. With several real ranks, groups must be PyTorch's",
+		       "in it. With several real ranks, groups must be PyTorch's, and NCCL needs init_process_group(device_id=...)",
 		       place->ranks, cluster.world);
 	for (uint32_t i = 0; i < place->ranks; i++)
 		members[i] = i;

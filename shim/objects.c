@@ -47,6 +47,23 @@
 	"    return plain_load(*args, **kwargs)\n"                                                       \
 	"c10d.broadcast, c10d._tensor_to_object = broadcast, load\n"
 
+/* Every rank has the whole of a tensor that is being sharded. Noise for weights would overflow. */
+#define SHARD_HOOK                                                                            \
+	"import sys\n"                                                                        \
+	"from torch.distributed import distributed_c10d as c10d\n"                            \
+	"real, plain = range(%u, %u), c10d.scatter\n"                                         \
+	"def scatter(tensor, *args, **kwargs):\n"                                             \
+	"    work, caller = plain(tensor, *args, **kwargs), sys._getframe(1)\n"               \
+	"    group, root = kwargs.get('group'), kwargs.get('group_src')\n"                    \
+	"    if caller.f_code.co_name == 'mesh_scatter' and root is not None and not work:\n" \
+	"        own = caller.f_locals.get('scatter_list')\n"                                 \
+	"        if own and c10d.get_global_rank(group, root) not in real:\n"                 \
+	"            tensor.detach().copy_(own[group.rank()].detach())\n"                     \
+	"    return work\n"                                                                   \
+	"for name in c10d.__name__, 'torch.distributed.tensor._collective_utils':\n"          \
+	"    if getattr(sys.modules.get(name), 'scatter', None) is plain:\n"                  \
+	"        sys.modules[name].scatter = scatter\n"
+
 /* PyTorch's own, and Megatron's. */
 #define CHECKPOINT_HOOK                                                                \
 	"import ctypes, sys\n"                                                         \
@@ -89,6 +106,10 @@ bool objects_hook(void)
 	char source[sizeof(HOOKS) + 100];
 
 	snprintf(source, sizeof(source), APART(HOOKS), check_object);
+	if (!python_run(source))
+		return false;
+	snprintf(source, sizeof(source), APART(SHARD_HOOK), cluster.first_real,
+		 cluster.first_real + cluster.real_ranks);
 	if (!python_run(source))
 		return false;
 	snprintf(source, sizeof(source), APART(CHECKPOINT_HOOK), checkpoint_failed);

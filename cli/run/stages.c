@@ -31,7 +31,10 @@ static int measure(struct launch launch, uint32_t rank, struct emu_record_stage 
 		return EXIT_TRAINEMU;
 	}
 	launch.orders.rank = rank;
+	launch.orders.real_ranks = 1;
 	launch.orders.steps = STEPS;
+	if (launch.starter)
+		launch.starter = STARTER_SHRUNK_LAUNCHER;
 	status = launch_run_apart(launch, folder) ?: report_load(&run, folder) ? EXIT_TRAINEMU : 0;
 	if (!status && !run.record.nr_stages) {
 		say("--measure-stages: rank %u showed no whole step of the pipeline that [parallel] describes",
@@ -45,14 +48,16 @@ static int measure(struct launch launch, uint32_t rank, struct emu_record_stage 
 	return status;
 }
 
-static int measure_into(struct launch *launch, uint32_t rank, bool for_all)
+/* The first and the last stage are each a run of ranks. A middle one speaks for all the rest. */
+static int measure_stage(struct launch *launch, const struct emu_axis *axis, uint32_t stage)
 {
+	uint32_t rank = axis->first + stage * axis->stride, first = rank - rank % axis->stride;
 	char section[32] = "parallel", text[EMU_UNIT_MAX];
 	struct emu_record_stage times;
 	int status = measure(*launch, rank, &times);
 
-	if (!for_all)
-		snprintf(section, sizeof(section), "peer %u", rank);
+	if (!stage || stage == axis->size - 1)
+		snprintf(section, sizeof(section), "peer %u-%u", first, first + axis->stride - 1);
 	if (!status && (emu_config_set(&launch->config, section, "forward",
 				       emu_format_time(times.forward, text), NULL, stderr) ||
 			emu_config_set(&launch->config, section, "backward",
@@ -65,12 +70,15 @@ int stages_measure(struct launch *launch)
 {
 	struct emu_axis axis =
 		emu_parallel_axis(&launch->config, launch->orders.rank, EMU_AXIS_PIPELINE);
+	uint32_t span = axis.size * axis.stride;
+	int status;
 
-	if (axis.size == 1 || launch->orders.real_ranks > 1) {
-		say("--measure-stages needs parallel.pp above 1, and one real rank");
+	if (axis.size == 1 || launch->orders.rank % span + launch->orders.real_ranks > span) {
+		say("--measure-stages needs parallel.pp above 1, and real ranks that differ in no axis beyond it");
 		return EXIT_USAGE;
 	}
-	return measure_into(launch, axis.first, false) ?:
-		       (axis.size > 2 ? measure_into(launch, axis.first + axis.size / 2 * axis.stride, true) : 0) ?:
-		       measure_into(launch, axis.first + (axis.size - 1) * axis.stride, false);
+	status = measure_stage(launch, &axis, 0);
+	if (!status && axis.size > 2)
+		status = measure_stage(launch, &axis, axis.size / 2);
+	return status ?: measure_stage(launch, &axis, axis.size - 1);
 }

@@ -92,7 +92,7 @@ static void enter(struct kernel *kernel)
 /* NULL, with kernel->posted set, if it has no receive whose time is still unknown. */
 static const struct emu_op *unanswered(struct kernel *kernel)
 {
-	const struct pipeline *pipeline = kernel->communicator->base.seat->pipeline;
+	struct pipeline *pipeline = kernel->communicator->base.seat->pipeline;
 
 	kernel->posted = 0;
 	for (const struct task *task = kernel->tasks; task < kernel->tasks + kernel->nr_tasks;

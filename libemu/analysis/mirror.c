@@ -147,7 +147,7 @@ static int judge_failure(const struct emu_record *record, struct emu_notes *warn
 		return 0;
 	return emu_notes_add(
 		warnings, false,
-		"if a mirrored or invented result made the job fail, --override can replace it. "
+		"if a mirrored or invented result made the job fail, --override can replace it, and --replay one that a peer sends. "
 		"The last small ones, latest first:%s",
 		names);
 }

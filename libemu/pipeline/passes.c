@@ -33,7 +33,8 @@ static struct stretch stretch_at(const struct emu_program *program, const struct
 		if (verb < EMU_PASSES) {
 			stretch.counts[verb]++;
 			computed = true;
-		} else if (verb == EMU_POST && computed) {
+		} else if (verb == EMU_POST && computed &&
+			   (program->instructions[stretch.end].sends || !program->roving)) {
 			stretch.length = emu_max(sight->time - start, 0);
 			break;
 		} else if (verb == EMU_AWAIT && sight->since) {

@@ -113,7 +113,7 @@ int emu_player_post(struct emu_player *player, bool sends, uint32_t stage, int64
 	return 0;
 }
 
-int64_t emu_player_peer_posts(const struct emu_player *player, struct emu_ticket ticket)
+int64_t emu_player_peer_posts(struct emu_player *player, struct emu_ticket ticket)
 {
 	if (ticket.step != player->steps)
 		return EMU_LONG_AGO;

@@ -51,7 +51,7 @@ int emu_player_post(struct emu_player *player, bool sends, uint32_t stage, int64
 		    struct emu_ticket *ticket);
 
 /* When the peer posts its half, or EMU_NEVER if the real stage has more to do first. */
-int64_t emu_player_peer_posts(const struct emu_player *player, struct emu_ticket ticket);
+int64_t emu_player_peer_posts(struct emu_player *player, struct emu_ticket ticket);
 
 /* The real stage waited for it from @since, which is 0 if that is not known, until @time. */
 void emu_player_awaited(struct emu_player *player, struct emu_ticket ticket, int64_t since,

@@ -250,6 +250,7 @@ struct emu_program *emu_programs_make(const struct emu_pipeline_shape *shape)
 
 	for (uint32_t stage = 0; stage < shape->stages && !failed; stage++) {
 		writers[shape->schedule](&author, stage);
+		author.programs[stage].roving = shape->schedule == EMU_PIPELINE_INTERLEAVED;
 		failed = author.programs[stage].failed;
 	}
 	if (!failed)

@@ -35,6 +35,7 @@ struct emu_instruction {
 struct emu_program {
 	struct emu_instruction *instructions;
 	uint32_t count;
+	bool roving; /* frameworks differ in where they post its receives */
 	bool failed; /* to grow */
 };
 

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "libemu/pipeline/timeline.h"
 
+/* Modelled stages often post at the same instant, so that their grants cross. Real ones miss by
+ * this. */
+#define UNSTEADY_NS 500000
+
 /* By whether that end sends. Each time is EMU_NEVER until it is known. */
 struct emu_pipeline_transfer {
 	int64_t posted[2], done[2];
@@ -67,15 +71,15 @@ static bool time_next(struct emu_pipeline_stage *owner)
 	bool backward = invited(hop, &owner->lanes[true]) < invited(hop, &owner->lanes[false]);
 	struct emu_pipeline_lane *lane = &owner->lanes[backward], *other = &owner->lanes[!backward];
 	struct emu_pipeline_transfer *transfer = lane->first;
-	int64_t start = invited(hop, lane);
+	int64_t start = invited(hop, lane), grant_ns = hop->granted ? hop->latency_ns : 0;
 
 	if (start == EMU_NEVER)
 		return false;
 	/* The grant shares a socket with what the receiver itself has begun to send. */
-	if (hop->granted)
-		start = (other->began <= start ? emu_max(start, other->busy) : start) +
-			hop->latency_ns;
-	lane->began = start = emu_max(start, transfer->posted[true]);
+	if (hop->granted && other->began <= start)
+		start = emu_max(start, other->busy);
+	lane->began = emu_max(start + emu_max(grant_ns - UNSTEADY_NS, 0), transfer->posted[true]);
+	start = emu_max(start + grant_ns, transfer->posted[true]);
 	lane->busy = emu_max(lane->busy, start - hop->burst_ns) + hop->wire_ns;
 	lane->first = transfer->next;
 	transfer->done[true] = start + hop->blocks_ns;
@@ -157,8 +161,13 @@ void emu_pipeline_post(struct emu_pipeline *pipeline, const struct emu_instructi
 	run(pipeline);
 }
 
-int64_t emu_pipeline_peer_posts(const struct emu_pipeline *pipeline,
-				const struct emu_instruction *post)
+int64_t emu_pipeline_peer_posts(struct emu_pipeline *pipeline, const struct emu_instruction *post)
 {
-	return pipeline->transfers[post->number].posted[!post->sends];
+	const struct emu_pipeline_hop *hop = &owner_of(pipeline, pipeline->real, post)->hop;
+	const struct emu_pipeline_transfer *transfer = &pipeline->transfers[post->number];
+
+	/* The real stage's own payload may not be there yet to hold its grant up. */
+	if (hop->granted && !post->sends && await(pipeline, pipeline->real, post) != EMU_NEVER)
+		return transfer->done[true] - hop->blocks_ns;
+	return transfer->posted[!post->sends];
 }

@@ -58,8 +58,7 @@ void emu_pipeline_post(struct emu_pipeline *pipeline, const struct emu_instructi
 		       int64_t time);
 
 /* When the other end posts its half; EMU_NEVER while that depends on what the real stage does. */
-int64_t emu_pipeline_peer_posts(const struct emu_pipeline *pipeline,
-				const struct emu_instruction *post);
+int64_t emu_pipeline_peer_posts(struct emu_pipeline *pipeline, const struct emu_instruction *post);
 
 static inline bool emu_pipeline_stage_done(const struct emu_pipeline *pipeline, uint32_t stage)
 {

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cases
 import emulated
+import hybrid
 import namespace
 import nccl
 import real
@@ -70,13 +71,20 @@ def note_emulated(group: list[Result], run: emulated.EmulatedRun) -> None:
             progress(f"  trainemu: {warning}")
 
 
+def measure_hybrid(group: list[Result], layout: hybrid.Layout, keep: Path | None) -> None:
+    stages = ["--measure-stages"] if layout.pp > 1 else []
+    for result in group:
+        case = result.case
+        options = [*emulated.options(case.cluster), *layout.options(), *stages]
+        run = emulated.run(options, command(group), keep, case.rank, case.real_ranks)
+        note_emulated([result], run)
+        stages = hybrid.stage_times(run.report)
+
+
 def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:
     case = group[0].case
     if case.layout:
-        for result in group:
-            options = emulated.options(case.cluster) + case.layout.options()
-            ranks_of_case = result.case.rank, result.case.real_ranks
-            note_emulated([result], emulated.run(options, command(group), keep, *ranks_of_case))
+        measure_hybrid(group, case.layout, keep)
         return
 
     def cases_of(rank: int) -> list[Result]:

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 import tempfile
-from typing import Self
+from typing import Any
 
 from common import BUILD, BenchError, workload
 from emulated import timed
@@ -24,7 +24,7 @@ class Layout:
     schedule: str = "1f1b"
 
     @classmethod
-    def parse(cls, words: list[str], world: int) -> Self:
+    def parse(cls, words: list[str], world: int) -> "Layout":
         degrees, schedule = {"pp": 1, "dp": 1, "tp": 1}, cls.schedule
         for word in words:
             if word[:2] in degrees and word[2:].isdecimal():
@@ -54,11 +54,20 @@ class Layout:
         return [f"--set=parallel.{key}={getattr(self, key)}" for key in keys]
 
     def options(self) -> list[str]:
-        """The stages' times are left for trainemu to measure."""
         if self.pp == 1:
             return self.settings()
         small = Layout(min(self.pp, RECORDED_STAGES), schedule=self.schedule)
         return [*self.settings(), "--replay", recording(small).name]
+
+
+def stage_times(report: dict[str, Any]) -> list[str]:
+    """Return options that repeat what --measure-stages found in that run."""
+    return [
+        f"--set={section.replace(' ', '.')}.{key}={keys[key]}"
+        for section, keys in report["config"].items()
+        for key in ("forward", "backward")
+        if key in keys
+    ]
 
 
 @functools.cache

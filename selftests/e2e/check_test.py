@@ -40,7 +40,14 @@ def test_defaults():
             "mode": "auto",
             "thinning": "auto",
         },
-        "parallel": {"tp": "1", "pp": "1", "schedule": "1f1b", "micro_batches": "1"},
+        "node": {"rate": "3600gbit", "latency": "1us"},
+        "parallel": {
+            **dict.fromkeys(["tp", "cp", "ep", "pp", "micro_batches", "tensors"], "1"),
+            **dict.fromkeys(["forward", "backward"], "auto"),
+            "order": "tp-cp-ep-dp-pp",
+            "schedule": "1f1b",
+            "chunks": "2",
+        },
     }
 
 

@@ -32,9 +32,9 @@ def test_all_errors_come_at_once_and_nothing_runs():
 
 def test_what_cannot_be_emulated_is_named():
     for options, cause in {
-        "--rank 0-3": "only one rank",
+        "--rank 2-4": "outside ranks 0 to 3",
         "--engine user --set link.loss=1%": "need the kernel engine",
-        "--set cluster.ranks_per_node=2": "ranks_per_node",
+        "--set cluster.ranks_per_node=3": "ranks_per_node",
     }.items():
         assert cause in run(["true"], *options.split(), status=2).stderr
     assert "no command" in run([], status=2).stderr

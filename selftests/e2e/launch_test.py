@@ -97,8 +97,8 @@ def test_another_world_is_refused():
     refused(spawning(1, 1), "default group has size 1, but the world has 16")
 
 
-def test_several_workers_are_refused():
-    refused(torchrun("--nproc-per-node 2"), "--nproc-per-node 1")
+def test_more_workers_than_real_ranks_are_refused():
+    refused(["sh", "-c", " ".join(torchrun("--nproc-per-node 2"))], "--rank")
 
 
 def test_a_file_store_is_refused():

@@ -42,6 +42,7 @@ typedef struct {
 
 /* Addresses on the device are pointers here, since NCCL takes them so. */
 #define DRIVER_FUNCTIONS(X)                                                                        \
+	X(cuCtxGetCurrent, CUcontext *context)                                                     \
 	X(cuCtxGetDevice, int *device)                                                             \
 	X(cuCtxPopCurrent_v2, CUcontext *context)                                                  \
 	X(cuCtxPushCurrent_v2, CUcontext context)                                                  \
@@ -68,6 +69,7 @@ typedef struct {
 	X(cuMemHostAlloc, char **address, size_t size, unsigned int flags)                         \
 	X(cuMemMap, char *address, size_t size, size_t offset, uint64_t handle, uint64_t flags)    \
 	X(cuMemSetAccess, char *address, size_t size, const CUmemAccessDesc *access, size_t count) \
+	X(cuMemcpyDtoHAsync_v2, void *to, const void *from, size_t size, CUstream stream)          \
 	X(cuModuleGetFunction, CUfunction *function, CUmodule module, const char *name)            \
 	X(cuModuleLoadData, CUmodule *module, const void *image)                                   \
 	X(cuStreamGetCtx, CUstream stream, CUcontext *context)                                     \

@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+#define NCCL_SPLIT_NOCOLOR (-1)
+
 typedef struct ncclComm *ncclComm_t;
 typedef struct CUstream_st *cudaStream_t;
 

@@ -3,7 +3,9 @@
 
 #include "shim/cuda/bracket.h"
 #include "shim/memory.h"
+#include "shim/nccl/answer.h"
 #include "shim/nccl/library.h"
+#include "shim/nccl/shadow.h"
 #include "shim/nccl/transfer.h"
 
 #define FIRST_CAPACITY 16
@@ -14,13 +16,23 @@ static _Thread_local struct {
 	size_t count, capacity;
 } batch;
 
-static ncclResult_t run(struct task *tasks, size_t count)
+static ncclResult_t fill_all(const struct task *tasks, size_t count, enum task_role role)
 {
 	for (const struct task *task = tasks; task < tasks + count; task++)
-		if (task->role == TASK_FILL &&
-		    gpu_fill(task->call.gpu, task->call.stream, task->fill))
+		if (task->role == role && gpu_fill(task->call.gpu, task->call.stream, task->fill))
 			return ncclUnhandledCudaError;
-	return transfers_settle(tasks, count) ? ncclUnhandledCudaError : ncclSuccess;
+	return ncclSuccess;
+}
+
+static ncclResult_t run(struct task *tasks, size_t count)
+{
+	ncclResult_t result =
+		shadow_run(tasks, count, TASK_SHARE) ?: fill_all(tasks, count, TASK_FILL);
+
+	if (result || transfers_settle(tasks, count))
+		return result ?: ncclUnhandledCudaError;
+	result = shadow_run(tasks, count, TASK_AGREE);
+	return result ?: fill_all(tasks, count, TASK_OVERRIDE);
 }
 
 static void free_tasks(void)
@@ -59,8 +71,10 @@ static ncclResult_t leave_group(bool runs)
 {
 	ncclResult_t result;
 
-	if (!batch.depth || --batch.depth || !batch.count)
+	if (batch.depth != 1 || !batch.count) {
+		batch.depth -= batch.depth > 0;
 		return ncclSuccess;
+	}
 	result = runs ? run(batch.tasks, batch.count) : ncclSuccess;
 	free_tasks();
 	batch = (__typeof__(batch)){};
@@ -79,7 +93,7 @@ INTERPOSE_NCCL(ncclGroupEnd, void)
 	ncclResult_t ours = leave_group(true);
 	ncclResult_t theirs = ORIGINAL_NCCL(ncclGroupEnd)();
 
-	return ours ?: theirs;
+	return batch.depth ? ours ?: theirs : recording_take(ours ?: theirs);
 }
 
 /* NCCL only estimates the group's time, and runs none of it. */

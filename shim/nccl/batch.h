@@ -9,16 +9,19 @@
 #include "shim/nccl/call.h"
 
 enum task_role {
+	TASK_SHARE, /* on the shadow, before all else */
 	TASK_FILL,
 	TASK_SEND,
 	TASK_RECEIVE,
 	TASK_BROADCAST,
+	TASK_AGREE, /* on the shadow, so that all take one rank's word for a peer's broadcast */
+	TASK_OVERRIDE,
 };
 
 struct task {
 	enum task_role role;
 	struct call call;
-	struct fill fill; /* of a TASK_FILL */
+	struct fill fill; /* of a TASK_FILL or TASK_OVERRIDE */
 	bool matched;	  /* a receive of the batch has taken this send */
 };
 

@@ -21,7 +21,12 @@ unsigned int type_width(ncclDataType_t type)
 	return type < ncclNumTypes ? types[type].width : 0;
 }
 
-static struct gpu *gpu_of_call(const struct call *call)
+bool type_is_floating(ncclDataType_t type)
+{
+	return type < ncclNumTypes && types[type].format;
+}
+
+struct gpu *call_gpu(const struct call *call)
 {
 	static struct original original = { "ncclCommCuDevice", NULL };
 	ncclResult_t (*device_of)(ncclComm_t comm, int *ordinal);
@@ -43,22 +48,25 @@ bool call_prepare(struct call *call)
 	    __builtin_mul_overflow(call->bytes, communicator->ranks, &all) || !call->bytes)
 		return false;
 	call->communicator = communicator;
-	call->gpu = gpu_of_call(call);
+	call->gpu = call_gpu(call);
 	bracket_set_gpu(call->gpu);
 	return true;
 }
 
 struct fill call_fill(const struct call *call, enum fill_kind kind, size_t size)
 {
+	const struct shared source =
+		call->shared.ranks ? call->shared : (struct shared){ call->in, call->bytes, 1 };
+
 	return (struct fill){
 		.to = call->out,
 		.size = size,
-		.from = kind == FILL_NOISE ? NULL : call->in,
-		.period = kind == FILL_NOISE ? 0 : call->bytes,
+		.from = kind == FILL_NOISE ? NULL : source.memory,
+		.period = kind == FILL_NOISE ? 0 : source.bytes,
 		.kind = kind,
 		.format = types[call->type].format,
 		.width = types[call->type].width,
-		.ranks = call->communicator->ranks,
+		.ranks = call->communicator->ranks / source.ranks,
 	};
 }
 

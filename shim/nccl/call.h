@@ -10,6 +10,7 @@
 #include "shim/nccl/communicator.h"
 
 struct call {
+	enum emu_op_kind kind;
 	const void *in;
 	void *out;
 	size_t count;
@@ -23,10 +24,20 @@ struct call {
 	struct communicator *communicator;
 	struct gpu *gpu;
 	size_t bytes; /* of @count elements */
+
+	/* What the shadow leaves in the output. It then stands in for the input. */
+	struct shared {
+		const void *memory;
+		size_t bytes;
+		uint32_t ranks; /* whose contributions it has; 0 if the shadow has no part */
+	} shared;
 };
 
 /* Returns false for a call that has no peers or that NCCL will object to. It is left alone. */
 bool call_prepare(struct call *call);
+
+/* NULL after an error. */
+struct gpu *call_gpu(const struct call *call);
 
 /* For a send or receive, whether the real rank is also its other end. */
 static inline bool is_root(const struct call *call)
@@ -40,5 +51,6 @@ enum invention call_noise(const struct call *call);
 
 /* 0 for a type that does not exist. */
 unsigned int type_width(ncclDataType_t type);
+bool type_is_floating(ncclDataType_t type);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "shim/client.h"
 #include "shim/memory.h"
+#include "shim/nccl/shadow.h"
 #include "shim/values/answer.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -24,11 +25,17 @@ struct communicator *communicator_begin(const void *address, uint32_t ranks, uin
 	if (!connected() || ranks < 2)
 		return NULL;
 	announce_and_ask(&ready, &identity, sizeof(identity));
+	/* It is a shadow, or untouched. */
+	if (!identity.handle && cluster.real_ranks > 1)
+		return NULL;
 	if (!identity.handle)
 		unsupported("NCCL has made a communicator of %u ranks that the peers do not know",
 			    ranks);
 	new = scratch_alloc(sizeof(*new));
-	*new = (struct communicator){ .number = identity.number, .ranks = ranks, .rank = rank };
+	*new = (struct communicator){ .number = identity.number,
+				      .ranks = ranks,
+				      .rank = rank,
+				      .shadow = shadow_find(identity.number) };
 	memcpy(&new->handle, &identity.handle, sizeof(identity.handle));
 	pthread_mutex_lock(&lock);
 	emu_list_append(&communicators, &new->node);

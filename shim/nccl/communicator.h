@@ -11,6 +11,7 @@ struct communicator {
 	uint32_t number; /* in announcements */
 	uint32_t ranks, rank;
 	ncclComm_t handle;
+	const struct shadow *shadow;
 	struct emu_list node;
 	_Atomic uint32_t invented[EMU_OP_KINDS]; /* as last announced */
 	_Atomic uint64_t kernels, tasks;	 /* that have been announced */

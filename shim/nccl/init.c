@@ -10,7 +10,9 @@
 #include "shim/members.h"
 #include "shim/nccl/communicator.h"
 #include "shim/nccl/library.h"
+#include "shim/nccl/shadow.h"
 #include "shim/python.h"
+#include "shim/real/company.h"
 
 /* The real one would start a root that waits for ever, and read NCCL's variables too soon. */
 INTERPOSE_NCCL(ncclGetUniqueId, ncclUniqueId *id)
@@ -36,27 +38,49 @@ static uint64_t *ask_job(struct place *place)
 	return NULL;
 }
 
-/* Returns the communicator's number. Arguments that are not valid are left for NCCL to refuse. */
-static uint32_t take_id(int ranks, int rank, ncclUniqueId *id)
+/* Whether it is left to NCCL, with a true @id. Otherwise it gets a shadow, if it needs one. */
+static bool meet_real_ranks(uint32_t number, const uint64_t *members, uint32_t ranks,
+			    ncclUniqueId *id)
 {
-	struct announcement opening = { .type = ANNOUNCE_COMMUNICATOR,
-					.group = new_group_number() };
+	bool untouched = company_is_untouched(members, ranks);
+
+	if (untouched)
+		shadow_share_id(members, ranks, id);
+	else
+		shadow_make(number, members, ranks);
+	return untouched;
+}
+
+/* Whether it has peers. Arguments that are not valid are left for NCCL to refuse. */
+static bool take_id(uint32_t number, int ranks, int rank, ncclUniqueId *id)
+{
+	struct announcement opening = { .type = ANNOUNCE_COMMUNICATOR, .group = number };
 	struct place *place = &opening.place;
+	bool has_peers = ranks > 1;
 	uint64_t *members;
 
 	nccl_join();
 	members = ask_job(place);
 	place->members_follow &=
-		ranks > 1 && (int)place->ranks == ranks && (int)place->rank == rank;
+		has_peers && (int)place->ranks == ranks && (int)place->rank == rank;
 	place->ranks = ranks;
 	place->rank = rank;
+	if (has_peers && cluster.real_ranks > 1) {
+		free(members);
+		members = members_of_job(place);
+		place->members_follow = true;
+		if (meet_real_ranks(number, members, ranks, id)) {
+			free(members);
+			return false;
+		}
+	}
 	announce_and_ask(&opening, id, sizeof(*id));
 	if (place->members_follow)
-		announce_members(opening.group, members, ranks);
+		announce_members(number, members, ranks);
 	free(members);
-	if (ranks == 1)
+	if (!has_peers)
 		ORIGINAL_NCCL(ncclGetUniqueId)(id);
-	return opening.group;
+	return has_peers;
 }
 
 static bool has_root(int ranks, int rank)
@@ -75,19 +99,20 @@ static ncclResult_t conclude(ncclResult_t result, bool announced, uint32_t numbe
 
 INTERPOSE_NCCL(ncclCommInitRank, ncclComm_t *comm, int ranks, ncclUniqueId id, int rank)
 {
-	uint32_t number = has_root(ranks, rank) ? take_id(ranks, rank, &id) : 0;
+	uint32_t number = new_group_number();
+	bool announced = has_root(ranks, rank) && take_id(number, ranks, rank, &id);
 
-	return conclude(ORIGINAL_NCCL(ncclCommInitRank)(comm, ranks, id, rank),
-			has_root(ranks, rank) && ranks > 1, number);
+	return conclude(ORIGINAL_NCCL(ncclCommInitRank)(comm, ranks, id, rank), announced, number);
 }
 
 INTERPOSE_NCCL(ncclCommInitRankConfig, ncclComm_t *comm, int ranks, ncclUniqueId id, int rank,
 	       void *config)
 {
-	uint32_t number = has_root(ranks, rank) ? take_id(ranks, rank, &id) : 0;
+	uint32_t number = new_group_number();
+	bool announced = has_root(ranks, rank) && take_id(number, ranks, rank, &id);
 
 	return conclude(ORIGINAL_NCCL(ncclCommInitRankConfig)(comm, ranks, id, rank, config),
-			has_root(ranks, rank) && ranks > 1, number);
+			announced, number);
 }
 
 /* Several roots only share the load of many ranks, and here one checks in. */
@@ -96,12 +121,13 @@ INTERPOSE_NCCL(ncclCommInitRankScalable, ncclComm_t *comm, int ranks, int rank, 
 {
 	const __auto_type original = ORIGINAL_NCCL(ncclCommInitRankScalable);
 	ncclUniqueId id;
-	uint32_t number;
+	uint32_t number = new_group_number();
+	bool announced;
 
 	if (!has_root(ranks, rank) || nr_ids < 1 || nr_ids > ranks || !ids)
 		return original(comm, ranks, rank, nr_ids, ids, config);
-	number = take_id(ranks, rank, &id);
-	return conclude(original(comm, ranks, rank, 1, &id, config), ranks > 1, number);
+	announced = take_id(number, ranks, rank, &id);
+	return conclude(original(comm, ranks, rank, 1, &id, config), announced, number);
 }
 
 INTERPOSE_NCCL(ncclCommInitAll, ncclComm_t *comms, int devices, const int *list)
@@ -113,29 +139,43 @@ INTERPOSE_NCCL(ncclCommInitAll, ncclComm_t *comms, int devices, const int *list)
 }
 
 /* Takes over @members. */
-static uint32_t announce_split(struct split split, uint64_t *members)
+static void announce_split(uint32_t number, struct split split, uint64_t *members)
 {
-	struct announcement announcement = { .type = ANNOUNCE_SPLIT, .group = new_group_number() };
+	struct announcement announcement = { .type = ANNOUNCE_SPLIT, .group = number };
 
 	announcement.split = split;
 	announce_and_wait(&announcement);
 	if (members)
 		announce_members(announcement.group, members, split.place.ranks);
 	free(members);
-	return announcement.group;
 }
 
 INTERPOSE_NCCL(ncclCommSplit, ncclComm_t comm, int color, int key, ncclComm_t *child, void *config)
 {
 	const struct communicator *parent = color >= 0 ? communicator_find(comm) : NULL;
 	struct split split = { .color = color, .key = key };
-	uint32_t number = 0;
+	uint64_t *members = parent ? ask_job(&split.place) : NULL;
+	uint32_t number = new_group_number();
+	ncclUniqueId id;
 
+	if (parent && !members && cluster.real_ranks > 1)
+		refuse("the job calls ncclCommSplit() and does not tell who is in the group. With several real ranks, groups must be PyTorch's");
+	if (members && cluster.real_ranks > 1 &&
+	    meet_real_ranks(number, members, split.place.ranks, &id)) {
+		/* The peers would be its root, so it is made afresh. */
+		static ncclComm_t none;
+		ncclResult_t result =
+			ORIGINAL_NCCL(ncclCommSplit)(comm, NCCL_SPLIT_NOCOLOR, key, &none, config);
+
+		free(members);
+		if (result && result != ncclInProgress)
+			return result;
+		return ORIGINAL_NCCL(ncclCommInitRankConfig)(child, (int)split.place.ranks, id,
+							     (int)split.place.rank, config);
+	}
 	if (parent) {
-		uint64_t *members = ask_job(&split.place);
-
 		split.parent = parent->number;
-		number = announce_split(split, members);
+		announce_split(number, split, members);
 	}
 	return conclude(ORIGINAL_NCCL(ncclCommSplit)(comm, color, key, child, config), parent,
 			number);
@@ -172,8 +212,12 @@ INTERPOSE_NCCL(ncclCommShrink, ncclComm_t comm, int *excluded, int count, ncclCo
 	struct split split = { .parent = parent ? parent->number : 0, .shrinks = true };
 	uint64_t *members = parent ? survivors(parent, excluded, count, &split.place) : NULL;
 	bool announced = members;
-	uint32_t number = announced ? announce_split(split, members) : 0;
+	uint32_t number = new_group_number();
 
+	if (parent && parent->shadow)
+		refuse("the job calls ncclCommShrink(), which needs a single real rank; give --rank one");
+	if (announced)
+		announce_split(number, split, members);
 	return conclude(ORIGINAL_NCCL(ncclCommShrink)(comm, excluded, count, child, config, flags),
 			announced, number);
 }

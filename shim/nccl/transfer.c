@@ -3,6 +3,7 @@
  * A receive from a peer gives the first of these that there is:
  *  - what its batch sends to the real rank itself. That makes the batch an all-to-all or a gather,
  *    in which every peer sends this same block;
+ *  - the next of its size in a recording;
  *  - a send of its batch with the same type and size;
  *  - an earlier one that is still on the shelf;
  *  - noise.
@@ -12,6 +13,7 @@
  */
 #include "shim/nccl/transfer.h"
 
+#include "shim/nccl/answer.h"
 #include "shim/values/echo.h"
 
 struct settlement {
@@ -121,11 +123,26 @@ static void write_result(struct settlement *settlement, const struct call *recei
 	fill->to = receive->out;
 }
 
+static bool replay(struct settlement *settlement, const struct call *call)
+{
+	struct answer *answer =
+		answer_replayed(call->kind, call->bytes, type_is_floating(call->type));
+
+	if (!answer)
+		return false;
+	launch_delayed(settlement);
+	settlement->delayed = call;
+	settlement->fill = answer_fill(call, answer, call->bytes);
+	return true;
+}
+
 static enum invention settle_receive(struct settlement *settlement, const struct call *receive)
 {
 	const struct call *send = find_own(settlement, TASK_SEND, receive);
 	bool exact = send && send->bytes == receive->bytes;
 
+	if (!send && replay(settlement, receive))
+		return INVENTED_REPLAYED;
 	if (!send)
 		send = take_send(settlement, receive);
 	if (!send && fetch_earlier_send(receive))
@@ -140,6 +157,8 @@ static enum invention settle_broadcast(struct settlement *settlement, const stru
 {
 	const struct call *own = find_own(settlement, TASK_BROADCAST, broadcast);
 
+	if (!own && replay(settlement, broadcast))
+		return INVENTED_REPLAYED;
 	/* In place and of other sizes, these are more likely tensors that each rank has whole. */
 	if (!own || (own->in == own->out && own->bytes != broadcast->bytes))
 		return INVENTED_KEPT;

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Results that are recorded, replayed or overridden, as the GPU has to move them. */
+#ifndef SHIM_NCCL_ANSWER_H
+#define SHIM_NCCL_ANSWER_H
+
+#include "shim/nccl/call.h"
+#include "shim/values/answer.h"
+
+/* Makes @size bytes of the call's output from @answer. */
+struct fill answer_fill(const struct call *call, struct answer *answer, size_t size);
+
+/* Has an override listed in the report, before its first use. */
+void answer_report(const struct answer *answer);
+
+/* Notes a call among real ranks alone, if the run is being recorded. */
+void recording_note(const struct call *call);
+
+/* NCCL has queued the noted calls, with this @result, which is returned. */
+ncclResult_t recording_take(ncclResult_t result);
+
+#endif

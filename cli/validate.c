@@ -70,28 +70,25 @@ static int validate(struct launch *launch, const struct launch_request *request)
 {
 	char dated[64], folders[2][PATH_MAX];
 	struct run runs[2] = {};
-	struct launch real;
+	struct launch real = *launch;
 	int status;
 
 	if (launch->orders.real_ranks < 2) {
 		say("--rank: the first run needs several real ranks");
 		return EXIT_USAGE;
 	}
-	status = answers_check(launch) ?:
-			 request->out  ? folder_take(request->out) :
-					 folder_make_dated(dated, sizeof(dated));
+	status = command_take_one_rank(launch) ?: answers_check(launch);
+	if (!status)
+		status = request->out ? folder_take(request->out) :
+					folder_make_dated(dated, sizeof(dated));
 	if (status)
 		return status;
 	snprintf(folders[0], PATH_MAX, "%s/real", request->out ?: dated);
 	snprintf(folders[1], PATH_MAX, "%s/emulated", request->out ?: dated);
 	if (!launch->orders.steps && !launch->duration_ns)
-		launch->orders.steps = STEPS;
+		real.orders.steps = launch->orders.steps = STEPS;
 	/* The one rank must have no more threads than each of the others had. */
 	setenv("OMP_NUM_THREADS", "1", false);
-	real = *launch;
-	launch->orders.real_ranks = 1;
-	if (launch->starter)
-		launch->starter = STARTER_SHRUNK_LAUNCHER;
 	status = launch_run_apart(real, folders[0]) ?: launch_run_apart(*launch, folders[1]);
 	if (!status && (report_load(&runs[0], folders[0]) || report_load(&runs[1], folders[1])))
 		status = EXIT_TRAINEMU;

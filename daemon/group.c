@@ -38,17 +38,11 @@ int groups_process(const struct groups *groups)
 	return group ? group->pid : 0;
 }
 
-bool groups_close_process(struct groups *groups, int pid)
+void groups_close_process(struct groups *groups, int pid)
 {
-	bool any = false;
-
-	emu_list_for_each(struct group, group, &groups->list, node) {
-		if (group->pid != pid)
-			continue;
-		groups_close(groups, group);
-		any = true;
-	}
-	return any;
+	emu_list_for_each(struct group, group, &groups->list, node)
+		if (group->pid == pid)
+			groups_close(groups, group);
 }
 
 void groups_destroy(struct groups *groups)

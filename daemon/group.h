@@ -52,8 +52,7 @@ void groups_close(struct groups *groups, struct group *group);
 /* The process that has groups, or 0. */
 int groups_process(const struct groups *groups);
 
-/* Returns whether it had any. */
-bool groups_close_process(struct groups *groups, int pid);
+void groups_close_process(struct groups *groups, int pid);
 
 /* False if the run lies outside the group or the world. */
 bool groups_set_members(struct groups *groups, struct group *group, const struct member_run *run);

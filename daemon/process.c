@@ -22,6 +22,7 @@ struct process {
 	int pid;
 	int pidfd; /* -1 on a kernel without them */
 	bool expelled;
+	bool made_groups;
 };
 
 struct processes {
@@ -37,7 +38,8 @@ static void drop(struct process *process)
 {
 	struct daemon *daemon = process->processes->daemon;
 
-	if (groups_close_process(daemon->groups, process->pid))
+	groups_close_process(daemon->groups, process->pid);
+	if (process->seat && process->made_groups)
 		pipeline_reset(process->seat->pipeline);
 	if (process->seat)
 		operations_sweep(process->seat->operations);
@@ -69,6 +71,8 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 	struct group *group = groups_find(daemon->groups, process->pid, announcement->group);
 
 	process->processes->last_heard = announcement->time;
+	process->made_groups |=
+		announcement->type == ANNOUNCE_GROUP || announcement->type == ANNOUNCE_COMMUNICATOR;
 	if (announcement->type == ANNOUNCE_GROUP) {
 		/* A process that is refused waits here until it is ended. */
 		if (!group && gloo_group_open(process->seat, process->pid, announcement->group,

@@ -48,9 +48,13 @@ static void look_for_launcher(struct launch *launch)
 				emu_max(emu_min(strtol(workers, NULL, 10), EMU_MAX_WORLD), 0);
 		if (torchrun || !strcmp(name, "deepspeed") ||
 		    (!strcmp(name, "accelerate") && value_of(word, "--num-processes"))) {
-			launch->starter = STARTER_LAUNCHER;
+			launch->starter = torchrun ? STARTER_LAUNCHER : STARTER_FIXED_LAUNCHER;
 			return;
 		}
+		/* What follows is the script's own. */
+		if (!strcmp(strrchr(name, '.') ?: "", ".py") ||
+		    (word > launch->command && !strcmp(word[-1], "-m")))
+			return;
 	}
 }
 
@@ -92,6 +96,19 @@ static int parse_arguments(int argc, char **argv, const struct option *options,
 	look_for_launcher(launch);
 	status |= launch_resolve(request, launch);
 	return status | check_command(launch->command, argv[0]);
+}
+
+int command_take_one_rank(struct launch *launch)
+{
+	if (launch->starter == STARTER_FIXED_LAUNCHER && launch->orders.real_ranks > 1) {
+		say("only torchrun can be made to start a single rank for this; give the script's own "
+		    "command, as in: -- python train.py");
+		return EXIT_USAGE;
+	}
+	launch->orders.real_ranks = 1;
+	if (launch->starter)
+		launch->starter = STARTER_SHRUNK_LAUNCHER;
+	return 0;
 }
 
 int command_main(int argc, char **argv, const struct command *command)

@@ -44,6 +44,9 @@ struct command {
 	int (*run)(struct launch *launch, const struct launch_request *request);
 };
 
+/* Has only the first real rank started. Returns an exit status. */
+int command_take_one_rank(struct launch *launch);
+
 int command_main(int argc, char **argv, const struct command *command);
 
 #endif

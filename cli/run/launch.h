@@ -22,6 +22,7 @@ struct answers {
 enum starter {
 	STARTER_TRAINEMU,
 	STARTER_LAUNCHER,
+	STARTER_FIXED_LAUNCHER,	 /* one that cannot be shrunk */
 	STARTER_SHRUNK_LAUNCHER, /* one of several workers, which is told to start one */
 };
 

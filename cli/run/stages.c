@@ -5,7 +5,7 @@
 
 #include "cli/cli.h"
 #include "cli/report/run.h"
-#include "cli/run/launch.h"
+#include "cli/run/command.h"
 #include "libemu/parallel.h"
 
 #define STEPS 7
@@ -23,18 +23,17 @@ static int measure(struct launch launch, uint32_t rank, struct emu_record_stage 
 {
 	char folder[PATH_MAX];
 	struct run run = {};
-	int status;
+	int status = command_take_one_rank(&launch);
 
+	if (status)
+		return status;
 	snprintf(folder, sizeof(folder), "%s/trainemu-stage-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	if (!mkdtemp(folder)) {
 		say("cannot make %s: %m", folder);
 		return EXIT_TRAINEMU;
 	}
 	launch.orders.rank = rank;
-	launch.orders.real_ranks = 1;
 	launch.orders.steps = STEPS;
-	if (launch.starter)
-		launch.starter = STARTER_SHRUNK_LAUNCHER;
 	status = launch_run_apart(launch, folder) ?: report_load(&run, folder) ? EXIT_TRAINEMU : 0;
 	if (!status && !run.record.nr_stages) {
 		say("--measure-stages: rank %u showed no whole step of the pipeline that [parallel] describes",

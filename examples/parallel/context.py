@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from common import DEVICE, WIDTH, backward, batch, new_parser, process_group, train
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
+from training import DEVICE, WIDTH, backward, batch, new_parser, process_group, train
 
 
 def pass_on(tensor: Tensor, distance: int) -> Tensor:

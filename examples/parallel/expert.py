@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from common import DEVICE, WIDTH, Block, backward, batch, new_parser, process_group, train
 from torch import Tensor, nn
+from training import DEVICE, WIDTH, Block, backward, batch, new_parser, process_group, train
 
 
 def all_to_all(tokens: Tensor, sent: list[int], received: list[int]) -> Tensor:

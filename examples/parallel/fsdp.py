@@ -5,9 +5,9 @@ trainemu run --world 64 --set cluster.ranks_per_node=8 -- python fsdp.py --shard
 """
 
 import torch.distributed as dist
-from common import DEVICE, backward, batch, blocks, new_parser, process_group, train
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
+from training import DEVICE, backward, batch, blocks, new_parser, process_group, train
 
 parser = new_parser(__doc__)
 parser.add_argument("--shards", type=int)

@@ -8,12 +8,12 @@ trainemu run --world 4096 --set cluster.ranks_per_node=8 --set parallel.tp=8 \\
 
 import torch
 import torch.distributed as dist
-from common import DEVICE, batch, blocks, new_parser, process_group, train
 from torch import Tensor, nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.pipelining import PipelineStage, Schedule1F1B
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
+from training import DEVICE, batch, blocks, new_parser, process_group, train
 
 MICRO_BATCHES = 4
 

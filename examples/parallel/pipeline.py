@@ -8,7 +8,6 @@ trainemu run --world 8 --rank 3 --set parallel.pp=8 --set parallel.micro_batches
 
 import torch
 import torch.distributed as dist
-from common import DEVICE, batch, blocks, new_parser, process_group, train
 from torch import Tensor, nn
 from torch.distributed.pipelining import (
     PipelineStage,
@@ -16,6 +15,7 @@ from torch.distributed.pipelining import (
     ScheduleGPipe,
     ScheduleInterleaved1F1B,
 )
+from training import DEVICE, batch, blocks, new_parser, process_group, train
 
 parser = new_parser(__doc__)
 parser.add_argument("--schedule", choices=["gpipe", "1f1b", "interleaved"], default="1f1b")

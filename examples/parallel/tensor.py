@@ -5,7 +5,6 @@ trainemu run --world 8 --set cluster.ranks_per_node=8 -- python tensor.py --sequ
 """
 
 import torch.distributed as dist
-from common import DEVICE, TOKENS, backward, batch, blocks, new_parser, process_group, train
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import Shard
 from torch.distributed.tensor.parallel import (
@@ -15,6 +14,7 @@ from torch.distributed.tensor.parallel import (
     SequenceParallel,
     parallelize_module,
 )
+from training import DEVICE, TOKENS, backward, batch, blocks, new_parser, process_group, train
 
 parser = new_parser(__doc__)
 parser.add_argument("--sequence", action="store_true")

@@ -73,7 +73,7 @@ static bool time_next(struct emu_pipeline_stage *owner)
 	struct emu_pipeline_transfer *transfer = lane->first;
 	int64_t start = invited(hop, lane), grant_ns = hop->granted ? hop->latency_ns : 0;
 
-	if (start == EMU_NEVER)
+	if (!transfer || start == EMU_NEVER)
 		return false;
 	/* The grant shares a socket with what the receiver itself has begun to send. */
 	if (hop->granted && other->began <= start)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cases
 import emulated
-import hybrid
+import layouts
 import namespace
 import nccl
 import real
@@ -71,14 +71,14 @@ def note_emulated(group: list[Result], run: emulated.EmulatedRun) -> None:
             progress(f"  trainemu: {warning}")
 
 
-def measure_hybrid(group: list[Result], layout: hybrid.Layout, keep: Path | None) -> None:
+def measure_hybrid(group: list[Result], layout: layouts.Layout, keep: Path | None) -> None:
     stages = ["--measure-stages"] if layout.pp > 1 else []
     for result in group:
         case = result.case
         options = [*emulated.options(case.cluster), *layout.options(), *stages]
         run = emulated.run(options, command(group), keep, case.rank, case.real_ranks)
         note_emulated([result], run)
-        stages = hybrid.stage_times(run.report)
+        stages = layouts.stage_times(run.report)
 
 
 def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> None:

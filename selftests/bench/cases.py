@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from common import KIB, MIB, BenchError, Cluster
-from hybrid import Layout
+from layouts import Layout
 
 NAMES_HELP = """\
 A name that is not in the list makes a case of its own. CLUSTER is the ranks, the rate and the

@@ -3,6 +3,8 @@
 
 import argparse
 import os
+import sys
+import tempfile
 from collections.abc import Callable
 from statistics import median
 
@@ -10,11 +12,13 @@ import cost_nccl
 import emulated
 import namespace
 import real
-from common import MIB, Cluster, Figure, print_table, progress, run_benchmark, workload
+from common import BUILD, HERE, MIB, Cluster, Figure, print_table, progress, run_benchmark, workload
 
 LARGE_WORLD = 1024
 START_UP_TARGET_S = 3
 MEMORY_TARGET_MIB = 100
+HYBRID_WORLD = 4096
+HYBRID_TARGET_S = 10
 CPU_RATIO_TARGET = 0.5
 
 # Each all_reduce loop keeps its link busy for about five seconds.
@@ -60,6 +64,22 @@ def measure_start_up(repeats: int) -> list[Figure]:
     ]
 
 
+def measure_hybrid_start(repeats: int) -> list[Figure]:
+    """The whole run counts, with Python's own start, one step and the exit."""
+    job = [sys.executable, str(HERE.parents[1] / "examples/parallel/hybrid.py"), "--steps=1"]
+    layout = [f"--set=parallel.{key}" for key in ("tp=8", "pp=2", "micro_batches=4")]
+    cluster = [f"--world={HYBRID_WORLD}", "--set=cluster.ranks_per_node=8", *layout]
+    with tempfile.TemporaryDirectory() as shapes:
+        record = ["record", "--world=2", "--set=parallel.pp=2", "--out", shapes]
+        emulated.timed([str(BUILD / "bin/trainemu"), *record, "--", *job, "--tp=1"])
+        runs = [
+            emulated.run([*cluster, "--replay", shapes], [*job, "--tp=8"]) for _ in range(repeats)
+        ]
+    wall_s = median(run.wall_s for run in runs)
+    name = f"a 3-D job's first step at world {HYBRID_WORLD}, s"
+    return [Figure(name, wall_s, HYBRID_TARGET_S, f"the median of {repeats} whole runs")]
+
+
 def measure_cpu(cluster: Cluster, size: int, repeats: int) -> list[Figure]:
     """Compare the daemon with a rank of a real cluster, and with the rank that it serves.
 
@@ -97,6 +117,7 @@ def measure_cpus(repeats: int) -> list[Figure]:
 
 PARTS: dict[str, Callable[[int], list[Figure]]] = {
     "start-up": measure_start_up,
+    "hybrid-start": measure_hybrid_start,
     "cpu": measure_cpus,
     "nccl-init": cost_nccl.measure_init,
     "nccl-rate": cost_nccl.measure_rates,

@@ -12,7 +12,7 @@ from stats import interval_95
 LEGEND = f"""
 cores: used by all real ranks together. other: by the rest of the machine meanwhile, the delay
 line and the kernel's networking included. late us: the delay line's mean lateness. range: of
-the real runs, when there are several. memory: the error of the peak, whose target is {MEMORY_TARGET:.0%}.
+the real runs, when there are several. memory: the peak's error (target {MEMORY_TARGET:.0%}).
 A reference is REJECTED above {MAX_CORES:g} core, or when the lateness is over
 {MAX_LATE_SHARE:.0%} of the latency.
 """

@@ -40,6 +40,13 @@ def test_what_cannot_be_emulated_is_named():
     assert "no command" in run([], status=2).stderr
 
 
+def test_each_real_rank_is_started_whatever_its_script_is_given():
+    Path("job.py").write_text("echo $RANK $LOCAL_RANK")
+    done = run(["sh", "job.py", "--strategy", "deepspeed"], "--rank", "2-3")
+    assert sorted(done.stdout.splitlines()) == ["2 0", "3 1"]
+    assert "only torchrun" in trainemu("validate", "--world", 2, "--", "deepspeed", status=2).stderr
+
+
 def test_exit_statuses_are_the_jobs():
     assert run(["sh", "-c", "echo out; exit 7"], status=7).stdout == "out\n"
     assert report()["step_ms"] is None and not report()["trusted"]

@@ -53,6 +53,12 @@ def test_a_middle_stage_waits_for_the_configured_ones():
     assert ("recv", "replayed") in {(row["op"], row["values"]) for row in report()["invented"]}
 
 
+def test_two_real_stages_replay_only_what_the_peers_send():
+    layout = settings(pp=4, micro_batches=8)
+    done = run(example("pipeline"), "--rank", "1-2", *layout, "--replay", shapes().name)
+    assert done.stdout.count("step 5") == 2
+
+
 def test_three_dimensions_at_4096_ranks():
     layout = *settings(tp=8, pp=2, micro_batches=4), "--set=cluster.ranks_per_node=8"
     command = example("hybrid", "--tp", 8)

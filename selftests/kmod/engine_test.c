@@ -48,7 +48,11 @@ FIXTURE_SETUP(engine)
 					.type = RIG_DATA,
 					.flags = EMU_STEP_ECHO_LENGTH,
 					.waits[0].edge = EMU_EDGE_END };
-	self->schedule = (struct emu_schedule){ RIG_PEERS, 1, 1, &self->input, &self->step, 0, 0 };
+	self->schedule = (struct emu_schedule){ .nr_peers = RIG_PEERS,
+						.nr_inputs = 1,
+						.nr_steps = 1,
+						.inputs = &self->input,
+						.steps = &self->step };
 	for (size_t i = 0; i < LARGE; i++)
 		sent[i] = (uint8_t)(i * 131 + i / 251);
 }
@@ -157,7 +161,8 @@ TEST_F(engine, loads_a_schedule_that_spans_messages)
 		steps[i] = (struct emu_step){
 			.peer = PEER, .count = 1, .type = RIG_SIGNAL, .after = i, .length = i
 		};
-	self->schedule = (struct emu_schedule){ RIG_PEERS, 0, count, NULL, steps, 0, 0 };
+	self->schedule =
+		(struct emu_schedule){ .nr_peers = RIG_PEERS, .nr_steps = count, .steps = steps };
 	ASSERT_EQ(0, rig_start(&self->rig, &self->schedule));
 	rig_play(&self->rig);
 	for (uint32_t i = 0; i < count; i++) {

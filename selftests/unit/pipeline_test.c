@@ -89,7 +89,7 @@ static int64_t play_step(struct emu_player *player, int64_t now, int64_t latency
 	struct {
 		struct emu_ticket ticket;
 		int64_t time;
-	} *posts = calloc(emu_pipeline_transfers(&pipeline->shape), sizeof(*posts));
+	} *posts = calloc(emu_pipeline_transfers(&pipeline->shape) + 1, sizeof(*posts));
 
 	for (uint32_t i = 0; i < program->count; i++) {
 		const struct emu_instruction *it = &program->instructions[i];

@@ -199,6 +199,8 @@ TEST_F(engine, a_schedule_that_reaches_outside_itself_is_refused)
 	EXPECT_REFUSED(step.waits[0].edge, EMU_EDGE_NONE);
 	EXPECT_REFUSED(step.waits[0].delay_ns, -1);
 	EXPECT_REFUSED(schedule.nr_peers, 3);
+	EXPECT_REFUSED(schedule.port, EMU_MAX_PORTS);
+	EXPECT_REFUSED(schedule.link.rate_bits_per_s, -1);
 	EXPECT_EQ(0, start(self));
 }
 

@@ -73,10 +73,16 @@ static bool replay(struct movement *movement, const struct gloo_buffer *out)
 	return answer;
 }
 
-static void record(enum emu_op_kind kind, const struct gloo_context *context, int root,
-		   const struct gloo_buffer *out)
+/* @group is NULL if it is untouched. */
+static void note_if_true(enum emu_op_kind kind, const struct group *group,
+			 const struct gloo_context *context, int root,
+			 const struct gloo_buffer *out)
 {
-	if (root != context->rank && connected() && answer_is_recorded(kind, out->size, false))
+	if (root == context->rank || !connected() ||
+	    (group && !company_fellow(group->company, root)))
+		return;
+	answer_came(kind, out->size, false);
+	if (answer_is_recorded(kind, out->size, false))
 		answer_record(kind, out->memory, out->size);
 }
 
@@ -107,7 +113,7 @@ INTERPOSE(void, broadcast, "_ZN4gloo9broadcastERNS_16BroadcastOptionsE", void *o
 					   out->size);
 	}
 	run(&movement, ORIGINAL(broadcast), opaque);
-	record(EMU_OP_BROADCAST, options->context.get, options->root, options->out);
+	note_if_true(EMU_OP_BROADCAST, group, options->context.get, options->root, options->out);
 }
 
 INTERPOSE(void, gather, "_ZN4gloo6gatherERNS_13GatherOptionsE", void *opaque)
@@ -171,7 +177,7 @@ INTERPOSE(void, scatter, "_ZN4gloo7scatterERNS_14ScatterOptionsE", void *opaque)
 		}
 	}
 	run(&movement, ORIGINAL(scatter), opaque);
-	record(EMU_OP_SCATTER, options->context.get, options->root, options->out);
+	note_if_true(EMU_OP_SCATTER, group, options->context.get, options->root, options->out);
 }
 
 /* Gloo puts the real rank's own block in place before it receives any other. */

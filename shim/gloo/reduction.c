@@ -76,6 +76,7 @@ static void start_reduction(struct reduction *reduction, struct gloo_operator *o
 {
 	const struct emu_op *op = &reduction->operation.op;
 	const struct group *group = reduction->operation.group;
+	size_t count = op->bytes / emu_max(op->width, 1u);
 
 	reduction->in_options = operation;
 	reduction->original = *operation;
@@ -85,11 +86,11 @@ static void start_reduction(struct reduction *reduction, struct gloo_operator *o
 					 .ranks = group->ranks };
 	if (group->company) {
 		exchange_reduce((struct exchange){ group->company, reduction->operation.tag },
-				&reduction->fold, buffer->memory, op->bytes / op->width);
+				&reduction->fold, buffer->memory, count);
 		reduction->fold.ranks = 1;
 	}
 	operation_start(&reduction->operation);
-	fold_prepare(&reduction->fold, op->bytes / op->width);
+	fold_prepare(&reduction->fold, count);
 	reduction->left = buffer->size;
 	reduction->landing = (struct landing){ .start = buffer->memory,
 					       .size = buffer->size,

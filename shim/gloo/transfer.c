@@ -73,9 +73,12 @@ static struct transfer *start_transfer(enum emu_op_kind kind, const struct gloo_
 	struct group *group = group_of_request(buffer);
 	struct transfer *transfer;
 
-	if (!group || (uint32_t)peer >= group->ranks || (uint32_t)peer == group->rank ||
-	    (group->untouched &&
-	     (kind != EMU_OP_RECV || !answer_is_recorded(kind, buffer->size, request.format))))
+	if (!group || (uint32_t)peer >= group->ranks || (uint32_t)peer == group->rank)
+		return NULL;
+	if (kind == EMU_OP_RECV && (group->untouched || company_fellow(group->company, peer)))
+		answer_came(kind, buffer->size, request.format);
+	if (group->untouched &&
+	    (kind != EMU_OP_RECV || !answer_is_recorded(kind, buffer->size, request.format)))
 		return NULL;
 	transfer = scratch_alloc(sizeof(*transfer));
 	*transfer = (struct transfer){

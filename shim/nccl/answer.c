@@ -75,7 +75,7 @@ void recording_note(const struct call *call)
 
 	if ((call->kind != EMU_OP_RECV && call->kind != EMU_OP_BROADCAST &&
 	     call->kind != EMU_OP_SCATTER) ||
-	    !answer_is_recorded(call->kind, bytes, type_is_floating(call->type)))
+	    cluster.real_ranks < 2 || !bytes)
 		return;
 	if (has_own_root(call)) {
 		batch.mirrored = true;
@@ -120,10 +120,16 @@ ncclResult_t recording_take(ncclResult_t result)
 	if (!batch.notes.next)
 		return result;
 	emu_list_for_each(struct note, note, &batch.notes, node) {
-		if (result == ncclInProgress)
+		const struct call *call = &note->call;
+		bool floating = type_is_floating(call->type);
+		bool wanted = !mirrored && answer_is_recorded(call->kind, call->bytes, floating);
+
+		if (!mirrored)
+			answer_came(call->kind, call->bytes, floating);
+		if (wanted && result == ncclInProgress)
 			refuse("a communicator that does not block cannot be recorded; unset TORCH_NCCL_USE_COMM_NONBLOCKING");
 		emu_list_remove(&note->node);
-		if (result || mirrored || stream_is_capturing(note->call.stream))
+		if (result || !wanted || stream_is_capturing(call->stream))
 			scratch_free(note, sizeof(*note));
 		else
 			queue_copy(note);

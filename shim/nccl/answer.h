@@ -12,7 +12,7 @@ struct fill answer_fill(const struct call *call, struct answer *answer, size_t s
 /* Has an override listed in the report, before its first use. */
 void answer_report(const struct answer *answer);
 
-/* Notes a call among real ranks alone, if the run is being recorded. */
+/* Notes a call among real ranks alone, whose result may be recorded. */
 void recording_note(const struct call *call);
 
 /* NCCL has queued the noted calls, with this @result, which is returned. */

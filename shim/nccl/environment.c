@@ -22,6 +22,7 @@ enum {
 	INTERFACE,
 	TOPOLOGY,
 	PROFILER,
+	NVLS,
 };
 
 static struct setting {
@@ -32,6 +33,7 @@ static struct setting {
 	[INTERFACE] = { "NCCL_SOCKET_IFNAME", NULL, "the peers are behind that interface" },
 	[TOPOLOGY] = { "NCCL_TOPO_FILE", NULL, "a copy, with the emulated NIC added" },
 	[PROFILER] = { "NCCL_PROFILER_PLUGIN", NULL, "the peers need the shim's events" },
+	[NVLS] = { "NCCL_NVLS_ENABLE", "0", REAL_PEERS },
 	{ "NCCL_NET", "Socket", ON_SOCKETS },
 	{ "NCCL_NET_PLUGIN", "none", ON_SOCKETS },
 	{ "NCCL_OOB_NET_ENABLE", "0", ON_SOCKETS },
@@ -48,7 +50,6 @@ static struct setting {
 	{ "NCCL_ALLGATHERV_ENABLE", "0", "NCCL does not announce grouped broadcasts otherwise" },
 	{ "NCCL_RAS_ENABLE", "0", REAL_PEERS },
 	{ "NCCL_MNNVL_ENABLE", "0", REAL_PEERS },
-	{ "NCCL_NVLS_ENABLE", "0", REAL_PEERS },
 	{ "NCCL_COLLNET_ENABLE", "0", REAL_PEERS },
 	{ "NCCL_GIN_ENABLE", "0", REAL_PEERS },
 };
@@ -146,6 +147,8 @@ void nccl_enforce_variables(void)
 	settings[INTERFACE].value = interface;
 	settings[TOPOLOGY].value = topology_file();
 	settings[PROFILER].value = shim.dli_fname;
+	if (cluster.real_ranks == cluster.world && cluster.ranks_per_node == cluster.world)
+		settings[NVLS].value = look_up(settings[NVLS].name);
 	for (size_t i = 0; i < NR_SETTINGS; i++)
 		report_override(&settings[i]);
 	enforced = true;

@@ -201,6 +201,15 @@ static void keep_sends(struct settlement *settlement)
 	}
 }
 
+/* From another real rank. What would not have been replayed has not been recorded either. */
+static void settle_shared(struct settlement *settlement, const struct call *call)
+{
+	if (call->kind == EMU_OP_SCATTER ||
+	    (call->kind == EMU_OP_RECV && !find_own(settlement, TASK_SEND, call)) ||
+	    (call->kind == EMU_OP_BROADCAST && !find_own(settlement, TASK_BROADCAST, call)))
+		answer_came(call->kind, call->bytes, type_is_floating(call->type));
+}
+
 int transfers_settle(struct task *tasks, size_t count)
 {
 	struct settlement settlement = { .tasks = tasks, .end = tasks + count };
@@ -208,7 +217,9 @@ int transfers_settle(struct task *tasks, size_t count)
 	for (const struct task *task = tasks; task < settlement.end; task++) {
 		const struct call *call = &task->call;
 
-		if (task->role == TASK_RECEIVE && is_root(call))
+		if (task->role == TASK_SHARE && !is_root(call))
+			settle_shared(&settlement, call);
+		else if (task->role == TASK_RECEIVE && is_root(call))
 			settle_own(&settlement, call);
 		else if (task->role == TASK_RECEIVE)
 			communicator_invented(call->communicator, EMU_OP_RECV,

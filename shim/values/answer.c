@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "shim/client.h"
 #include "shim/memory.h"
@@ -142,11 +143,15 @@ static bool is_small(enum emu_op_kind kind, size_t size, bool floating)
 	       size <= (kind == EMU_OP_RECV && floating ? MAX_FLOATING_RECEIVE : MAX_ANSWER_BYTES);
 }
 
-/* Those of one kind and size come in their order, and the last again for a job that runs longer. */
-struct answer *answer_replayed(enum emu_op_kind kind, size_t size, bool floating)
+/*
+ * Those of one kind and size come in their order, and the last again for a job that runs longer.
+ * *@other is the next of another size.
+ */
+static struct answer *take(enum emu_op_kind kind, size_t size, bool floating, struct answer **other)
 {
-	struct answer *found = NULL, *other = NULL;
+	struct answer *found = NULL;
 
+	*other = NULL;
 	pthread_once(&once, load);
 	if (!replayed || !is_small(kind, size, floating))
 		return NULL;
@@ -156,16 +161,29 @@ struct answer *answer_replayed(enum emu_op_kind kind, size_t size, bool floating
 		if (answer->kind == kind && answer->size == size)
 			found = answer;
 		else if (answer->kind == kind && !answer->seen)
-			other = other ?: answer;
+			*other = *other ?: answer;
 	}
 	if (found)
 		found->seen++;
 	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+struct answer *answer_replayed(enum emu_op_kind kind, size_t size, bool floating)
+{
+	struct answer *other, *found = take(kind, size, floating, &other);
+
 	if (!found && other && kind == EMU_OP_RECV && !floating)
 		refuse("the job's recv of %zu bytes does not fit %.200s, whose next has %zu. Give --replay a "
 		       "recording of this job, with the same [parallel]",
 		       size, replayed_path, other->size);
 	return found;
+}
+
+void answer_came(enum emu_op_kind kind, size_t size, bool floating)
+{
+	last_invented[kind] = INVENTED_NOTHING;
+	take(kind, size, floating, &(struct answer *){ NULL });
 }
 
 bool answer_is_recorded(enum emu_op_kind kind, size_t size, bool floating)
@@ -182,6 +200,8 @@ void answer_record(enum emu_op_kind kind, const void *data, size_t size)
 	snprintf(path, sizeof(path), RECORDING_FILE, getenv(ENV_RECORD), cluster.rank);
 	pthread_mutex_lock(&lock);
 	file = file ?: fopen(path, "ae");
+	if (recorded <= MAX_RECORDED_BYTES && recorded + size > MAX_RECORDED_BYTES)
+		dprintf(STDERR_FILENO, "trainemu: %s is full; later messages are left out\n", path);
 	recorded += size;
 	if (file && recorded <= MAX_RECORDED_BYTES) {
 		fprintf(file, "%s ", kinds[kind]);

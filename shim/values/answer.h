@@ -35,6 +35,9 @@ struct answer *answer_overridden(enum emu_op_kind kind, uint64_t op_bytes);
 /* For a broadcast, scatter or receive from a peer. Stops the run if the recording cannot fit. */
 struct answer *answer_replayed(enum emu_op_kind kind, size_t size, bool floating);
 
+/* Such a result comes from another real rank, so the recorded one is passed over. */
+void answer_came(enum emu_op_kind kind, size_t size, bool floating);
+
 /* Whether a result should be handed to answer_record(). */
 bool answer_is_recorded(enum emu_op_kind kind, size_t size, bool floating);
 void answer_record(enum emu_op_kind kind, const void *data, size_t size);

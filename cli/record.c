@@ -17,7 +17,8 @@ static const char help[] =
 	COMMAND_HELP
 	"  -h, --help               print this help\n"
 	"\n"
-	"Give it the [parallel] section that fits N. Three stages serve for any pipeline.\n"
+	"Give it the [parallel] section that fits N. Three stages serve for any number of them,\n"
+	"if each has as many chunks.\n"
 	"\n"
 	"Example:\n"
 	"  trainemu record --world 3 --set parallel.pp=3 --out shapes -- python pipeline.py\n";

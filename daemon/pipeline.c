@@ -62,7 +62,7 @@ __attribute__((format(printf, 2, 3))) static void misfit(struct pipeline *pipeli
 							 const char *format, ...)
 {
 	struct daemon *daemon = pipeline->seat->daemon;
-	char cause[MESSAGE_MAX / 2], text[MESSAGE_MAX];
+	char cause[MESSAGE_MAX / 2], text[MESSAGE_MAX], schedule[EMU_UNIT_MAX];
 	bool goes_on = pipeline->updated || daemon->config.micro_batches == 1;
 	va_list args;
 
@@ -70,9 +70,10 @@ __attribute__((format(printf, 2, 3))) static void misfit(struct pipeline *pipeli
 	vsnprintf(cause, sizeof(cause), format, args);
 	va_end(args);
 	snprintf(text, sizeof(text),
-		 "%s. Make parallel.micro_batches (%" PRId64 "), schedule, chunks and tensors "
+		 "%s. Make parallel.micro_batches (%" PRId64 "), schedule (%s), chunks and tensors "
 		 "those of the job%s%s",
 		 cause, daemon->config.micro_batches,
+		 emu_config_text(&daemon->config, "parallel", "schedule", schedule),
 		 pipeline->updated ? ", and turn its evaluation off" : "",
 		 goes_on ? "; from there on the other stages took no time" : "");
 	pipeline->abandoned = true;

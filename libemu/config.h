@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "libemu/units.h"
+
 #define EMU_MAX_WORLD 131072
 #define EMU_AUTO (-1)
 
@@ -110,6 +112,10 @@ int emu_config_from_json(struct emu_config *config, struct json_object *json, FI
 
 /* Whether any layer has given this setting. */
 bool emu_config_given(const struct emu_config *config, const char *section, const char *key);
+
+/* The value of a setting that is not a peer's, in its canonical spelling; NULL if there is none. */
+const char *emu_config_text(const struct emu_config *config, const char *section, const char *key,
+			    char text[EMU_UNIT_MAX]);
 
 /* After the last layer: is the world given, and do the values fit it? Returns as above. */
 int emu_config_check(const struct emu_config *config, FILE *errors);

@@ -269,6 +269,9 @@ int emu_option_find(const char *section, const char *key, char why[EMU_WHY_MAX])
 
 	if (id >= 0 && section && !strcmp(options[id].section, section))
 		return id;
+	if (!strcasecmp(key, "dp"))
+		return emu_refuse(
+			why, "dp cannot be set; it is what tp, cp, ep and pp leave of the world");
 	if (id >= 0)
 		snprintf(home, sizeof(home), " (it belongs in [%s%s])", options[id].section,
 			 id < EMU_NR_GLOBAL_OPTIONS ? "" : " N");
@@ -324,19 +327,34 @@ int emu_option_parse(int id, const char *text, int64_t *value, char why[EMU_WHY_
 	return 0;
 }
 
+/* NULL if it was not given. */
+static const char *spell(const struct option *option, const void *owner, char text[EMU_UNIT_MAX])
+{
+	int64_t value = *(const int64_t *)((const char *)owner + option->offset);
+
+	if (value == EMU_AUTO && option < &options[EMU_NR_GLOBAL_OPTIONS])
+		return "auto";
+	if (value < option->min)
+		return NULL;
+	return option->type->words ? option->type->words[value] : option->type->format(value, text);
+}
+
+const char *emu_config_text(const struct emu_config *config, const char *section, const char *key,
+			    char text[EMU_UNIT_MAX])
+{
+	char why[EMU_WHY_MAX];
+	int id = emu_option_find(section, key, why);
+
+	return id >= 0 && id < EMU_NR_GLOBAL_OPTIONS ? spell(&options[id], config, text) : NULL;
+}
+
 static int visit_option(const struct option *option, const char *section, const void *owner,
 			emu_setting_visitor *visit, void *context)
 {
-	int64_t value = *(const int64_t *)((const char *)owner + option->offset);
-	const struct type *type = option->type;
 	char text[EMU_UNIT_MAX];
+	const char *value = spell(option, owner, text);
 
-	if (value == EMU_AUTO && option < &options[EMU_NR_GLOBAL_OPTIONS])
-		return visit(section, option->key, "auto", context);
-	if (value < option->min) /* it was not given */
-		return 0;
-	return visit(section, option->key,
-		     type->words ? type->words[value] : type->format(value, text), context);
+	return value ? visit(section, option->key, value, context) : 0;
 }
 
 int emu_config_visit(const struct emu_config *config, emu_setting_visitor *visit, void *context)

@@ -73,7 +73,7 @@ static int take_option(int option, char **argv, const struct option *options,
 		launch->answers.replay = optarg;
 		return 0;
 	case OPTION_OVERRIDE:
-		return answers_add_override(&launch->answers, optarg);
+		return overrides_add(&launch->answers, optarg);
 	case OPTION_MEASURE_STAGES:
 		request->measures_stages = true;
 		return 0;

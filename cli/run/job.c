@@ -66,9 +66,11 @@ static struct ending note_death(struct launch *launch, pid_t pid, int status)
 	for (pid_t *job = launch->jobs; job < launch->jobs + MAX_REAL_RANKS; job++) {
 		if (*job != pid || (!strike_off(launch, job) && !status))
 			continue;
-		return WIFSIGNALED(status) ?
-			       (struct ending){ EXIT_SIGNAL + WTERMSIG(status), "signal" } :
-			       (struct ending){ WEXITSTATUS(status), "exited" };
+		if (WIFSIGNALED(status))
+			return (struct ending){ EXIT_SIGNAL + WTERMSIG(status), "signal" };
+		/* torchrun catches the signal, and exits as if it had failed. */
+		return (struct ending){ WEXITSTATUS(status),
+					status && launch->interrupted ? "signal" : "exited" };
 	}
 	return undecided;
 }
@@ -106,6 +108,7 @@ static struct ending hear_signal(struct launch *launch, int signals)
 
 	if (read(signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGCHLD)
 		return reap(launch);
+	launch->interrupted |= info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM;
 	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2) {
 		signal_jobs(launch, (int)info.ssi_signo, 0);
 	} else if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP) {
@@ -133,8 +136,9 @@ static struct ending hear_daemon(const struct launch *launch, struct pollfd *con
 	}
 	if (message.type != CONTROL_STEPS_DONE)
 		return OWN_FAILURE;
-	say("ending the job after %" PRId64 " step%s", launch->orders.steps,
-	    launch->orders.steps > 1 ? "s" : "");
+	say("ending the job after %" PRId64 " step%s%s", launch->orders.steps,
+	    launch->orders.steps > 1 ? "s" : "",
+	    launch->starter ? "; its launcher may report the signal as an error" : "");
 	return (struct ending){ 0, "steps" };
 }
 

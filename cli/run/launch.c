@@ -96,11 +96,14 @@ int launch_end(struct launch *launch, struct ending ending)
 	if (record_exit(launch, ending))
 		return EXIT_TRAINEMU;
 	if (launch->answers.records) {
-		if (!ending.status)
-			say("recorded; to use it: trainemu run --replay %s ...", launch->folder);
+		answers_conclude(launch, ending.status);
 		return ending.status;
 	}
-	return report_finish_run(launch->folder) ? EXIT_TRAINEMU : ending.status;
+	if (report_finish_run(launch->folder))
+		return EXIT_TRAINEMU;
+	if (launch->answers.overrides)
+		overrides_review(launch);
+	return ending.status;
 }
 
 int launch_run(struct launch *launch, const char *out)

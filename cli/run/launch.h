@@ -42,6 +42,7 @@ struct launch {
 	int control;
 	struct cluster_access access;
 	int64_t start;
+	bool interrupted;
 };
 
 struct ending {
@@ -65,9 +66,14 @@ int launch_run(struct launch *launch, const char *out);
 int launch_run_apart(struct launch launch, const char *out);
 
 /* answers.c */
-int answers_add_override(struct answers *answers, const char *text);
 int answers_check(const struct launch *launch);
 int answers_prepare(const struct launch *launch);
+/* Says what has come of a recording, whose job ended with @status. */
+void answers_conclude(const struct launch *launch, int status);
+
+/* overrides.c. The second warns of those that the run has not used. */
+int overrides_add(struct answers *answers, const char *text);
+void overrides_review(const struct launch *launch);
 
 /* stages.c. Runs a first, a middle and the last stage, and puts their times into the configuration.
  */

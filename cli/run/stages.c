@@ -72,8 +72,13 @@ int stages_measure(struct launch *launch)
 	uint32_t span = axis.size * axis.stride;
 	int status;
 
-	if (axis.size == 1 || launch->orders.rank % span + launch->orders.real_ranks > span) {
-		say("--measure-stages needs parallel.pp above 1, and real ranks that differ in no axis beyond it");
+	if (axis.size == 1) {
+		say("--measure-stages needs a pipeline; set parallel.pp");
+		return EXIT_USAGE;
+	}
+	if (launch->orders.rank % span + launch->orders.real_ranks > span) {
+		say("--measure-stages: the real ranks must lie in one run of %u ranks, which has all stages once",
+		    span);
 		return EXIT_USAGE;
 	}
 	status = measure_stage(launch, &axis, 0);

@@ -101,6 +101,8 @@ static int judge_stages(const struct emu_record *record, struct steady steady,
 				       warnings, false,
 				       "the other stages were assumed to take as long as the real one; give "
 				       "parallel.forward and backward, or run with --measure-stages");
+	if (record->exit_reason && !strcmp(record->exit_reason, "refused"))
+		return 0;
 	while (op < steady.end &&
 	       (op->op.kind != EMU_OP_RECV || !op->invented || op->op.bytes <= SMALL_RESULT_BYTES))
 		op++;

@@ -36,7 +36,11 @@ static int begin(struct rig *rig, bool kernel, int64_t rate, const struct work *
 	rig->config.latency_ns = 0;
 	rig_open(rig, kernel);
 	fd = rig_attach(rig, 0);
-	MUST(!rig_start(rig, &(struct emu_schedule){ RIG_PEERS, 1, 1, &input, &step, 0, 0 }));
+	MUST(!rig_start(rig, &(struct emu_schedule){ .nr_peers = RIG_PEERS,
+						     .nr_inputs = 1,
+						     .nr_steps = 1,
+						     .inputs = &input,
+						     .steps = &step }));
 	rig_play(rig);
 	return fd;
 }

@@ -53,6 +53,13 @@ def test_a_middle_stage_waits_for_the_configured_ones():
     assert ("recv", "replayed") in {(row["op"], row["values"]) for row in report()["invented"]}
 
 
+def test_the_other_stages_can_be_measured_first():
+    options = *settings(pp=2, micro_batches=8), "--replay", shapes().name, "--measure-stages"
+    run(example("pipeline"), *options, world=2)
+    assert not report()["pipeline"]["assumed"]
+    assert {"forward", "backward"} < set(report()["config"]["peer 1"])
+
+
 def test_two_real_stages_replay_only_what_the_peers_send():
     layout = settings(pp=4, micro_batches=8)
     done = run(example("pipeline"), "--rank", "1-2", *layout, "--replay", shapes().name)
@@ -78,6 +85,16 @@ def test_a_recording_that_does_not_fit_is_refused():
     Path("two/config.ini").write_text("[cluster]\nworld = 2\n[parallel]\npp = 2\n")
     for folder, cause in {"two": "--set parallel.pp=3", "none": "trainemu record"}.items():
         assert cause in run(["true"], *settings(pp=4), "--replay", folder, status=2).stderr
+    for layout, cause in {"schedule=interleaved": "and chunks", "tp=1": "rank-1.txt"}.items():
+        options = "--rank", 1, *settings(pp=2), f"--set=parallel.{layout}", "--replay", "two"
+        assert cause in run(["true"], *options, world=2, status=2).stderr
+
+
+def test_overrides_and_recordings_that_do_nothing_are_pointed_out():
+    for override, cause in {"4b:0=int32:1": "from 1", "4b=int32:1,2": "only 4"}.items():
+        assert cause in run(["true"], "--override", f"all_reduce:{override}", status=2).stderr
+    assert "was not used" in run(["true"], "--override", "all_reduce:4b=int32:1").stderr
+    assert "nothing in" in trainemu("record", "--world", 2, "--out", "empty", "--", "true").stderr
 
 
 def test_a_group_that_contradicts_the_layout_is_refused():

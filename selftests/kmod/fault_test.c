@@ -34,7 +34,8 @@ static int begin_transfer(struct rig *rig)
 	struct emu_step step = { .peer = PEER, .count = 1, .type = RIG_DATA, .length = ENDLESS };
 	int fd = rig_attach(rig, PEER);
 
-	MUST(!rig_start(rig, &(struct emu_schedule){ RIG_PEERS, 0, 1, NULL, &step, 0, 0 }));
+	MUST(!rig_start(rig, &(struct emu_schedule){
+				     .nr_peers = RIG_PEERS, .nr_steps = 1, .steps = &step }));
 	MUST(recv(fd, NULL, 100000, MSG_WAITALL | MSG_TRUNC) == 100000);
 	MUST(!rig_send(fd, RIG_KEPT, NULL, 20000));
 	return fd;
@@ -213,10 +214,13 @@ TEST(a_schedule_cannot_pass_the_limit_on_memory)
 	struct rig rig;
 
 	open_small_rig(&rig);
-	EXPECT_EQ(-ENOMEM,
-		  rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 1, 0, &input, NULL, 0, 0 }));
+	EXPECT_EQ(-ENOMEM, rig_start(&rig, &(struct emu_schedule){ .nr_peers = RIG_PEERS,
+								   .nr_inputs = 1,
+								   .inputs = &input }));
 	EXPECT_NE(NULL, strstr(rig.engine->reason, "max_engine_mib"));
-	ASSERT_EQ(0, rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 0, 1, NULL, &step, 0, 0 }));
+	ASSERT_EQ(0,
+		  rig_start(&rig, &(struct emu_schedule){
+					  .nr_peers = RIG_PEERS, .nr_steps = 1, .steps = &step }));
 	EXPECT_EQ(-ENOMEM, await_fault(&rig));
 	rig_close(&rig);
 }
@@ -231,7 +235,9 @@ TEST(a_worker_that_never_catches_up_can_be_ended)
 	rig_init(&rig);
 	rig.config.mode = EMU_LINK_MODE_MESSAGE;
 	rig_open(&rig, true);
-	ASSERT_EQ(0, rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 0, 1, NULL, &step, 0, 0 }));
+	ASSERT_EQ(0,
+		  rig_start(&rig, &(struct emu_schedule){
+					  .nr_peers = RIG_PEERS, .nr_steps = 1, .steps = &step }));
 	usleep(200000);
 	rig_close(&rig);
 	EXPECT_TRUE(nothing_is_left());
@@ -265,8 +271,11 @@ TEST(reflection_does_not_copy)
 	rig_init(&rig);
 	rig_open(&rig, true);
 	fd = rig_attach(&rig, PEER);
-	ASSERT_EQ(0,
-		  rig_start(&rig, &(struct emu_schedule){ RIG_PEERS, 1, 1, &input, &step, 0, 0 }));
+	ASSERT_EQ(0, rig_start(&rig, &(struct emu_schedule){ .nr_peers = RIG_PEERS,
+							     .nr_inputs = 1,
+							     .nr_steps = 1,
+							     .inputs = &input,
+							     .steps = &step }));
 	ASSERT_EQ(sizeof(changed), pwrite(file, changed, sizeof(changed), 0));
 	emu_header_encode(&rig_format, &header, bytes);
 	ASSERT_EQ(RIG_HEADER, send(fd, bytes, RIG_HEADER, 0));

@@ -98,7 +98,8 @@ def test_no_operation_beats_its_link():
         emulate(f"--no-check {cases}", "--rate", "1gbit", "--set", f"link.thinning={thinning}")
         once = 4 * 2**20 * 8 / 1e9
         assert durations("all_reduce")[0] > 1.5 * once
-        assert durations("recv")[0] > once
+        # Its sender left the broadcast first, and could begin as soon as the link was free.
+        assert record("op")[2]["end"] - record("op")[1]["end"] > once * 1e9
         assert durations("broadcast")[0] > once and durations("broadcast")[1] > 6 * once
 
 
@@ -193,7 +194,8 @@ def test_pytorch_with_lazy_and_with_split_groups():
         env = {"TORCH_NCCL_RANKS_PER_ROOT": "4"} if option else {}
         done = run(command, "--rank", 5, "--set", "peer.4.delay=1ms", world=16, env=env)
         assert lines(done.stdout)[-1] == {"passed": "graph"}
-        lags = {(op["ranks"], op["lag"] > 0) for op in record("op") if op["op"] == "all_reduce"}
+        sums = [op for op in record("op") if op["op"] == "all_reduce" and "library" in op]
+        lags = {(op["ranks"], op["lag"] > 0) for op in sums}
         assert lags == {(16, True), (8, False)}
         assert {op.get("library") for op in record("op")} == {"nccl", None}
 

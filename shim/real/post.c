@@ -202,9 +202,11 @@ void post_connect(uint32_t rank)
 /* The library would have raised an error. The other rank's own says what went wrong. */
 __attribute__((noreturn)) static void lost(uint32_t rank)
 {
-	dprintf(STDERR_FILENO,
-		"trainemu: real rank %u has ended, and real rank %u still needs it\n", rank,
-		cluster.rank);
+	struct announcement note = { .type = ANNOUNCE_NOTE };
+
+	snprintf(note.text, sizeof(note.text),
+		 "real rank %u has ended, and real rank %u still needs it", rank, cluster.rank);
+	announce(&note);
 	sleep(1);
 	_exit(EXIT_FAILURE);
 }

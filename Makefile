@@ -8,7 +8,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototy
 NETLINK_FLAGS := -isystem /usr/include/libnl3
 BASE_FLAGS := -std=gnu11 -I. $(NETLINK_FLAGS) -D_GNU_SOURCE -DTRAINEMU_VERSION='"$(VERSION)"'
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-LIBS := -liniparser -ljson-c -lm
+LIBS := -liniparser -ljson-c -lm -ldl
 NETLINK_LIBS := -lnl-3 -lnl-genl-3 -lnl-route-3
 DWARF_LIBS := -ldw -lelf
 

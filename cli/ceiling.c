@@ -74,8 +74,8 @@ static double ceiling(bool thinned)
 
 void say_kind_of_answer(const struct emu_config *config)
 {
-	bool packets = config->mode == EMU_LINK_MODE_PACKET || emu_fabric_needs_packets(config) ||
-		       (config->mode == EMU_LINK_MODE_AUTO && config->ranks_per_node == 1 &&
+	bool packets = config->mode == EMU_LINK_MODE_PACKET ||
+		       (config->mode == EMU_LINK_MODE_AUTO && !emu_fabric_needs_messages(config) &&
 			!module_obstacle());
 	bool thinned = emu_fabric_thins(config, packets);
 	double most = ceiling(thinned);

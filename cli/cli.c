@@ -20,6 +20,26 @@ void say(const char *format, ...)
 	free(text);
 }
 
+void *must(void *allocation)
+{
+	if (allocation)
+		return allocation;
+	say("out of memory");
+	exit(EXIT_TRAINEMU);
+}
+
+char *format_text(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return must(text);
+}
+
 int finish_output(int status)
 {
 	if (!fflush(stdout) && !ferror(stdout))

@@ -19,11 +19,19 @@ int show_main(int argc, char **argv);
 int link_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int collective_main(int argc, char **argv);
+int sweep_main(int argc, char **argv);
+int calibrate_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 
 /* One line on standard error, after "trainemu: ". Standard output belongs to the job. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* Ends the process without memory. Not for use while a job runs. */
+__attribute__((returns_nonnull)) void *must(void *allocation);
+
+/* Like asprintf(), and as must() without memory. */
+__attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
 
 /* Returns @status, unless standard output could not be written. */
 int finish_output(int status);

@@ -8,6 +8,7 @@
 #include "cli/preset.h"
 #include "libemu/spelling.h"
 #include "libemu/text.h"
+#include "libemu/loaded.h"
 
 /* From the weakest to the strongest. Within a layer, the order of the command line holds. */
 enum layer {
@@ -41,15 +42,6 @@ static const struct flag known_flags[] = {
 	{ 0 },
 };
 
-/* A command line is small, and nothing has been started yet. */
-static void *must(void *allocation)
-{
-	if (allocation)
-		return allocation;
-	say("out of memory");
-	exit(EXIT_TRAINEMU);
-}
-
 bool cluster_flag(struct cluster_flags *flags, int option, const char *argument)
 {
 	const struct flag *flag = known_flags;
@@ -64,6 +56,13 @@ bool cluster_flag(struct cluster_flags *flags, int option, const char *argument)
 	return true;
 }
 
+void cluster_flags_copy(struct cluster_flags *copy, const struct cluster_flags *flags)
+{
+	*copy = (struct cluster_flags){};
+	for (size_t i = 0; i < flags->nr_arguments; i++)
+		cluster_flag(copy, flags->arguments[i].flag->option, flags->arguments[i].text);
+}
+
 void cluster_flags_free(struct cluster_flags *flags)
 {
 	free(flags->arguments);
@@ -72,7 +71,7 @@ void cluster_flags_free(struct cluster_flags *flags)
 
 static int apply_fabric(struct emu_config *config, const char *name, FILE *errors)
 {
-	char why[EMU_WHY_MAX];
+	char why[PRESET_WHY_MAX];
 	char *path = preset_path("share/trainemu/fabrics", name, why);
 	int count;
 
@@ -121,11 +120,8 @@ static int apply(struct emu_config *config, const struct cluster_argument *argum
 	}
 }
 
-int cluster_resolve(struct cluster_flags *flags, struct emu_config *config)
+static int lay(const struct cluster_flags *flags, struct emu_config *config, FILE *errors)
 {
-	char *messages, *cursor, *line;
-	size_t size;
-	FILE *errors = must(open_memstream(&messages, &size));
 	int count = 0;
 
 	emu_config_init(config);
@@ -135,14 +131,38 @@ int cluster_resolve(struct cluster_flags *flags, struct emu_config *config)
 				count += apply(config, &flags->arguments[i], errors);
 		}
 	}
-	count += emu_config_check(config, errors);
-	fclose(errors);
+	return count;
+}
 
-	cursor = must(messages);
-	while ((line = emu_text_line(&cursor)))
+char *cluster_errors(const struct cluster_flags *flags, struct emu_config *config, bool whole)
+{
+	char *messages;
+	size_t size;
+	FILE *errors = must(open_memstream(&messages, &size));
+	int count = lay(flags, config, errors);
+
+	if (whole && !(count + emu_config_check(config, errors)))
+		emu_config_load(config, errors);
+	fclose(errors);
+	if (*(char *)must(messages))
+		return messages;
+	free(messages);
+	return NULL;
+}
+
+int say_errors(char *messages)
+{
+	int status = messages ? EXIT_USAGE : 0;
+
+	for (char *cursor = messages, *line; messages && (line = emu_text_line(&cursor));)
 		say("%s", line);
 	free(messages);
-	return count ? EXIT_USAGE : 0;
+	return status;
+}
+
+int cluster_resolve(struct cluster_flags *flags, struct emu_config *config)
+{
+	return say_errors(cluster_errors(flags, config, true));
 }
 
 /* @word is a long option as typed, without its dashes and value. */

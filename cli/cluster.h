@@ -34,7 +34,7 @@ enum {
 #define CLUSTER_HELP                                                                      \
 	"  -c, --config FILE        read the cluster from an INI file\n"                  \
 	"  --world N                ranks in all\n"                                       \
-	"  --fabric NAME            start from a preset, such as ethernet-100g\n"         \
+	"  --fabric NAME            lay a preset below the rest, such as ethernet-100g\n" \
 	"  --rate R                 each node's rate in each direction, such as 10gbit\n" \
 	"  --latency T              one way, node to node, such as 25us\n"                \
 	"  --set SECTION.KEY=VALUE  any setting, such as link.mtu=9000 or peer.17.delay=30ms\n"
@@ -54,6 +54,13 @@ bool cluster_flag(struct cluster_flags *flags, int option, const char *argument)
  */
 int cluster_resolve(struct cluster_flags *flags, struct emu_config *config);
 
+/* Likewise, but returns the errors as lines, or NULL. Unless @whole, only those of single values.
+ */
+char *cluster_errors(const struct cluster_flags *flags, struct emu_config *config, bool whole);
+/* Frees them, and returns the exit status. */
+int say_errors(char *messages);
+
+void cluster_flags_copy(struct cluster_flags *copy, const struct cluster_flags *flags);
 void cluster_flags_free(struct cluster_flags *flags);
 
 /*

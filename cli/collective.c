@@ -8,7 +8,10 @@
 #include "cli/cluster.h"
 #include "cli/flag.h"
 #include "libemu/collective.h"
-#include "libemu/nccl/wire.h"
+#include "libemu/array.h"
+#include "libemu/nccl/direct.h"
+#include "libemu/stragglers.h"
+#include "libemu/whatif/plugin.h"
 
 enum {
 	OPTION_LIBRARY = 0x200,
@@ -16,21 +19,23 @@ enum {
 	OPTION_PROTOCOL,
 	OPTION_OP,
 	OPTION_SIZE,
+	OPTION_AT,
 	OPTION_JSON
 };
 
 /* clang-format off */
 static const char help[] =
 	"Usage: trainemu collective [OPTION]... --op NAME --size S\n"
-	"Compute how long one operation takes on an idle cluster, until its last rank returns.\n"
+	"Compute how long one operation takes, until its last rank returns.\n"
 	"\n"
 	CLUSTER_HELP
 	"  --library gloo|nccl      whose algorithm to time (gloo)\n"
-	"  --algorithm NAME         NCCL's ring, tree or pat (the one that it would choose)\n"
-	"  --protocol NAME          NCCL's simple or ll (likewise)\n"
+	"  --algorithm NAME         NCCL's ring, tree, pat or nvls (the one that it would choose)\n"
+	"  --protocol NAME          NCCL's simple, ll or ll128 (likewise)\n"
 	"  --op NAME                all_reduce, reduce, reduce_scatter, all_gather, all_to_all,\n"
 	"                           broadcast, gather, scatter, barrier or send\n"
 	"  --size S                 the largest buffer at any rank, as in nccl-tests\n"
+	"  --at T                   with the links as the [at T] sections leave them by then (0)\n"
 	"  --json                   print time_s and more as JSON\n"
 	"  -h, --help               print this help\n"
 	"\n"
@@ -45,6 +50,7 @@ static const struct option options[] = {
 	{ "protocol", required_argument, NULL, OPTION_PROTOCOL },
 	{ "op", required_argument, NULL, OPTION_OP },
 	{ "size", required_argument, NULL, OPTION_SIZE },
+	{ "at", required_argument, NULL, OPTION_AT },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -72,25 +78,28 @@ struct request {
 	struct cluster_flags cluster;
 	struct emu_method method;
 	const char *op, *size;
+	int64_t at_ns;
 	bool json, help;
 };
 
 static int parse_method(int option, const char *name, struct emu_method *method)
 {
+	static const char *const algorithms[] = { "ring", "tree", "pat", "nvls" };
+	static const uint32_t numbers[] = { EMU_NCCL_RING, EMU_NCCL_TREE, EMU_NCCL_PAT,
+					    EMU_NCCL_NVLS };
+	static const char *const protocols[] = {
+		[EMU_NCCL_SIMPLE] = "simple", [EMU_NCCL_LL] = "ll", [EMU_NCCL_LL128] = "ll128"
+	};
 	int choice;
 
 	if (option == OPTION_LIBRARY) {
 		choice = parse_choice("--library", name, emu_library_names, EMU_LIBRARIES);
 		method->library = choice;
 	} else if (option == OPTION_ALGORITHM) {
-		choice = parse_choice("--algorithm", name, emu_nccl_algorithm_names, EMU_NCCL_P2P);
-		method->algorithms = choice < 0 ? 0 : 1u << choice;
-	} else if (!strcasecmp(name, "ll128")) {
-		say("--protocol: ll128 is not modelled, and NCCL does not choose it over sockets");
-		choice = -1;
+		choice = parse_choice("--algorithm", name, algorithms, EMU_LENGTH(algorithms));
+		method->algorithms = choice < 0 ? 0 : 1u << numbers[choice];
 	} else {
-		choice = parse_choice("--protocol", name, emu_nccl_protocol_names,
-				      EMU_NCCL_PROTOCOLS);
+		choice = parse_choice("--protocol", name, protocols, EMU_LENGTH(protocols));
 		method->protocols = choice < 0 ? 0 : 1u << choice;
 	}
 	return choice < 0 ? EXIT_USAGE : 0;
@@ -109,6 +118,8 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 			request->op = optarg;
 		else if (option == OPTION_SIZE)
 			request->size = optarg;
+		else if (option == OPTION_AT)
+			status |= parse_flag("--at", emu_parse_time, optarg, &request->at_ns);
 		else if (option == OPTION_JSON)
 			request->json = true;
 		else if (option == 'h')
@@ -145,19 +156,16 @@ static int find_size(const char *text, bool needed, int64_t *bytes)
 	return parse_flag("--size", emu_parse_size, text, bytes);
 }
 
-static void print_choice(const struct emu_op_time *time, bool json)
+static void print_choice(const char *key, const char *name, const char *separator, bool json)
 {
-	const char *algorithm = emu_nccl_algorithm_names[time->algorithm];
-	const char *protocol = emu_nccl_protocol_names[time->protocol];
-
-	if (json)
-		printf(", \"algorithm\": \"%s\", \"protocol\": \"%s\"", algorithm, protocol);
-	else
-		printf("; %s, %s", algorithm, protocol);
+	if (name && json)
+		printf(", \"%s\": \"%s\"", key, name);
+	else if (name)
+		printf("%s %s", separator, name);
 }
 
 static void print_time(const struct request *request, const char *name, const struct emu_op *op,
-		       const struct emu_op_time *time)
+		       const struct emu_op_time *time, int64_t wait_ns)
 {
 	double algorithm = time->all_ns ? 8e9 * op->bytes / time->all_ns : 0,
 	       bus = algorithm * emu_op_bus_factor(op);
@@ -165,16 +173,18 @@ static void print_time(const struct request *request, const char *name, const st
 
 	if (request->json)
 		printf("{\"library\": \"%s\", \"op\": \"%s\", \"world\": %u, \"bytes\": %" PRIu64
-		       ", \"time_s\": %.9f, \"algorithm_bits_per_s\": "
+		       ", \"time_s\": %.9f, \"wait_s\": %.9f, \"algorithm_bits_per_s\": "
 		       "%.0f, \"bus_bits_per_s\": %.0f",
 		       emu_library_names[request->method.library], name, op->ranks, op->bytes,
-		       time->all_ns / 1e9, algorithm, bus);
+		       (time->all_ns + wait_ns) / 1e9, wait_ns / 1e9, algorithm, bus);
 	else
 		printf("%s of %s on %u ranks: %.6g ms; bus bandwidth %.4g gbit", name,
-		       emu_format_size((int64_t)op->bytes, size), op->ranks, time->all_ns / 1e6,
-		       bus / 1e9);
-	if (request->method.library == EMU_NCCL)
-		print_choice(time, request->json);
+		       emu_format_size((int64_t)op->bytes, size), op->ranks,
+		       (time->all_ns + wait_ns) / 1e6, bus / 1e9);
+	print_choice("algorithm", time->algorithm_name, ";", request->json);
+	print_choice("protocol", time->protocol_name, ",", request->json);
+	if (wait_ns && !request->json)
+		printf("; %.6g ms of it is the wait for stragglers", wait_ns / 1e6);
 	puts(request->json ? "}" : "");
 }
 
@@ -213,13 +223,18 @@ static int time_operation(const struct request *request, const struct emu_config
 		say("--size: too large to be modelled on this cluster");
 	else if (err == -ENOTSUP)
 		say("NCCL cannot run %s like that: tree is for all_reduce, pat for all_gather "
-		    "and reduce_scatter in simple, and what it runs as sends has no choice",
+		    "and reduce_scatter in simple, ll128 for NVLink and GPUDirect, nvls for all_reduce on such nodes, and what it runs as sends has no choice",
 		    operations[index].name);
+	else if (err == -ERANGE)
+		say("%s: " EMU_PLUGIN_NONSENSE, config->plugin_path);
 	else if (err)
 		say("cannot time the operation: %s", strerror(-err));
 	else
-		print_time(request, operations[index].name, &op, &time);
-	return !err ? 0 : err == -E2BIG || err == -ENOTSUP ? EXIT_USAGE : EXIT_TRAINEMU;
+		print_time(request, operations[index].name, &op, &time,
+			   emu_stragglers_mean_wait(config, &op, method->placement));
+	return !err						  ? 0 :
+	       err == -E2BIG || err == -ERANGE || err == -ENOTSUP ? EXIT_USAGE :
+								    EXIT_TRAINEMU;
 }
 
 static int collective(struct request *request)
@@ -231,6 +246,10 @@ static int collective(struct request *request)
 	int status = find_size(request->size, sized, &bytes);
 
 	status |= cluster_resolve(&request->cluster, &config);
+	if (!status && emu_config_advance(&config, request->at_ns)) {
+		say("out of memory");
+		status = EXIT_TRAINEMU;
+	}
 	if (!status)
 		status = index < 0 ? EXIT_USAGE : time_operation(request, &config, index, bytes);
 	emu_config_free(&config);

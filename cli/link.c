@@ -23,7 +23,7 @@ static const char help[] =
 	"  -h, --help               print this help\n"
 	"\n"
 	"KEY is rate, latency, jitter, loss, burst or queue. Peers have the first four, which the\n"
-	"value \"auto\" takes back, and a delay. Jitter and loss need the kernel engine.\n"
+	"value \"auto\" takes back, and a delay.\n"
 	"\n" STEER_HELP "\n"
 	"Examples:\n"
 	"  trainemu link set rate 1gbit latency 2ms\n"

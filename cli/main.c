@@ -12,6 +12,7 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "run", run_main, "run a job against emulated peers, and time its steps" },
+	{ "sweep", sweep_main, "do that for each combination of settings" },
 	{ "record", record_main, "keep the small messages of a short real run, for run to replay" },
 	{ "validate", validate_main, "compare a run with real ranks on this host" },
 	{ "up", up_main, "start a cluster that outlives one command" },
@@ -21,6 +22,7 @@ static const struct subcommand {
 	{ "down", down_main, "end it" },
 	{ "check", check_main, "validate a cluster, and print its resolved configuration" },
 	{ "collective", collective_main, "time one collective operation, without running a job" },
+	{ "calibrate", calibrate_main, "fit a fabric to the output of nccl-tests" },
 	{ "report", report_main, "summarise a run, or compare several" },
 	{ "doctor", doctor_main, "check that this host and its PyTorch can be used" },
 };

@@ -18,10 +18,11 @@ static int is_preset(const struct dirent *entry)
 
 /* The path is built from the folder's own listing, so no name can lead out of it. */
 static char *choose(const char *directory, struct dirent **entries, int n, const char *name,
-		    char why[EMU_WHY_MAX])
+		    char why[PRESET_WHY_MAX])
 {
-	char hint[EMU_WHY_MAX], *path;
 	const char *names[n];
+	char *path;
+	int length;
 
 	for (int i = 0; i < n; i++) {
 		*strrchr(entries[i]->d_name, '.') = '\0';
@@ -33,12 +34,17 @@ static char *choose(const char *directory, struct dirent **entries, int n, const
 		emu_refuse(why, "out of memory");
 		return NULL;
 	}
-	emu_refuse(why, "unknown preset \"%.40s\"; %s", name,
-		   emu_suggest(name, names, n, hint, sizeof(hint)));
+	length = snprintf(why, PRESET_WHY_MAX, "unknown preset \"%.40s\"; ", name);
+	if (emu_nearest(name, names, n))
+		length += snprintf(why + length, PRESET_WHY_MAX - length, "did you mean \"%s\"? ",
+				   emu_nearest(name, names, n));
+	for (int i = 0; i < n && length < PRESET_WHY_MAX; i++)
+		length += snprintf(why + length, PRESET_WHY_MAX - length, "%s%s",
+				   i ? ", " : "known: ", names[i]);
 	return NULL;
 }
 
-char *preset_path(const char *folder, const char *name, char why[EMU_WHY_MAX])
+char *preset_path(const char *folder, const char *name, char why[PRESET_WHY_MAX])
 {
 	char *directory = installed_path(folder), *path = NULL;
 	struct dirent **entries = NULL;

@@ -5,10 +5,12 @@
 
 #include "libemu/units.h"
 
+#define PRESET_WHY_MAX 2048
+
 /*
  * The path of the preset @name, in any letter case, in the installed @folder. Free it.
  * NULL, and the cause in @why, if there is none.
  */
-char *preset_path(const char *folder, const char *name, char why[EMU_WHY_MAX]);
+char *preset_path(const char *folder, const char *name, char why[PRESET_WHY_MAX]);
 
 #endif

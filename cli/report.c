@@ -33,7 +33,7 @@ static void say_summary(const struct run *run)
 {
 	char *text;
 	size_t size;
-	FILE *out = must_have(open_memstream(&text, &size));
+	FILE *out = must(open_memstream(&text, &size));
 
 	report_write_summary(out, run);
 	/* One write, in case a child of the job is still printing. */

@@ -8,6 +8,8 @@
 #include "daemon/process.h"
 #include "daemon/recorder.h"
 #include "libemu/fabric.h"
+#include "daemon/route.h"
+#include "libemu/whatif/plugin.h"
 
 /* Keys and names come from the job, and must not steer the terminal. */
 __attribute__((format(printf, 2, 0))) static void say_text(char text[MESSAGE_MAX],
@@ -90,6 +92,7 @@ int daemon_model_link(struct daemon *daemon)
 {
 	struct emu_link_settings link = emu_fabric_link(&daemon->config);
 
+	routes_forget(daemon->routes);
 	return emu_link_model_init(&daemon->link, &link);
 }
 
@@ -97,7 +100,7 @@ const char *explain_error(int err)
 {
 	if (err == -EMFILE)
 		return "too many open files; raise \"ulimit -Hn\", or set TORCH_GLOO_LAZY_INIT=1";
-	return strerror(-err);
+	return err == -ERANGE ? EMU_PLUGIN_NONSENSE : strerror(-err);
 }
 
 const char *daemon_explain(const struct daemon *daemon, int err)

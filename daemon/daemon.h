@@ -30,6 +30,7 @@ struct daemon {
 	struct recorder *recorder;
 	struct step_limit *step_limit;
 	struct engine *engine;
+	struct routes *routes;
 	struct plans *plans;
 	struct groups *groups;
 	struct seat *seats;
@@ -37,6 +38,7 @@ struct daemon {
 	struct store *store;
 	struct processes *processes;
 	struct tuner *tuner;
+	struct conditions *conditions;
 	struct watchdog *watchdog;
 };
 

@@ -31,6 +31,20 @@ void groups_close(struct groups *groups, struct group *group)
 	group->destroy(group);
 }
 
+void groups_sever(struct groups *groups, struct group *group)
+{
+	struct engine *engine = groups->daemon->engine;
+	int err;
+
+	group->severed = true;
+	dial_cancel_all(group);
+	engine->ops->close(engine, group->handle);
+	err = engine->ops->open(engine, group->handle, group->nr_sockets, &group->format);
+	if (err)
+		daemon_abort(groups->daemon, "cannot keep a group: %s",
+			     daemon_explain(groups->daemon, err));
+}
+
 int groups_process(const struct groups *groups)
 {
 	const struct group *group = emu_list_first(&groups->list, struct group, node);
@@ -80,7 +94,7 @@ bool groups_check_default(struct seat *seat, uint32_t size, uint32_t rank)
 	return size == daemon->config.world && rank == seat->rank;
 }
 
-static const struct group *oldest_of(const struct seat *seat)
+const struct group *groups_oldest(const struct seat *seat)
 {
 	emu_list_for_each(const struct group, group, &seat->daemon->groups->list, node)
 		if (group->seat == seat)
@@ -91,7 +105,7 @@ static const struct group *oldest_of(const struct seat *seat)
 /* Unless the job says otherwise, a process's first group is its default one. */
 bool groups_admit(struct seat *seat, int pid, const struct place *place)
 {
-	const struct group *oldest = oldest_of(seat);
+	const struct group *oldest = groups_oldest(seat);
 	bool first = !place->world && (!oldest || oldest->pid != pid);
 	struct daemon *daemon = seat->daemon;
 
@@ -168,6 +182,8 @@ bool groups_add(struct groups *groups, struct group *group, uint32_t nr_sockets,
 	}
 	for (uint32_t i = 0; i < group->size; i++)
 		group->members[i] = i;
+	group->nr_sockets = nr_sockets;
+	group->format = *format;
 	group->number = groups->opened++;
 	group->announced = now_ns();
 	emu_list_init(&group->dials);

@@ -24,6 +24,11 @@ struct group {
 	uint32_t local;	   /* members in the real rank's node; 0 until its first operation */
 	int64_t announced;
 	struct emu_list dials; /* that are under way */
+
+	uint32_t nr_sockets;
+	struct emu_frame_format format;
+	uint32_t moving;      /* runs in the engine that will end */
+	bool doomed, severed; /* it has met a dead peer; the others have hung up for that */
 };
 
 struct groups {
@@ -49,6 +54,10 @@ bool groups_add(struct groups *groups, struct group *group, uint32_t nr_sockets,
 
 struct group *groups_find(struct groups *groups, int pid, uint32_t alias);
 void groups_close(struct groups *groups, struct group *group);
+/* Resets its connections and ends its runs. The job can still use it, and hears nothing more. */
+void groups_sever(struct groups *groups, struct group *group);
+/* NULL if that rank has none. */
+const struct group *groups_oldest(const struct seat *seat);
 /* The process that has groups, or 0. */
 int groups_process(const struct groups *groups);
 

@@ -14,6 +14,8 @@
 #include "daemon/tuner.h"
 #include "daemon/watchdog.h"
 #include "libemu/fabric.h"
+#include "daemon/conditions.h"
+#include "libemu/loaded.h"
 
 static void control_closed(struct watch *watch, uint32_t events)
 {
@@ -71,10 +73,10 @@ static int create_engine(struct daemon *daemon)
 static int create_parts(struct daemon *daemon)
 {
 	struct cluster_access *access = &daemon->access;
-	int err = loop_init(&daemon->loop)			    ?:
-			  loop_add(&daemon->loop, &daemon->control) ?:
-								      daemon_model_link(daemon);
+	int err = loop_init(&daemon->loop) ?: loop_add(&daemon->loop, &daemon->control);
 
+	daemon->routes = routes_create();
+	err = err ?: daemon->routes ? daemon_model_link(daemon) : -ENOMEM;
 	err = err ? cannot_run(err) : create_steering(daemon) ?: create_engine(daemon);
 	if (err)
 		return err;
@@ -93,6 +95,7 @@ static int create_parts(struct daemon *daemon)
 	    !(daemon->processes =
 		      processes_create(daemon, access->announce, sizeof(access->announce))) ||
 	    !(daemon->tuner = tuner_create(daemon)) ||
+	    !(daemon->conditions = conditions_create(daemon)) ||
 	    !(daemon->watchdog = watchdog_create(daemon, daemon->orders.patience_ns)))
 		return cannot_run(-errno);
 	return 0;
@@ -108,7 +111,9 @@ static bool destroy_parts(struct daemon *daemon)
 	store_destroy(daemon->store);
 	groups_destroy(daemon->groups);
 	seats_destroy(daemon);
+	conditions_destroy(daemon->conditions);
 	plans_destroy(daemon->plans);
+	free(daemon->routes);
 	step_limit_destroy(daemon->step_limit);
 	if (daemon->engine)
 		daemon->engine->ops->destroy(daemon->engine);
@@ -149,7 +154,8 @@ int main(int argc, char **argv)
 	daemon.rank = (uint32_t)daemon.orders.rank;
 	emu_config_init(&daemon.config);
 	failed = emu_config_read(&daemon.config, CONFIG_FILE, stderr) ||
-		 emu_config_check(&daemon.config, stderr) || !serve(&daemon);
+		 emu_config_check(&daemon.config, stderr) ||
+		 emu_config_load(&daemon.config, stderr) || !serve(&daemon);
 	emu_config_free(&daemon.config);
 	return failed;
 }

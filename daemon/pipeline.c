@@ -5,8 +5,7 @@
 #include <stdarg.h>
 
 #include "daemon/recorder.h"
-#include "libemu/fabric.h"
-#include "libemu/node.h"
+#include "libemu/view.h"
 #include "libemu/parallel.h"
 
 /* Shapes and votes are whole numbers, and what opens a connection is this small. */
@@ -126,7 +125,11 @@ static void start(struct pipeline *pipeline)
 			&pipeline->player.pipeline.stages[i / EMU_PASSES];
 		enum emu_verb verb = i % EMU_PASSES;
 		int64_t time = configured_pass(pipeline, i / EMU_PASSES, verb);
+		const struct emu_peer_config *peer =
+			emu_config_peer(config, rank_of(pipeline, i / EMU_PASSES));
 
+		if (peer && peer->slowdown != EMU_AUTO)
+			stage->excess = (double)peer->slowdown / EMU_ONCE - 1;
 		if (time == EMU_AUTO)
 			continue;
 		stage->tables[verb] = NULL;
@@ -135,17 +138,22 @@ static void start(struct pipeline *pipeline)
 }
 
 /* Gloo sends when it is asked to. NCCL does at once, as far as the sockets' buffers reach. */
-static struct emu_pipeline_hop hop_between(const struct emu_config *config, uint32_t rank,
-					   uint32_t next, const struct posting *posting,
-					   int64_t bytes)
+static struct emu_pipeline_hop hop_between(struct pipeline *pipeline, uint32_t rank, uint32_t next,
+					   const struct posting *posting, int64_t bytes)
 {
-	const struct emu_method method = { .placement = emu_place_pair(config, rank, next) };
-	const struct emu_config view = emu_node_view(config, posting->op, &method);
-	struct emu_path path = emu_fabric_path(&view, emu_config_peer(config, rank));
-	struct emu_link_settings settings = emu_fabric_link(&view);
+	const struct emu_config *config = &pipeline->seat->daemon->config;
+	const struct emu_method method = { .library = posting->group->library,
+					   .placement = emu_place_pair(config, rank, next) };
+	struct emu_link_settings settings;
+	struct emu_config view;
+	struct emu_path path;
 	bool gloo = posting->group->library == EMU_GLOO;
 	struct emu_link_model link;
 
+	if (emu_view(config, posting->op, &method, &view))
+		run_out_of_memory(pipeline);
+	settings = emu_fabric_link(&view);
+	path = emu_fabric_path(&view, emu_config_peer(config, rank));
 	emu_path_worsen(&path, emu_fabric_path(&view, emu_config_peer(config, next)));
 	settings.rate_bits_per_s = path.rate_bits_per_s;
 	emu_link_model_init(&link, &settings);
@@ -186,8 +194,8 @@ static void prepare_step(struct pipeline *pipeline, const struct posting *postin
 		record_step(pipeline);
 	for (uint32_t i = 0; i < pipeline->axis.size; i++)
 		player->pipeline.stages[i].hop =
-			hop_between(&pipeline->seat->daemon->config, rank_of(pipeline, i),
-				    rank_of(pipeline, i + 1), posting, (int64_t)bytes);
+			hop_between(pipeline, rank_of(pipeline, i), rank_of(pipeline, i + 1),
+				    posting, (int64_t)bytes);
 	pipeline->bytes = 0;
 }
 

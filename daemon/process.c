@@ -39,8 +39,11 @@ static void drop(struct process *process)
 	struct daemon *daemon = process->processes->daemon;
 
 	groups_close_process(daemon->groups, process->pid);
-	if (process->seat && process->made_groups)
+	if (process->seat && process->made_groups) {
 		pipeline_reset(process->seat->pipeline);
+		process->seat->stragglers = (struct emu_stragglers){};
+		memset(process->seat->busy_until, 0, sizeof(process->seat->busy_until));
+	}
 	if (process->seat)
 		operations_sweep(process->seat->operations);
 	loop_close(&daemon->loop, &process->watch);
@@ -124,6 +127,8 @@ static void hear_of_update(struct process *process, const struct announcement *u
 
 	processes->last_heard = update->time;
 	if (!update->id) {
+		emu_stragglers_updated(&process->seat->stragglers, &daemon->config);
+		process->seat->bracketed -= process->seat->bracketed > 0;
 		pipeline_updated(process->seat->pipeline);
 		seat_resume(process->seat);
 	}
@@ -137,6 +142,17 @@ static void hear_of_update(struct process *process, const struct announcement *u
 	processes->trainer = process->pid;
 	record_update(daemon->recorder, update->id, update->time, update->cpu);
 	step_limit_saw_update(daemon->step_limit, update->id);
+}
+
+static void hear_of_bracket(struct seat *seat, const struct announcement *bracket)
+{
+	if (bracket->called) {
+		seat->queued = bracket->since;
+		seat->bracketed = 2;
+	}
+	emu_stragglers_waited(&seat->stragglers, bracket->since, bracket->time);
+	if (seat == seat->daemon->seats)
+		record_bracket(seat->daemon->recorder, bracket);
 }
 
 static bool is_time(int64_t time)
@@ -161,12 +177,13 @@ static bool hear(struct process *process, struct announcement *announcement)
 		return true;
 	case ANNOUNCE_WAIT:
 		operations_waited(process->seat->operations, announcement->time);
+		emu_stragglers_waited(&process->seat->stragglers, announcement->since,
+				      announcement->time);
 		if (seat_is_recorded(process->seat))
 			record_wait(daemon->recorder, announcement->since, announcement->time);
 		return true;
 	case ANNOUNCE_BRACKET:
-		if (process->seat == daemon->seats)
-			record_bracket(daemon->recorder, announcement);
+		hear_of_bracket(process->seat, announcement);
 		return true;
 	case ANNOUNCE_OPTIMIZER:
 		step_limit_saw_optimizer(daemon->step_limit);

@@ -122,6 +122,25 @@ void record_process(struct recorder *recorder, int pid, const char *torch)
 	end_line(recorder);
 }
 
+/* On a link without a limit every frame is late, so only the end of a dictated operation counts. */
+static void put_delays(struct recorder *recorder, const struct op_record *op)
+{
+	const struct emu_op_time *time = &op->dictation;
+
+	if (!op->dictated) {
+		put_number(recorder, "late", op->stats.late_ns);
+		put_number(recorder, "stall", op->stats.stall_ns);
+		return;
+	}
+	put_number(recorder, "late", 0);
+	put_number(recorder, "stall", emu_max(op->end - op->call.start - op->planned, 0));
+	put_number(recorder, "dictated", time->rank_ns);
+	put_number(recorder, "busy", time->link_ns);
+	if (time->algorithm_name)
+		put(recorder, ",\"as\":\"%s%s%s\"", time->algorithm_name,
+		    time->protocol_name ? "/" : "", time->protocol_name ?: "");
+}
+
 void record_op(struct recorder *recorder, const struct op_record *op)
 {
 	static const char *const inventions[INVENTIONS] = {
@@ -148,6 +167,8 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 	if (op->placement.local) {
 		put_number(recorder, "local", op->placement.local);
 		put_number(recorder, "sharers", op->placement.sharers);
+		put_number(recorder, "first", op->placement.first);
+		put_number(recorder, "stride", op->placement.stride);
 	}
 	put_number(recorder, "issue", call->issue);
 	put_number(recorder, "start", call->start);
@@ -159,8 +180,7 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 	if (op->planned)
 		put_number(recorder, "planned", op->planned);
 	put_number(recorder, "host_delay", op->host_delay);
-	put_number(recorder, "late", op->stats.late_ns);
-	put_number(recorder, "stall", op->stats.stall_ns);
+	put_delays(recorder, op);
 	if (op->invented)
 		put_text(recorder, "invented", inventions[op->invented]);
 	if (op->cpu)

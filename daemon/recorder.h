@@ -19,6 +19,8 @@ struct op_record {
 	enum invention invented;
 	const struct nccl_task *task; /* NULL for Gloo */
 	struct emu_placement placement;
+	bool dictated;
+	struct emu_op_time dictation;
 };
 
 /* One step of the real stage of a pipeline. */

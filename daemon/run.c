@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/run.h"
 
+#include "daemon/conditions.h"
+
 static void engine_finished(void *owner, uint64_t cookie, const struct emu_run_stats *stats)
 {
 	struct operation_totals *totals = &((struct daemon *)owner)->totals;
@@ -9,6 +11,8 @@ static void engine_finished(void *owner, uint64_t cookie, const struct emu_run_s
 	totals->finished += stats->complete;
 	totals->sent += stats->sent;
 	totals->received += stats->received;
+	if (run->moving)
+		run->moving->moving--;
 	run->finished(run, stats);
 }
 
@@ -33,10 +37,12 @@ void runs_init(struct daemon *daemon)
 	daemon->engine->events = (struct engine_events){ daemon, engine_finished, engine_failed };
 }
 
-int run_start(struct daemon *daemon, struct run *run, const struct group *group,
+int run_start(struct daemon *daemon, struct run *run, struct group *group,
 	      const struct loaded_plan *plan, struct emu_start start)
 {
 	start.cookie = (uintptr_t)run;
+	run->moving = is_for_ever(start.origin - start.time) ? NULL : group;
+	group->moving += run->moving != NULL;
 	return daemon->engine->ops->start(daemon->engine, group->handle, plan->id, &start);
 }
 
@@ -44,6 +50,16 @@ int run_query(struct daemon *daemon, const struct run *run, const struct group *
 	      struct emu_run_state *state)
 {
 	return daemon->engine->ops->query(daemon->engine, group->handle, (uintptr_t)run, state);
+}
+
+void blame_lag(struct operation_status *status, int64_t lag)
+{
+	if (is_for_ever(lag))
+		snprintf(status->cause, sizeof(status->cause),
+			 "a peer that has stalled or died, as configured");
+	else
+		snprintf(status->cause, sizeof(status->cause), "a peer that is %.1f s behind",
+			 lag / 1e9);
 }
 
 void say_status(const struct operation_status *status)

@@ -9,6 +9,7 @@
 struct run {
 	/* It must not call the engine. */
 	void (*finished)(struct run *run, const struct emu_run_stats *stats);
+	struct group *moving; /* its own, unless it waits for a peer that will never come */
 };
 
 /* An operation that the real rank has not returned from. */
@@ -23,10 +24,13 @@ struct operation_status {
 void runs_init(struct daemon *daemon);
 
 /* Ignores the cookie in @start. These return 0 or a negative errno. */
-int run_start(struct daemon *daemon, struct run *run, const struct group *group,
+int run_start(struct daemon *daemon, struct run *run, struct group *group,
 	      const struct loaded_plan *plan, struct emu_start start);
 int run_query(struct daemon *daemon, const struct run *run, const struct group *group,
 	      struct emu_run_state *state);
+
+/* Fills in the cause, for an operation whose peers begin @lag after it. */
+void blame_lag(struct operation_status *status, int64_t lag);
 
 /* The watchdog's word on an operation that has lasted too long. */
 void say_status(const struct operation_status *status);

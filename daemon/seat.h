@@ -4,6 +4,7 @@
 #define DAEMON_SEAT_H
 
 #include "daemon/daemon.h"
+#include "libemu/stragglers.h"
 
 struct seat {
 	struct daemon *daemon;
@@ -11,6 +12,10 @@ struct seat {
 	struct operations *operations;
 	struct nccl *nccl;
 	struct pipeline *pipeline;
+	struct emu_stragglers stragglers;
+	int64_t busy_until[2]; /* dictated operations keep the inside of the node, and its NICs */
+	int64_t queued;	       /* when the GPU's compute came to its latest call of NCCL's */
+	int bracketed;	       /* for how many more updates brackets are relied on for its waits */
 };
 
 /* False without memory. Either way they are to be destroyed. */

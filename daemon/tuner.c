@@ -10,7 +10,6 @@
 #include "libemu/fabric.h"
 
 #define MAX_PENDING 4096
-#define MAX_AFTER_NS (NS_PER_S * 3600 * 24 * 365)
 #define SECTION_MAX 48
 #define TEXT_MAX (SECTION_MAX + LINK_KEYS * (LINK_VALUE_MAX + 16))
 
@@ -135,7 +134,7 @@ static bool admit(const struct tuner *tuner, const struct link_change *change, F
 	if (change->of_peers &&
 	    (change->first < 0 || change->first > change->last || change->last >= world))
 		fprintf(errors, "--peer: the cluster's ranks are 0 to %" PRId64 "\n", world - 1);
-	else if (change->after_ns < 0 || change->after_ns > MAX_AFTER_NS)
+	else if (change->after_ns < 0 || change->after_ns > EMU_YEAR_NS)
 		fputs("--after: that is more than a year\n", errors);
 	else if (tuner->nr_pending == MAX_PENDING)
 		fprintf(errors, "%d changes are waiting for their time already\n", MAX_PENDING);
@@ -153,10 +152,6 @@ static bool push(struct daemon *daemon, const struct link_change *change, int64_
 	struct emu_config changed;
 	int err = lay_over(&daemon->config, change, &changed, errors);
 
-	if (!err && engine->mode != EMU_MODE_PACKET && emu_fabric_needs_packets(&changed)) {
-		fputs(EMU_NEEDS_PACKETS "\n", errors);
-		err = -EINVAL;
-	}
 	if (!err && engine->ops->shape && (err = engine->ops->shape(engine, change, &changed, at)))
 		fprintf(errors, "the virtual NIC refuses: %s\n", daemon_explain(daemon, err));
 	emu_config_free(&changed);

@@ -10,6 +10,7 @@
 #include "daemon/process.h"
 #include "daemon/recorder.h"
 #include "daemon/store/store.h"
+#include "daemon/conditions.h"
 
 #define TICK_NS (NS_PER_S / 2)
 /* A job that says nothing is most likely loading, compiling or computing. */
@@ -60,6 +61,7 @@ static void tick(struct watch *timer, uint32_t events)
 	/* After missed ticks we were the ones held up, and have not heard the job out yet. */
 	if (read(timer->fd, &ticks, sizeof(ticks)) < 0 || ticks > 1 || daemon->stopping)
 		return;
+	conditions_check(daemon->conditions);
 	gloo_check_groups(daemon, now);
 	waits = store_check(daemon->store, now, watchdog->patience);
 	for_each_seat(seat, daemon) {

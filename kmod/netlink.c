@@ -171,6 +171,7 @@ static const struct nla_policy temu_run_start_policy[] = {
 	[TRAINEMU_A_AT] = TEMU_INSTANT,		[TRAINEMU_A_GROUP] = TEMU_GROUP,
 	[TRAINEMU_A_SCHEDULE] = TEMU_SCHEDULE,	[TRAINEMU_A_COOKIE] = { .type = NLA_U64 },
 	[TRAINEMU_A_KEY] = { .type = NLA_U64 }, [TRAINEMU_A_ORIGIN] = { .type = NLA_S64 },
+	[TRAINEMU_A_FINISH] = TEMU_INSTANT,
 };
 
 static const struct nla_policy temu_run_get_policy[] = {

@@ -191,6 +191,7 @@ static int temu_nl_run_start(struct temu_engine *engine, struct genl_info *info)
 		.key = temu_u64(info->attrs[TRAINEMU_A_KEY]),
 		.time = temu_u64(info->attrs[TRAINEMU_A_AT]),
 		.origin = temu_u64(info->attrs[TRAINEMU_A_ORIGIN]),
+		.finish = temu_u64(info->attrs[TRAINEMU_A_FINISH]),
 	};
 	struct emu_script *script;
 	int err;

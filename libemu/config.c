@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* Laying settings over one another, and checking that the result makes sense. */
+/* Laying settings over one another. */
 #include "libemu/config_private.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "libemu/text.h"
+#include "libemu/loaded.h"
+#include "libemu/ini.h"
 
 int emu_complain(FILE *errors, const char *origin, const char *format, ...)
 {
@@ -38,22 +40,47 @@ void emu_config_free(struct emu_config *config)
 		free(origins->peers);
 		free(origins);
 	}
+	for (int id = 0; id < EMU_NR_GLOBAL_OPTIONS; id++) {
+		if (emu_option_text(config, id)) {
+			free(*emu_option_text(config, id));
+			*emu_option_text(config, id) = NULL;
+		}
+	}
+	emu_loaded_put(config->loaded);
 	free(config->peers);
+	free(config->changes);
+	config->loaded = NULL;
 	config->origins = NULL;
 	config->peers = NULL;
-	config->nr_peers = 0;
+	config->changes = NULL;
+	config->nr_peers = config->nr_changes = 0;
+}
+
+static void *duplicate(const void *array, size_t *count, size_t size)
+{
+	void *copy = calloc(*count + 1, size);
+
+	if (!copy)
+		*count = 0;
+	return *count ? memcpy(copy, array, *count * size) : copy;
 }
 
 int emu_config_copy(struct emu_config *copy, const struct emu_config *config)
 {
+	bool whole = true;
+
 	*copy = *config;
 	copy->origins = NULL;
-	copy->peers = calloc(config->nr_peers + 1, sizeof(*copy->peers));
-	if (!copy->peers)
-		copy->nr_peers = 0;
-	for (size_t i = 0; i < copy->nr_peers; i++)
-		copy->peers[i] = config->peers[i];
-	return copy->peers ? 0 : -1;
+	emu_loaded_get(copy->loaded);
+	for (int id = 0; id < EMU_NR_GLOBAL_OPTIONS; id++) {
+		char **text = emu_option_text(copy, id);
+
+		if (text && *text && !(*text = strdup(*text)))
+			whole = false;
+	}
+	copy->peers = duplicate(config->peers, &copy->nr_peers, sizeof(*copy->peers));
+	copy->changes = duplicate(config->changes, &copy->nr_changes, sizeof(*copy->changes));
+	return whole && copy->peers && copy->changes ? 0 : -1;
 }
 
 static struct emu_origins *origins_of(struct emu_config *config)
@@ -119,14 +146,57 @@ int emu_config_enter(struct emu_config *config, const char *text, struct emu_sec
 	return 0;
 }
 
+/* The daemon and a later reader have other working folders, so paths are kept whole. */
+static int apply_text(struct emu_config *config, int id, const char *text, const char *origin,
+		      FILE *errors)
+{
+	bool relative = emu_options[id].type->path && *text && *text != '/';
+	char *folder = relative ? getcwd(NULL, 0) : NULL, *whole = NULL;
+	int count = 0;
+
+	if (*text && ((relative && !folder) ||
+		      asprintf(&whole, "%s%s%s", folder ?: "", folder ? "/" : "", text) < 0))
+		count = emu_complain(errors, origin, "%s cannot be kept: %m", emu_option_key(id));
+	else if (whole && !emu_ini_can_hold(whole))
+		count = emu_complain(
+			errors, origin,
+			"%s \"%.200s\" cannot stand in an INI file, which takes 900 bytes and none of ; # \" ' \\",
+			emu_option_key(id), whole);
+	if (!count) {
+		free(*emu_option_text(config, id));
+		*emu_option_text(config, id) = whole;
+	} else {
+		free(whole);
+	}
+	free(folder);
+	return count;
+}
+
+static int apply_change(struct emu_config *config, const struct emu_section *section, int id,
+			const char *text, const char *origin, FILE *errors)
+{
+	struct emu_change change = { section->at_ns, section->first, section->last, id, 0 };
+	char why[EMU_WHY_MAX];
+
+	if (emu_option_parse(id, text, &change.value, why) ||
+	    emu_config_add_change(config, &change, why))
+		return emu_complain(errors, origin, "%s %s", emu_option_key(id), why);
+	return 0;
+}
+
 int emu_config_apply(struct emu_config *config, const struct emu_section *section, int id,
 		     const char *text, const char *origin, FILE *errors)
 {
 	char why[EMU_WHY_MAX];
+	const int64_t *value;
 	int64_t parsed;
-	const int64_t *value = emu_option_parse(id, text, &parsed, why) ? NULL : &parsed;
 	int err;
 
+	if (section->at_ns != EMU_AUTO)
+		return apply_change(config, section, id, text, origin, errors);
+	if (emu_options[id].type->text)
+		return apply_text(config, id, text, origin, errors);
+	value = emu_option_parse(id, text, &parsed, why) ? NULL : &parsed;
 	if (!origins_of(config))
 		err = -1;
 	else if (id < EMU_NR_GLOBAL_OPTIONS)
@@ -161,83 +231,4 @@ bool emu_config_given(const struct emu_config *config, const char *section, cons
 
 	return id >= 0 && id < EMU_NR_GLOBAL_OPTIONS && config->origins &&
 	       config->origins->where[id];
-}
-
-/* Ends a message about a clash with the world. */
-static const char *describe_world(const struct emu_config *config,
-				  const struct emu_origins *origins, char text[EMU_WHY_MAX])
-{
-	const char *where = origins->where[EMU_OPTION_WORLD];
-
-	snprintf(text, EMU_WHY_MAX, "world = %" PRId64 "%s%.200s%s", config->world,
-		 where ? " (" : "", where ?: "", where ? ")" : "");
-	return text;
-}
-
-static int check_groups(const struct emu_config *config, const struct emu_origins *origins,
-			const char *world, FILE *errors)
-{
-	int blamed =
-		config->pp > 1 && config->world % config->tp == 0 ? EMU_OPTION_PP : EMU_OPTION_TP;
-	int count = 0;
-
-	if (!origins->refused[EMU_OPTION_RANKS_PER_NODE] && config->world % config->ranks_per_node)
-		count += emu_complain(errors, origins->where[EMU_OPTION_RANKS_PER_NODE],
-				      "ranks_per_node = %" PRId64 " does not divide %s",
-				      config->ranks_per_node, world);
-	if (!origins->refused[blamed] && config->world % (config->tp * config->pp))
-		count += emu_complain(errors, origins->where[blamed],
-				      "tp * pp = %" PRId64 " * %" PRId64 " does not divide %s",
-				      config->tp, config->pp, world);
-	else if (!origins->refused[blamed] &&
-		 config->world / (config->tp * config->pp) % (config->cp * config->ep))
-		count += emu_complain(
-			errors, origins->where[config->ep > 1 ? EMU_OPTION_EP : EMU_OPTION_CP],
-			"tp * cp * ep * pp = %" PRId64 " * %" PRId64 " * %" PRId64 " * %" PRId64
-			" does not divide %s",
-			config->tp, config->cp, config->ep, config->pp, world);
-	return count;
-}
-
-static int check_peer(const struct emu_config *config, int64_t rank, const char *origin,
-		      const char *world, FILE *errors)
-{
-	if (rank < config->world)
-		return 0;
-	return emu_complain(errors, origin,
-			    "peer %" PRId64 " is outside ranks 0 to %" PRId64 " of %s", rank,
-			    config->world - 1, world);
-}
-
-static int check_peers(const struct emu_config *config, const struct emu_origins *origins,
-		       const char *world, FILE *errors)
-{
-	int count = 0;
-
-	for (size_t i = 0; i < origins->nr_peers; i++)
-		count += check_peer(config, origins->peers[i].last, origins->peers[i].where, world,
-				    errors);
-	/* Ranges that a program filled in by itself have no origin. */
-	if (!count && config->nr_peers)
-		count += check_peer(config, config->peers[config->nr_peers - 1].last, NULL, world,
-				    errors);
-	return count;
-}
-
-int emu_config_check(const struct emu_config *config, FILE *errors)
-{
-	static const struct emu_origins unknown;
-	const struct emu_origins *origins = config->origins ?: &unknown;
-	char world[EMU_WHY_MAX];
-	int count;
-
-	if (origins->refused[EMU_OPTION_WORLD])
-		return 0;
-	if (!config->world)
-		return emu_complain(errors, NULL,
-				    "the number of ranks is missing; give "
-				    "--world N, or world = N in [cluster]");
-	describe_world(config, origins, world);
-	count = check_groups(config, origins, world, errors);
-	return count + check_peers(config, origins, world, errors);
 }

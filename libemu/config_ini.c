@@ -24,6 +24,8 @@ struct reader {
 	/* The line of this file that set each, or 0. */
 	unsigned int option_line[EMU_NR_GLOBAL_OPTIONS];
 	unsigned int rank_line[EMU_NR_PEER_OPTIONS][EMU_MAX_WORLD];
+	struct emu_change claims[EMU_MAX_CHANGES]; /* whose value is that line */
+	size_t nr_claims;
 };
 
 static int read_section(struct reader *reader, const struct emu_ini_line *line)
@@ -61,9 +63,37 @@ static int claim_ranks(struct reader *reader, int id, unsigned int number)
 	return count;
 }
 
+static int claim_change(struct reader *reader, int id, unsigned int number)
+{
+	const struct emu_section *section = &reader->section;
+	const struct emu_change claim = { section->at_ns, section->first, section->last, id,
+					  number };
+
+	for (size_t i = 0; i < reader->nr_claims; i++)
+		if (!memcmp(&reader->claims[i], &claim, offsetof(struct emu_change, value)))
+			return emu_complain(reader->errors, reader->origin,
+					    "%s is already set on line %" PRId64,
+					    emu_option_key(id), reader->claims[i].value);
+	if (reader->nr_claims < EMU_MAX_CHANGES)
+		reader->claims[reader->nr_claims++] = claim;
+	return 0;
+}
+
+/* A path in a file counts from the file's folder. */
+static const char *locate(const struct reader *reader, int id, const char *value, char *room,
+			  size_t size)
+{
+	const char *slash = strrchr(reader->path, '/');
+
+	if (!emu_options[id].type->path || !slash || !*value || *value == '/')
+		return value;
+	snprintf(room, size, "%.*s/%s", (int)(slash - reader->path), reader->path, value);
+	return room;
+}
+
 static int read_setting(struct reader *reader, const struct emu_ini_line *line)
 {
-	char why[EMU_WHY_MAX];
+	char why[EMU_WHY_MAX], path[PATH_MAX];
 	int id, count;
 
 	if (reader->section_line && !reader->section.name)
@@ -71,11 +101,14 @@ static int read_setting(struct reader *reader, const struct emu_ini_line *line)
 	id = emu_option_find(reader->section.name, line->key, why);
 	if (id < 0)
 		return emu_complain(reader->errors, reader->origin, "%s", why);
-	if (id < EMU_NR_GLOBAL_OPTIONS)
+	if (reader->section_line && reader->section.at_ns != EMU_AUTO)
+		count = claim_change(reader, id, line->number);
+	else if (id < EMU_NR_GLOBAL_OPTIONS)
 		count = claim_option(reader, id, line->number);
 	else
 		count = claim_ranks(reader, id, line->number);
-	return count + emu_config_apply(reader->config, &reader->section, id, line->value,
+	return count + emu_config_apply(reader->config, &reader->section, id,
+					locate(reader, id, line->value, path, sizeof(path)),
 					reader->origin, reader->errors);
 }
 

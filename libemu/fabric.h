@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The network that a configuration describes: one link for each node, joined by an ideal switch. */
+/* The links that a configuration describes, or that a view of it gives an operation. */
 #ifndef LIBEMU_FABRIC_H
 #define LIBEMU_FABRIC_H
 
@@ -34,9 +34,14 @@ static inline bool emu_fabric_is_netem(const struct emu_config *config)
 	return config->framing == EMU_FRAMING_TC && !config->burst_bytes;
 }
 
-/* Whether there is jitter or loss anywhere, which only a NIC can apply. */
-bool emu_fabric_needs_packets(const struct emu_config *config);
-#define EMU_NEEDS_PACKETS "jitter and loss need the kernel engine in packet mode"
+/* Whether there is jitter or loss anywhere. */
+bool emu_fabric_is_impaired(const struct emu_config *config);
+/* Whether operations are timed as something other than what the library sends. */
+bool emu_fabric_has_what_ifs(const struct emu_config *config);
+/* Whether every operation has [link] just as it is. */
+bool emu_fabric_is_plain(const struct emu_config *config);
+/* Whether one virtual NIC could not stand for the network. */
+bool emu_fabric_needs_messages(const struct emu_config *config);
 
 /* One thread copies all of NCCL's bytes into its sockets, and cannot be trusted with more. */
 #define EMU_THIN_ABOVE_BITS_PER_S 5000000000

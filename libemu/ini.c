@@ -54,6 +54,16 @@ static const char *value_fault(const char *value)
 	return NULL;
 }
 
+bool emu_ini_can_hold(const char *value)
+{
+	size_t length = strlen(value);
+
+	for (size_t i = 0; i < length; i++)
+		if ((unsigned char)value[i] < ' ' || strchr(";#\"'\\", value[i]))
+			return false;
+	return length && length <= VALUE_MAX && *value != ' ' && value[length - 1] != ' ';
+}
+
 static void scan_setting(char *text, struct emu_ini_line *line)
 {
 	/* Python's configparser has taught many to write a colon. */

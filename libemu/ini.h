@@ -24,4 +24,7 @@ typedef bool emu_ini_visitor(const struct emu_ini_line *line, void *context);
  */
 int emu_ini_walk(const char *path, emu_ini_visitor *visit, void *context, char why[EMU_WHY_MAX]);
 
+/* Whether @value reads back unchanged. */
+bool emu_ini_can_hold(const char *value);
+
 #endif

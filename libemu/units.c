@@ -292,6 +292,25 @@ int emu_parse_share(const char *text, int64_t *value, char why[EMU_WHY_MAX])
 	return parse(&shares, text, value, why);
 }
 
+int emu_parse_factor(const char *text, int64_t *value, char why[EMU_WHY_MAX])
+{
+	struct number number, divisor = { .digits = 1, .unit = "" };
+	int64_t above, below;
+
+	if (scan_number(text, "1.5", &number, why) ||
+	    (*number.unit == ':' && scan_number(number.unit + 1, "4:1", &divisor, why)))
+		return -1;
+	if (*divisor.unit ||
+	    (*number.unit && *number.unit != ':' && strcasecmp(number.unit, "x") != 0))
+		return emu_refuse(why, "\"%.40s\" is not a factor like 1.5 or 4:1", text);
+	above = scale(&number, EMU_ONCE);
+	below = scale(&divisor, EMU_ONCE);
+	if (above < 0 || below <= 0 || above > INT64_MAX / EMU_ONCE)
+		return emu_refuse(why, "\"%.40s\" is too large", text);
+	*value = above * EMU_ONCE / below;
+	return 0;
+}
+
 int emu_parse_count(const char *text, int64_t *value, char why[EMU_WHY_MAX])
 {
 	const char *digits = text + (*text == '+' || *text == '-');
@@ -339,16 +358,27 @@ const char *emu_format_size(int64_t value, char text[EMU_UNIT_MAX])
 	return format(&sizes, value, text);
 }
 
-const char *emu_format_share(int64_t value, char text[EMU_UNIT_MAX])
+static const char *format_decimal(int64_t value, int64_t one, const char *unit,
+				  char text[EMU_UNIT_MAX])
 {
-	int length = snprintf(text, EMU_UNIT_MAX, "%" PRId64 ".%07" PRId64, value / PERCENT,
-			      value % PERCENT);
+	int length = snprintf(text, EMU_UNIT_MAX, "%" PRId64 ".%09" PRId64, value / one,
+			      value % one * (GIGA / one));
 
 	while (text[length - 1] == '0')
 		length--;
 	length -= text[length - 1] == '.';
-	snprintf(text + length, EMU_UNIT_MAX - length, "%s", value ? "%" : "");
+	snprintf(text + length, EMU_UNIT_MAX - length, "%s", unit);
 	return text;
+}
+
+const char *emu_format_share(int64_t value, char text[EMU_UNIT_MAX])
+{
+	return format_decimal(value, PERCENT, value ? "%" : "", text);
+}
+
+const char *emu_format_factor(int64_t value, char text[EMU_UNIT_MAX])
+{
+	return format_decimal(value, EMU_ONCE, "", text);
 }
 
 const char *emu_format_count(int64_t value, char text[EMU_UNIT_MAX])

@@ -6,6 +6,7 @@
 
 #include "cli/report/facts.h"
 #include "cli/report/text.h"
+#include "cli/cli.h"
 
 /* All that is kept of a run, since its record may be large. */
 struct row {
@@ -75,7 +76,7 @@ static void print_table(const struct row *rows, size_t count)
 
 int report_compare(char *const *dirs, size_t count)
 {
-	struct row *rows = must_have(calloc(count, sizeof(*rows)));
+	struct row *rows = must(calloc(count, sizeof(*rows)));
 	int err = 0;
 
 	for (size_t i = 0; i < count; i++)

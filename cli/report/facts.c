@@ -6,6 +6,8 @@
 
 #include "cli/report/text.h"
 #include "libemu/fabric.h"
+#include "libemu/array.h"
+#include "cli/cli.h"
 
 #define MAX_COMMAND 200
 
@@ -42,10 +44,11 @@ static bool has_slower_peers(const struct emu_config *config)
 	for (size_t i = 0; i < config->nr_peers; i++) {
 		struct emu_path path = emu_fabric_path(config, &config->peers[i]);
 
-		if (config->peers[i].delay_ns || memcmp(&path, &usual, sizeof(path)) != 0)
+		if (config->peers[i].delay_ns || config->peers[i].slowdown > EMU_ONCE ||
+		    memcmp(&path, &usual, sizeof(path)) != 0)
 			return true;
 	}
-	return false;
+	return config->stragglers.scale_ns;
 }
 
 static void tell_cluster(FILE *out, const struct run *run)
@@ -64,6 +67,53 @@ static void tell_cluster(FILE *out, const struct run *run)
 		fprintf(out, "; %s engine", record->engine);
 	if (record->mode && record->engine && strcmp(record->engine, "user") != 0)
 		fprintf(out, ", %s mode", record->mode);
+}
+
+/* Those of @keys that are not at their defaults. */
+static void tell_settings(FILE *out, const struct run *run, const char *const keys[][2],
+			  size_t count)
+{
+	char texts[2][EMU_UNIT_MAX];
+	const char *separator = "";
+	struct emu_config usual;
+
+	emu_config_init(&usual);
+	for (size_t i = 0; i < count; i++) {
+		const char *value =
+			emu_config_text(&run->record.config, keys[i][0], keys[i][1], texts[0]);
+
+		if (!value ||
+		    !strcmp(value, emu_config_text(&usual, keys[i][0], keys[i][1], texts[1]) ?: ""))
+			continue;
+		fprintf(out, "%s%s %s", separator, keys[i][1], value);
+		separator = ", ";
+	}
+}
+
+static void tell_fabric(FILE *out, const struct run *run)
+{
+	static const char *const keys[][2] = { { "link", "transport" },
+					       { "link", "gpudirect" },
+					       { "node", "nics" },
+					       { "fabric", "topology" },
+					       { "fabric", "oversubscription" },
+					       { "fabric", "routing" },
+					       { "fabric", "placement" },
+					       { "fabric", "background" },
+					       { "wan", "sites" } };
+
+	tell_settings(out, run, keys, EMU_LENGTH(keys));
+}
+
+static void tell_what_ifs(FILE *out, const struct run *run)
+{
+	static const char *const keys[][2] = { { "compression", "bits" },
+					       { "compression", "layers" },
+					       { "compression", "nic_ratio" },
+					       { "collective", "algorithm" },
+					       { "plugin", "path" } };
+
+	tell_settings(out, run, keys, EMU_LENGTH(keys));
 }
 
 static void tell_nccl(FILE *out, const struct run *run)
@@ -206,6 +256,7 @@ void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
 		report_writer *tell;
 	} facts[] = {
 		{ "job", tell_job },	       { "cluster", tell_cluster },
+		{ "fabric", tell_fabric },     { "what-if", tell_what_ifs },
 		{ "nccl", tell_nccl },	       { "step", tell_step },
 		{ "modelled", tell_modelled }, { "split", tell_split },
 		{ "pipeline", tell_pipeline }, { "steps", tell_steps },
@@ -217,7 +268,7 @@ void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
 	for (size_t i = 0; i < sizeof(facts) / sizeof(*facts); i++) {
 		char *text;
 		size_t size;
-		FILE *stream = must_have(open_memstream(&text, &size));
+		FILE *stream = must(open_memstream(&text, &size));
 
 		facts[i].tell(stream, run);
 		if (*close_text(stream, &text))

@@ -6,6 +6,7 @@
 
 #include "cli/report/run.h"
 #include "cli/report/text.h"
+#include "cli/cli.h"
 
 #define REPORT_FORMAT 1
 #define MAX_ROWS 1000 /* a job whose sizes vary has a row for each operation */
@@ -17,23 +18,23 @@ static struct json_object *add(struct json_object *parent, const char *key,
 	int err = key ? json_object_object_add(parent, key, value) :
 			json_object_array_add(parent, value);
 
-	must_have(err ? NULL : parent);
+	must(err ? NULL : parent);
 	return value;
 }
 
 static struct json_object *add_object(struct json_object *parent, const char *key)
 {
-	return add(parent, key, must_have(json_object_new_object()));
+	return add(parent, key, must(json_object_new_object()));
 }
 
 static struct json_object *add_array(struct json_object *parent, const char *key)
 {
-	return add(parent, key, must_have(json_object_new_array()));
+	return add(parent, key, must(json_object_new_array()));
 }
 
 static void add_bool(struct json_object *parent, const char *key, bool value)
 {
-	add(parent, key, must_have(json_object_new_boolean(value)));
+	add(parent, key, must(json_object_new_boolean(value)));
 }
 
 static void add_number(struct json_object *parent, const char *key, double value, int decimals)
@@ -41,7 +42,7 @@ static void add_number(struct json_object *parent, const char *key, double value
 	char text[64];
 
 	snprintf(text, sizeof(text), "%.*f", decimals, value);
-	add(parent, key, must_have(json_object_new_double_s(value, text)));
+	add(parent, key, must(json_object_new_double_s(value, text)));
 }
 
 static void add_count(struct json_object *parent, const char *key, double value)
@@ -58,7 +59,7 @@ static void add_text(struct json_object *parent, const char *key, const char *te
 {
 	char *safe = text ? safe_text(text, FOR_JSON) : NULL;
 
-	add(parent, key, safe ? must_have(json_object_new_string(safe)) : NULL);
+	add(parent, key, safe ? must(json_object_new_string(safe)) : NULL);
 	free(safe);
 }
 
@@ -237,7 +238,7 @@ void report_write_json(FILE *out, const struct run *run)
 {
 	int style =
 		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-	struct json_object *root = must_have(json_object_new_object());
+	struct json_object *root = must(json_object_new_object());
 
 	add_count(root, "format", REPORT_FORMAT);
 	add_text(root, "version", run->record.version);
@@ -256,10 +257,10 @@ void report_write_json(FILE *out, const struct run *run)
 	add_job(root, &run->record);
 	add_nccl(root, &run->record.nccl);
 	add_pipeline(root, run);
-	add(root, "config", must_have(emu_config_to_json(&run->record.config)));
+	add(root, "config", must(emu_config_to_json(&run->record.config)));
 	add_invented(root, &run->analysis);
 	add_operations(root, &run->analysis.operations);
-	fputs(must_have((void *)json_object_to_json_string_ext(root, style)), out);
+	fputs(must((void *)json_object_to_json_string_ext(root, style)), out);
 	fputc('\n', out);
 	json_object_put(root);
 }

@@ -18,7 +18,7 @@ static char *path_of(const struct run *run, const char *name)
 	const char *slash = length && run->dir[length - 1] != '/' ? "/" : "";
 	char *path;
 
-	return must_have(asprintf(&path, "%s%s%s", run->dir, slash, name) < 0 ? NULL : path);
+	return must(asprintf(&path, "%s%s%s", run->dir, slash, name) < 0 ? NULL : path);
 }
 
 static void complain(const char *path, const char *why)

@@ -96,21 +96,13 @@ char *safe_text(const char *text, enum medium medium)
 {
 	char *safe;
 	size_t size;
-	FILE *out = must_have(open_memstream(&safe, &size));
+	FILE *out = must(open_memstream(&safe, &size));
 
 	put_text(out, text, medium);
 	return close_text(out, &safe);
 }
 
-void *must_have(void *pointer)
-{
-	if (pointer)
-		return pointer;
-	say("out of memory for the report");
-	exit(EXIT_TRAINEMU);
-}
-
 char *close_text(FILE *stream, char **text)
 {
-	return must_have(fclose(stream) ? NULL : *text);
+	return must(fclose(stream) ? NULL : *text);
 }

@@ -25,9 +25,6 @@ void put_text(FILE *out, const char *text, enum medium medium);
 /* The same as a string. Free it. */
 char *safe_text(const char *text, enum medium medium);
 
-/* Returns @pointer, or ends the program: without memory there is no report to finish. */
-void *must_have(void *pointer);
-
 /* Closes a stream from open_memstream(), whose text is at *@text, and returns the text. */
 char *close_text(FILE *stream, char **text);
 

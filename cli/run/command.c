@@ -7,7 +7,7 @@
 #include "libemu/core/platform.h"
 #include "shim/remote.h"
 
-static int check_command(char **command, const char *subcommand)
+int command_check(char **command, const char *subcommand)
 {
 	if (!*command)
 		say("no command to run; put it after --, as in: trainemu %s --world 4 -- python train.py",
@@ -58,8 +58,8 @@ static void look_for_launcher(struct launch *launch)
 	}
 }
 
-static int take_option(int option, char **argv, const struct option *options,
-		       struct launch_request *request, struct launch *launch)
+int command_option(int option, char **argv, const struct option *options,
+		   struct launch_request *request, struct launch *launch)
 {
 	switch (option) {
 	case OPTION_STEPS:
@@ -89,13 +89,13 @@ static int parse_arguments(int argc, char **argv, const struct option *options,
 
 	opterr = 0;
 	while ((option = getopt_long(argc, argv, "+:h" CLUSTER_SHORT_OPTIONS, options, NULL)) != -1)
-		status |= take_option(option, argv, options, request, launch);
+		status |= command_option(option, argv, options, request, launch);
 	launch->command = argv + optind;
 	if (request->help || request->garbled)
 		return status;
 	look_for_launcher(launch);
 	status |= launch_resolve(request, launch);
-	return status | check_command(launch->command, argv[0]);
+	return status | command_check(launch->command, argv[0]);
 }
 
 int command_take_one_rank(struct launch *launch)

@@ -44,6 +44,11 @@ struct command {
 	int (*run)(struct launch *launch, const struct launch_request *request);
 };
 
+/* These return 0 or an exit status. The first takes what getopt_long() returned for @options. */
+int command_option(int option, char **argv, const struct option *options,
+		   struct launch_request *request, struct launch *launch);
+int command_check(char **command, const char *subcommand);
+
 /* Has only the first real rank started. Returns an exit status. */
 int command_take_one_rank(struct launch *launch);
 

@@ -91,10 +91,10 @@ static int choose_engine(int wanted, struct launch *launch)
 	const char *obstacle = wanted == ENGINE_USER ? "--engine is user" : module_obstacle();
 	struct emu_config *config = &launch->config;
 
-	/* The virtual NIC is one rank's, and could not be as fast as the inside of a node. */
-	if (config->ranks_per_node > 1 || launch->orders.real_ranks > 1) {
-		if (config->mode == EMU_LINK_MODE_PACKET || emu_fabric_needs_packets(config)) {
-			say("packet mode, jitter and loss need one real rank, alone on its node");
+	/* The virtual NIC is one rank's, and gives all operations one link. */
+	if (emu_fabric_needs_messages(config) || launch->orders.real_ranks > 1) {
+		if (config->mode == EMU_LINK_MODE_PACKET) {
+			say("link.mode = packet is for one real rank, alone on its node, with one NIC on an ideal TCP switch and no what-if");
 			return EXIT_USAGE;
 		}
 		if (!obstacle)
@@ -108,8 +108,6 @@ static int choose_engine(int wanted, struct launch *launch)
 		say("link.mode = packet needs the kernel engine, but %s", obstacle);
 	else if (obstacle && launch->orders.prefix[0])
 		say("--prefix needs the kernel engine, but %s", obstacle);
-	else if (!launch->packets && emu_fabric_needs_packets(config))
-		say(EMU_NEEDS_PACKETS "%s%s", obstacle ? ", but " : "", obstacle ?: "");
 	else
 		return 0;
 	return EXIT_USAGE;

@@ -90,6 +90,8 @@ static int kernel_start(struct engine *engine, uint32_t group, uint32_t schedule
 	nla_put_u64(message, TRAINEMU_A_KEY, start->key);
 	nla_put_u64(message, TRAINEMU_A_AT, start->time);
 	nla_put_s64(message, TRAINEMU_A_ORIGIN, start->origin);
+	if (start->finish)
+		nla_put_u64(message, TRAINEMU_A_FINISH, start->finish);
 	return kernel_request(kernel_of(engine), message);
 }
 

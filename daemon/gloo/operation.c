@@ -6,6 +6,7 @@
 #include "daemon/step_limit.h"
 #include "libemu/gloo/algorithm.h"
 #include "libemu/gloo/wire.h"
+#include "daemon/conditions.h"
 
 static void retire(struct operations *operations, struct operation *operation)
 {
@@ -72,15 +73,34 @@ void operations_destroy(struct operations *operations)
 	free(operations);
 }
 
-static int plan(struct operations *operations, const struct group *group,
-		struct operation *operation)
+static int dictate(const struct group *group, struct operation *operation)
 {
 	struct op_record *record = &operation->record;
+	const struct emu_call *call = &record->call;
+	int err = route_time(group, &call->op, (struct emu_method){}, &record->dictation);
+
+	if (err || is_for_ever(call->lag))
+		return err;
+	record->dictated = true;
+	operation->finish = route_reserve(group, &record->dictation, call->start + call->lag);
+	record->planned = emu_max(operation->finish - call->start, 1);
+	return 0;
+}
+
+static int plan(struct operations *operations, struct group *group, struct operation *operation)
+{
+	struct op_record *record = &operation->record;
+	const struct emu_op *op = &record->call.op;
 	struct emu_situation situation;
 	struct route route;
 	int err;
 
-	route_find(group, &record->call.op, (struct emu_method){}, &route);
+	record->call.arrival =
+		conditions_arrive(group, op, record->call.issue ?: record->call.start);
+	err = route_find(group, op, (struct emu_method){},
+			 route_is_dictated(group, op, (struct emu_method){}), &route);
+	if (err)
+		return err;
 	record->placement = route.placement;
 	record->call.share = route.config.share;
 	emu_pace_start(operations->pace, &record->call, &situation);
@@ -95,6 +115,8 @@ static int plan(struct operations *operations, const struct group *group,
 	if (err)
 		return err;
 	record->host_delay = situation.host_ns;
+	if (route.dictated)
+		return dictate(group, operation);
 	if (operation->plan->plan.kind != EMU_PLAN_IN_STEP && operation->plan->plan.outcome.end_ns)
 		record->planned = emu_max(record->call.origin - record->call.start +
 						  operation->plan->plan.outcome.end_ns,
@@ -112,11 +134,12 @@ static void fail_to_play(struct operations *operations, const struct emu_op *op,
 
 static void start(struct operations *operations, struct operation *operation)
 {
-	const struct group *group = group_of(operation);
+	struct group *group = group_of(operation);
 	const struct emu_op op = operation->record.call.op;
 	int err = plan(operations, group, operation);
 
 	if (err) {
+		operations->held -= operation->plan != NULL;
 		operation->recorded = false;
 		retire(operations, operation);
 		fail_to_play(operations, &op, err);
@@ -128,7 +151,8 @@ static void start(struct operations *operations, struct operation *operation)
 	err = run_start(operations->daemon, &operation->run, group, &operation->plan->loaded,
 			(struct emu_start){ .key = emu_gloo_slot(op.kind, operation->tag),
 					    .time = operation->record.call.start,
-					    .origin = operation->record.call.origin });
+					    .origin = operation->record.call.origin,
+					    .finish = operation->finish });
 	if (err)
 		fail_to_play(operations, &op, err);
 }

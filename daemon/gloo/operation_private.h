@@ -16,6 +16,7 @@ struct operation {
 	struct run run;
 	struct op_record record;
 	struct gloo_plan *plan; /* NULL while it is held */
+	int64_t finish;		/* if its time is dictated */
 	uint64_t tag;
 	struct emu_ticket ticket;
 	uint64_t id; /* the shim's */

@@ -35,7 +35,7 @@ static void describe(struct operations *operations, const struct operation *oper
 		snprintf(status->cause, room, "the real rank to %s rank %u; is process %d stopped?",
 			 deeds[state.type], group->members[state.peer], group->pid);
 	else if (status->age_ns < call->lag)
-		snprintf(status->cause, room, "a peer that is %.1f s behind", call->lag / 1e9);
+		blame_lag(status, call->lag);
 	else
 		snprintf(status->cause, room, "the modelled link, with %" PRId64 " frames to go",
 			 state.frames_left);

@@ -39,6 +39,9 @@ struct kernel {
 	int64_t posted; /* by the last of the stages that it receives from; or 0 */
 	int64_t delay;	/* until the other stages come to it */
 	struct emu_placement placement;
+	int64_t ready;	/* when it could have started, but for the one before it */
+	int64_t finish; /* if its time is dictated */
+	struct emu_op_time dictation;
 
 	struct kernel_run *runs; /* NULL until it is played */
 	size_t nr_runs, running;
@@ -54,7 +57,7 @@ struct kernels {
 	/* The last that was played, whose lags the next one inherits. */
 	struct nccl_plan *last_plan;
 	uint64_t last_name;
-	int64_t last_end, last_planned_end;
+	int64_t last_ready, last_end, last_planned_end;
 	bool last_received;
 
 	int64_t frames_left; /* of the oldest, when the watchdog last looked */

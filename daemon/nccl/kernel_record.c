@@ -58,7 +58,7 @@ static void record_task(const struct kernel *kernel, const struct nccl_task *tas
 	const struct communicator *communicator = kernel->communicator;
 	struct daemon *daemon = communicator->daemon;
 	int64_t lag = kernel->runs ? kernel->origin - kernel->start : 0;
-	const struct op_record record = {
+	struct op_record record = {
 		.call = { .op = task->op,
 			  .group = communicator->base.number,
 			  .issue = emu_min(kernel->issue, kernel->start),
@@ -75,8 +75,12 @@ static void record_task(const struct kernel *kernel, const struct nccl_task *tas
 		.cpu = kernel->cpu,
 		.invented = invention_of(communicator, &task->op),
 		.task = task,
+		.dictated = kernel->finish != 0,
+		.dictation = kernel->dictation,
 	};
 
+	record.dictation.rank_ns = (int64_t)(share * kernel->dictation.rank_ns);
+	record.dictation.link_ns = (int64_t)(share * kernel->dictation.link_ns);
 	record_op(daemon->recorder, &record);
 	if (end)
 		step_limit_saw_op(daemon->step_limit, &task->op, communicator->base.number);

@@ -39,6 +39,9 @@ bool kernels_await_nccl(struct communicator *communicator)
 	/* Behind a NIC, a message can take any time to come: the link may be slow, or lose it. */
 	if (!kernel || (kernel->runs && communicator->daemon->engine->mode == EMU_MODE_PACKET))
 		return false;
+	/* With a dead peer, how long it takes to give up is the job's affair. */
+	if (communicator->base.doomed)
+		return false;
 	if (!query(kernel, &state))
 		return true;
 	communicator->progress += state.frames_left != communicator->kernels.frames_left;
@@ -69,8 +72,7 @@ bool kernels_status(struct communicator *communicator, struct operation_status *
 		snprintf(status->cause, room, "the real rank's message to rank %u on socket %u",
 			 communicator->base.members[connections->all[state.peer].peer], state.peer);
 	else if (now < kernel->origin)
-		snprintf(status->cause, room, "a peer that is %.1f s behind",
-			 (kernel->origin - kernel->start) / 1e9);
+		blame_lag(status, kernel->origin - kernel->start);
 	else
 		snprintf(status->cause, room, "the modelled link, with %" PRId64 " frames to go",
 			 state.frames_left);

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Plans a kernel for the cluster as it stands, and starts its schedules. */
 #include "daemon/nccl/communicator.h"
+#include "daemon/conditions.h"
 #include "libemu/fabric.h"
+
+/* A gap in which a GPU computes nothing to speak of. */
+#define BACK_TO_BACK_NS 100000
 
 /* The worst of the peers that the real rank has to wait for. */
 struct worst {
@@ -77,22 +81,110 @@ static void keep_pace(struct kernel *kernel, int64_t latency, struct emu_nccl_la
 		kernel->origin = emu_max(kernel->origin, kernels->last_planned_end - latency);
 }
 
-/* A kernel has one route: that of its first task to leave the node, if any does. */
-static void find_route(struct kernel *kernel, struct route *route)
+static struct emu_method method_of(const struct nccl_task *task)
 {
-	const struct group *group = &kernel->communicator->base;
+	return (struct emu_method){ EMU_NCCL, .algorithms = 1u << task->algorithm,
+				    .protocols = 1u << task->protocol };
+}
+
+/* Calls @visit with each of a kernel's operations, as the record has them, until it returns other
+ * than 0. */
+static int for_each_op(struct kernel *kernel,
+		       int (*visit)(struct kernel *, const struct emu_op *, struct emu_method,
+				    void *),
+		       void *context)
+{
 	struct emu_op merged;
-	bool whole = kernel_merge(kernel, &merged);
+	int result = 0;
 
-	for (size_t i = 0; !i || (!whole && i < kernel->nr_tasks && route->config.share.inside);
-	     i++) {
-		const struct nccl_task *task = &kernel->tasks[i].told;
+	if (kernel_merge(kernel, &merged))
+		return visit(kernel, &merged, method_of(&kernel->tasks->told), context);
+	for (size_t i = 0; i < kernel->nr_tasks && !result; i++)
+		result = visit(kernel, &kernel->tasks[i].told.op, method_of(&kernel->tasks[i].told),
+			       context);
+	return result;
+}
 
-		route_find(group, whole ? &merged : &task->op,
-			   (struct emu_method){ EMU_NCCL, .algorithms = 1u << task->algorithm },
-			   route);
-	}
-	kernel->placement = route->placement;
+static int is_dictated(struct kernel *kernel, const struct emu_op *op, struct emu_method method,
+		       void *unused)
+{
+	(void)unused;
+	return route_is_dictated(&kernel->communicator->base, op, method);
+}
+
+/* A kernel has one route: that of its first operation to leave the node, if any does. */
+static int find_route(struct kernel *kernel, const struct emu_op *op, struct emu_method method,
+		      void *context)
+{
+	struct route *route = context;
+
+	return route_find(&kernel->communicator->base, op, method, route->dictated, route) ?:
+		       !route->config.share.inside;
+}
+
+static int find_arrival(struct kernel *kernel, const struct emu_op *op, struct emu_method method,
+			void *context)
+{
+	int64_t *arrival = context;
+
+	(void)method;
+	*arrival = emu_max(*arrival,
+			   conditions_arrive(&kernel->communicator->base, op, kernel->ready));
+	return 0;
+}
+
+/* Operations of one kernel wait out their latencies together, and take turns in each direction. */
+struct tally {
+	int64_t latency, busy[2];
+};
+
+static int add_time(struct kernel *kernel, const struct emu_op *op, struct emu_method method,
+		    void *context)
+{
+	struct tally *tally = context;
+	struct emu_op_time time;
+	int err = route_time(&kernel->communicator->base, op, method, &time);
+	int64_t busy = emu_min(time.busy_ns, time.rank_ns);
+
+	tally->latency = emu_max(tally->latency, time.rank_ns - busy);
+	tally->busy[op->kind == EMU_OP_RECV] += busy;
+	time.link_ns = emu_max(time.link_ns, kernel->dictation.link_ns);
+	kernel->dictation = time;
+	return err;
+}
+
+static int dictate(struct kernel *kernel, const struct emu_nccl_lags *lags)
+{
+	struct emu_op_time *time = &kernel->dictation;
+	struct tally tally = {};
+	int err = for_each_op(kernel, add_time, &tally);
+
+	if (err || is_for_ever(kernel->origin - kernel->start))
+		return err;
+	time->busy_ns = emu_max(tally.busy[0], tally.busy[1]);
+	time->link_ns = time->link_ns ? time->busy_ns : 0;
+	time->rank_ns = tally.latency + time->busy_ns;
+	kernel->finish = route_reserve(&kernel->communicator->base, time,
+				       kernel->origin + emu_nccl_latest_lag(lags));
+	return 0;
+}
+
+/* One that was queued behind another has spent that time on its peers' delay too. */
+static void find_ready(struct kernel *kernel)
+{
+	const struct kernels *kernels = &kernel->communicator->kernels;
+	struct seat *seat = kernel->communicator->base.seat;
+	int64_t end = kernels->last_end ?: kernel->start;
+
+	kernel->ready = kernel->start;
+	if (!kernels->last_plan)
+		return;
+	if (kernel->issue < end && kernel->start < end + BACK_TO_BACK_NS)
+		kernel->ready =
+			emu_min(emu_max(emu_max(kernel->issue, kernels->last_ready), seat->queued),
+				kernel->start);
+	else if (!seat->bracketed)
+		emu_stragglers_waited(&seat->stragglers, kernels->last_ready, end);
 }
 
 /* A stage that was early has sent ahead, if the sockets' buffers could take it. */
@@ -104,7 +196,7 @@ static int64_t origin_in_pipeline(const struct kernel *kernel)
 	return kernel->posted;
 }
 
-static void set_the_scene(struct kernel *kernel, const struct route *route,
+static void set_the_scene(struct kernel *kernel, const struct route *route, int64_t arrival,
 			  struct emu_nccl_situation *situation)
 {
 	const struct communicator *communicator = kernel->communicator;
@@ -118,17 +210,19 @@ static void set_the_scene(struct kernel *kernel, const struct route *route,
 		.thinned = communicator->library.welcome.rank_thins,
 		.host_ns = communicator->host->delay_ns,
 	};
-	if (worst.path.rate_bits_per_s < link->rate_bits_per_s)
+	if (!route->dictated && worst.path.rate_bits_per_s < link->rate_bits_per_s)
 		situation->detour_bits_per_s = worst.path.rate_bits_per_s;
-	if (!situation->packets)
+	if (!route->dictated && !situation->packets)
 		situation->detour_ns = worst.path.latency_ns - link->latency_ns;
 	kernel->host_ns = situation->host_ns;
 	if (kernel->posted) {
-		kernel->origin = origin_in_pipeline(kernel) + worst.delay_ns;
+		kernel->origin = emu_max(origin_in_pipeline(kernel) + worst.delay_ns, arrival);
 		return;
 	}
 	keep_pace(kernel, link->latency_ns, &situation->lags);
-	kernel->origin = emu_max(kernel->origin, kernel->start + worst.delay_ns + kernel->delay);
+	arrival = emu_max(arrival,
+			  emu_max(kernel->ready + worst.delay_ns, kernel->start) + kernel->delay);
+	kernel->origin = emu_max(kernel->origin, arrival);
 }
 
 /* Collectives share their sockets. Each send has its own, and a schedule can name only so many. */
@@ -148,11 +242,12 @@ static size_t parts_that_fit(const struct emu_nccl_part *parts, size_t count)
 }
 
 static int start_run(struct kernel *kernel, const struct route *route,
-		     struct emu_nccl_situation *situation)
+		     struct emu_nccl_situation *situation, bool last)
 {
 	struct communicator *communicator = kernel->communicator;
 	const struct emu_start start = { .time = kernel->start,
-					 .origin = kernel->origin + kernel->planned };
+					 .origin = kernel->origin + kernel->planned,
+					 .finish = last ? kernel->finish : 0 };
 	struct kernel_run *run = &kernel->runs[kernel->nr_runs];
 	int err = nccl_plan_get(communicator->daemon->plans, situation, route, &run->plan);
 
@@ -160,6 +255,8 @@ static int start_run(struct kernel *kernel, const struct route *route,
 		return err;
 	kernel->nr_runs++;
 	kernel->planned += run->plan->plan.end_ns;
+	if (start.finish)
+		kernel->planned = start.finish - kernel->origin;
 	kernel->planned_sent += run->plan->plan.sent;
 	emu_nccl_lags_after(&run->plan->plan, 0, &situation->lags);
 	run->run.finished = kernel_run_finished;
@@ -179,10 +276,27 @@ static void remember(const struct kernel *kernel, const struct emu_nccl_part *la
 	kernels->last_plan = kernel->runs[kernel->nr_runs - 1].plan;
 	kernels->last_plan->loaded.users++;
 	kernels->last_name = kernel->name;
+	kernels->last_ready = kernel->ready;
 	kernels->last_end = kernel->end;
 	kernels->last_planned_end = kernel->origin + kernel->planned;
 	kernels->last_received = emu_op_paired(&last->op) ? !all_tasks_are(kernel, only_sends) :
 							    !only_sends(&last->op);
+}
+
+static int prepare(struct kernel *kernel, struct route *route, struct emu_nccl_situation *situation)
+{
+	int64_t arrival = 0;
+	int err;
+
+	find_ready(kernel);
+	for_each_op(kernel, find_arrival, &arrival);
+	route->dictated = for_each_op(kernel, is_dictated, NULL);
+	err = for_each_op(kernel, find_route, route);
+	if (err < 0)
+		return err;
+	kernel->placement = route->placement;
+	set_the_scene(kernel, route, arrival, situation);
+	return route->dictated ? dictate(kernel, &situation->lags) : 0;
 }
 
 static int start_runs(struct kernel *kernel, const struct emu_nccl_part *parts, size_t count)
@@ -190,19 +304,18 @@ static int start_runs(struct kernel *kernel, const struct emu_nccl_part *parts, 
 	struct emu_nccl_situation situation;
 	struct route route;
 	size_t nr_runs = 0;
-	int err = 0;
+	int err;
 
 	for (size_t done = 0; done < count; nr_runs++)
 		done += parts_that_fit(parts + done, count - done);
 	kernel->runs = calloc(nr_runs, sizeof(*kernel->runs));
 	if (!kernel->runs)
 		return -ENOMEM;
-	find_route(kernel, &route);
-	set_the_scene(kernel, &route, &situation);
+	err = prepare(kernel, &route, &situation);
 	for (size_t done = 0; done < count && !err; done += situation.nr_parts) {
 		situation.parts = parts + done;
 		situation.nr_parts = parts_that_fit(parts + done, count - done);
-		err = start_run(kernel, &route, &situation);
+		err = start_run(kernel, &route, &situation, done + situation.nr_parts == count);
 	}
 	if (!err)
 		remember(kernel, &parts[count - 1]);

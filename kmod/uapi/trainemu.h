@@ -64,8 +64,9 @@
  *      its inputs and steps; an error or another SCHEDULE_NEW drops what it had until then.
  *      libemu/core/schedule.h says what the fields mean.
  *
- * RUN_START    GROUP SCHEDULE COOKIE [KEY] [AT] [ORIGIN]
- *      AT is when the real rank began. Frames that came earlier are matched as well.
+ * RUN_START    GROUP SCHEDULE COOKIE [KEY] [AT] [ORIGIN] [FINISH]
+ *      AT is when the real rank began. Frames that came earlier are matched as well. The peers'
+ *      last payload, or without any their last frame, does not end before FINISH.
  *
  * RUN_GET      GROUP COOKIE
  *      Replies with FRAMES, and with PEER and TYPE if it awaits a frame from the real rank.
@@ -174,6 +175,7 @@ enum trainemu_attr {
 	TRAINEMU_A_REASON,     /* string */
 	TRAINEMU_A_PORT,       /* u32 */
 	TRAINEMU_A_MODEL,      /* nest of what ENGINE_SET takes: a link in place of the engine's */
+	TRAINEMU_A_FINISH,     /* u64 instant */
 	__TRAINEMU_A_MAX,
 };
 

@@ -33,6 +33,7 @@ struct emu_record_op {
 	int64_t sent, received;
 	int64_t lag, host_delay, late, stall;
 	int64_t cpu;
+	int64_t dictated, busy; /* the first may be EMU_ABSENT */
 };
 
 struct emu_record_update {

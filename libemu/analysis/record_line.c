@@ -107,7 +107,11 @@ static struct emu_method get_method(struct line *line)
 {
 	struct emu_method method = { .placement = {
 					     get_within(line, "local", 0, 0, EMU_MAX_WORLD),
-					     get_within(line, "sharers", 0, 0, EMU_MAX_WORLD) } };
+					     get_within(line, "sharers", 0, 0, EMU_MAX_WORLD),
+					     get_within(line, "first", 0, 0, EMU_MAX_WORLD),
+					     get_within(line, "stride", 0, -EMU_MAX_WORLD,
+							EMU_MAX_WORLD),
+				     } };
 
 	if (strcmp(get_text(line, "library", ""), emu_library_names[EMU_NCCL]) != 0)
 		return method;
@@ -144,6 +148,8 @@ static struct emu_record_op get_op(struct line *line)
 		.late = get_number(line, "late", 0),
 		.stall = get_number(line, "stall", 0),
 		.cpu = get_number(line, "cpu", 0),
+		.dictated = get_number(line, "dictated", EMU_ABSENT),
+		.busy = get_number(line, "busy", 0),
 	};
 }
 

@@ -101,16 +101,23 @@ static void time_alike(struct replay *replay, struct task **tasks, size_t n, emu
 	for (size_t i = 0; i < n; i++)
 		host_delays += tasks[i]->op->host_delay;
 	config.host_delay_ns = llround(host_delays / n);
-	modelled = is_sound(shape) && !timer(&config, shape, &tasks[0]->op->method, &time);
+	modelled = is_sound(shape) && tasks[0]->op->dictated == EMU_ABSENT &&
+		   !timer(&config, shape, &tasks[0]->op->method, &time);
 	for (size_t i = 0; i < n; i++) {
 		const struct emu_record_op *op = tasks[i]->op;
 
-		if (modelled)
+		if (op->dictated != EMU_ABSENT) {
+			tasks[i]->flow = model_flow(op,
+						    &(struct emu_op_time){ .rank_ns = op->dictated,
+									   .link_ns = op->busy },
+						    false);
+		} else if (modelled) {
 			tasks[i]->flow = model_flow(op, &time, config.nr_peers);
-		else
+		} else {
 			tasks[i]->flow.delay = fmax(op->end - op->start - op->late - op->stall, 0);
+			replay->unmodelled++;
+		}
 	}
-	replay->unmodelled += modelled ? 0 : n;
 }
 
 /* Lines up one group's tasks. Each keeps the time that a free worker really took to begin it. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "libemu/analysis/mirror.h"
+#include "libemu/fabric.h"
 
 /*
  * Each bound alone would raise false alarms: lateness is harmless where compute hides it, and the
@@ -140,6 +141,26 @@ static int judge_nccl(const struct emu_record_nccl *nccl, struct emu_notes *warn
 			     (long long)nccl->unexpected_sizes);
 }
 
+static int judge_what_ifs(const struct emu_record *record, struct emu_notes *warnings)
+{
+	const struct emu_config *config = &record->config;
+	int err = 0;
+
+	if (emu_fabric_has_what_ifs(config) || config->compression.nic_ratio > EMU_ONCE)
+		err = emu_notes_add(
+			warnings, false,
+			"the what-ifs changed only the time of operations. The job's values are as without them, so this says nothing of convergence");
+	if (err || config->transport != EMU_TRANSPORT_RDMA || !record->nr_ops)
+		return err;
+	if (!record->nccl.version)
+		return emu_notes_add(
+			warnings, false,
+			"Gloo does not use RDMA: its own algorithms ran on sockets, at the fabric's rate and latency. NCCL would take another time");
+	return emu_notes_add(
+		warnings, false,
+		"the RDMA fabric was played over sockets, which reproduces its timing but not its CPU load");
+}
+
 static int judge_record(const struct emu_record *record, struct emu_notes *warnings)
 {
 	const struct emu_notes *notes = &record->notes;
@@ -165,7 +186,7 @@ int emu_trust_judge(const struct emu_record *record, const struct emu_steps *ste
 	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
 	    judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
 	    judge_nccl(&record->nccl, warnings) || emu_mirror_judge(record, steps, warnings) ||
-	    judge_record(record, warnings))
+	    judge_what_ifs(record, warnings) || judge_record(record, warnings))
 		return -ENOMEM;
 	return 0;
 }

@@ -155,7 +155,8 @@ int emu_group_start(struct emu_group *group, struct emu_script *script,
 	struct emu_run *run;
 
 	if (script->schedule.nr_peers != group->nr_peers || start->origin < EMU_LONG_AGO / 2 ||
-	    start->origin > EMU_NEVER / 2 || start->time < 0 || start->time > EMU_NEVER / 2)
+	    start->origin > EMU_NEVER / 2 || start->time < 0 || start->time > EMU_NEVER / 2 ||
+	    start->finish < 0 || start->finish > EMU_NEVER / 2)
 		return -EINVAL;
 	run = emu_run_create(group, script, start);
 	if (!run)

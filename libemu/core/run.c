@@ -83,6 +83,21 @@ static const struct emu_link_model *model_of(const struct emu_group *group,
 	return script->schedule.link.rate_bits_per_s ? &script->model : &group->stepper->model;
 }
 
+static bool has_payload(const struct emu_group *group, uint32_t type)
+{
+	return group->format.payload_types >> type & 1;
+}
+
+/* Counts a frame as sent. The real rank cannot return without the last, so that sets its time. */
+static int64_t count_down(struct emu_run *run, uint32_t type)
+{
+	bool payload = has_payload(run->group, type);
+
+	if (--run->unsent[payload] || payload != run->has_payloads || !run->start.finish)
+		return EMU_LONG_AGO;
+	return run->start.finish;
+}
+
 /* The earliest time at which the stepper may let a frame that leaves at @time end. */
 static int64_t earliest_end(struct emu_run *run, const struct emu_header *header, int64_t time,
 			    int64_t transit)
@@ -94,7 +109,7 @@ static int64_t earliest_end(struct emu_run *run, const struct emu_header *header
 	struct emu_port *port = &stepper->ports[schedule->port];
 	int64_t end = time;
 
-	if (!(run->group->format.payload_types >> header->type & 1) ||
+	if (!has_payload(run->group, header->type) ||
 	    (!schedule->detour_bits_per_s && !schedule->detour_ns))
 		return time + transit;
 	if (schedule->detour_bits_per_s) {
@@ -144,13 +159,15 @@ static void leave(struct emu_event *event)
 	int64_t peer = step->peer + (int64_t)cursor->done * step->peer_stride;
 	struct emu_socket *socket = emu_group_socket(group, emu_wrap(peer, group->nr_peers));
 	void *none = NULL, **payload = &none;
+	int64_t not_before;
 
 	if (step->flags & EMU_STEP_ECHO_LENGTH)
 		header.length = awaited(cursor, &step->waits[0])->length;
 	if (step->flags & EMU_STEP_REFLECT)
 		payload = &awaited(cursor, &step->waits[0])->payload;
-	if (!socket || emu_socket_emit(socket, run, &header, payload, event->time,
-				       earliest_end(run, &header, event->time, step->transit_ns))) {
+	not_before = emu_max(earliest_end(run, &header, event->time, step->transit_ns),
+			     count_down(run, step->type));
+	if (!socket || emu_socket_emit(socket, run, &header, payload, event->time, not_before)) {
 		group->stepper->error = -ENOMEM;
 		return;
 	}
@@ -242,10 +259,13 @@ struct emu_run *emu_run_create(struct emu_group *group, struct emu_script *scrip
 		cursor->event.fire = leave;
 		cursor->event.time = start->origin + schedule->steps[i].at_ns;
 		run->frames_left += schedule->steps[i].count;
+		run->unsent[has_payload(group, schedule->steps[i].type)] +=
+			schedule->steps[i].count;
 		if (keeps_order(group, &schedule->steps[i]))
 			line_up(cursor, group->sockets[schedule->steps[i].peer]);
 		advance(cursor);
 	}
+	run->has_payloads = run->unsent[true];
 	return run;
 }
 

@@ -78,6 +78,8 @@ struct emu_start {
 	uint64_t key;
 	int64_t time;	/* when the real rank began */
 	int64_t origin; /* what the schedule's times count from */
+	int64_t finish; /* the peers' last payload, or else their last frame, ends no sooner; or 0
+			 */
 };
 
 /* Bytes to write, in this order. */

@@ -44,6 +44,8 @@ struct emu_run {
 	struct emu_cursor *cursors;
 	uint32_t *claimed; /* frames of each input */
 	int64_t frames_left;
+	int64_t unsent[2]; /* of the peers' frames without a payload, and with one */
+	bool has_payloads;
 	int64_t last_written; /* or EMU_LONG_AGO, once the real rank has answered */
 	struct emu_run_stats stats;
 };

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "libemu/gloo/collective.h"
 
-#include "libemu/fabric.h"
+#include <math.h>
+
+#include "libemu/extrapolate.h"
+#include "libemu/gloo/algorithm.h"
 #include "libemu/gloo/plan.h"
 #include "libemu/gloo/rehearse.h"
+#include "libemu/gloo/ring.h"
+#include "libemu/view.h"
 
 static void read_times(const struct emu_situation *situation, const struct emu_plan *plan,
 		       const struct emu_rehearsal *rehearsal, struct emu_op_time *time)
@@ -18,43 +23,91 @@ static void read_times(const struct emu_situation *situation, const struct emu_p
 }
 
 static int find_paths(const struct emu_config *config, const struct emu_op *op,
-		      struct emu_path **paths)
+		      struct emu_placement placement, struct emu_path **paths)
 {
 	*paths = calloc(op->ranks, sizeof(**paths));
 	if (!*paths)
 		return -ENOMEM;
-	for (uint32_t rank = 0; rank < op->ranks; rank++)
+	for (uint32_t rank = 0; rank < op->ranks; rank++) {
+		uint32_t global =
+			placement.first + (emu_op_paired(op) ? 1 : rank) * placement.stride;
+
 		(*paths)[rank] = emu_fabric_path(
-			config, emu_op_meets(op, rank) ? emu_config_peer(config, rank) : NULL);
+			config, emu_op_meets(op, rank) ? emu_config_peer(config, global) : NULL);
+	}
 	return 0;
 }
 
-int emu_gloo_time(const struct emu_config *config, const struct emu_link_model *link,
-		  const struct emu_op *op, struct emu_op_time *time)
+/* A segment takes two messages, and their time is mostly that of copying and summing it. */
+static int64_t host_delay(const struct emu_config *config, const struct emu_op *op)
+{
+	if (config->host_delay_ns != EMU_AUTO)
+		return config->host_delay_ns;
+	if ((op->kind != EMU_OP_ALL_REDUCE && op->kind != EMU_OP_REDUCE) ||
+	    !emu_gloo_op_valid(op) || emu_gloo_op_silent(op))
+		return 0;
+	return (int64_t)(8e9 * emu_ring_of(op).length / config->host_rate_bits_per_s / 2);
+}
+
+static int simulate(const struct emu_config *config, const struct emu_link_model *link,
+		    const struct emu_op *op, const struct emu_path *paths, struct emu_op_time *time)
 {
 	struct emu_situation situation = {
 		.op = *op,
 		.link = link,
-		.host_ns = emu_max(config->host_delay_ns, 0),
+		.paths = paths,
+		.host_ns = host_delay(config, op),
 		.send_buffer = EMU_STOCK_SEND_BUFFER,
 	};
 	struct emu_rehearsal rehearsal;
-	struct emu_path *paths = NULL;
 	struct emu_plan plan;
-	int err = 0;
+	int err = emu_gloo_plan(&situation, &plan);
 
-	if (config->nr_peers && op->ranks == config->world)
-		err = find_paths(config, op, &paths);
-	situation.paths = paths;
-	if (!err)
-		err = emu_gloo_plan(&situation, &plan);
-	situation.paths = NULL;
-	free(paths);
 	if (err)
 		return err;
+	situation.paths = NULL;
 	err = emu_gloo_rehearse(&situation, &plan.schedule, &rehearsal);
 	if (!err)
 		read_times(&situation, &plan, &rehearsal, time);
 	emu_plan_free(&plan);
+	return err;
+}
+
+/* A broadcast grows with the square of its tree's height, a barrier with that, and the rest with
+ * the ranks. */
+static int extrapolate(const struct emu_config *config, const struct emu_op *op,
+		       struct emu_placement placement, struct emu_op_time *time)
+{
+	bool by_height = op->kind == EMU_OP_BROADCAST || op->kind == EMU_OP_BARRIER;
+	double height = op->kind == EMU_OP_BARRIER ? ceil(log2(op->ranks)) : log2(op->ranks), xs[3];
+	int count = op->kind == EMU_OP_BROADCAST ? 3 : 2;
+	struct emu_op_time times[3] = {};
+	struct emu_link_model link;
+	int err = emu_view_worst_link(config, op, placement, &link);
+
+	for (int i = 0; i < count && !err; i++) {
+		struct emu_op shrunk = emu_op_shrunk(op, (by_height ? 4 : 256) << i);
+
+		shrunk.bytes = by_height ? op->bytes : shrunk.bytes;
+		xs[i] = by_height ? log2(shrunk.ranks) : shrunk.ranks;
+		err = simulate(config, &link, &shrunk, NULL, &times[i]);
+	}
+	if (!err)
+		*time = emu_extrapolate(xs, times, count, by_height ? height : op->ranks);
+	return err;
+}
+
+int emu_gloo_time(const struct emu_config *config, const struct emu_link_model *link,
+		  const struct emu_op *op, struct emu_placement placement, struct emu_op_time *time)
+{
+	struct emu_path *paths = NULL;
+	int err = 0;
+
+	if (op->ranks > EMU_SIMULATED_RANKS && !emu_op_paired(op) && emu_gloo_op_valid(op))
+		return extrapolate(config, op, placement, time);
+	if (config->nr_peers && (op->ranks == config->world || placement.local))
+		err = find_paths(config, op, emu_place(config, op, placement), &paths);
+	err = err ?: simulate(config, link, op, paths, time);
+	free(paths);
 	return err;
 }

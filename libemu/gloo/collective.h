@@ -7,6 +7,7 @@
 #include "libemu/core/link.h"
 
 int emu_gloo_time(const struct emu_config *config, const struct emu_link_model *link,
-		  const struct emu_op *op, struct emu_op_time *time);
+		  const struct emu_op *op, struct emu_placement placement,
+		  struct emu_op_time *time);
 
 #endif

@@ -112,7 +112,7 @@ static void keep_in_order(struct emu_pace *pace, struct emu_call *call)
 	if (call->posted)
 		call->origin = call->posted + (call->op.kind == EMU_OP_SEND) +
 			       emu_config_peer_delay(pace->config, call->members[call->op.root]);
-	call->origin = emu_max(call->origin, *posted + 1);
+	call->origin = emu_max(emu_max(call->origin, call->arrival), *posted + 1);
 	*posted = call->origin;
 }
 
@@ -136,15 +136,16 @@ void emu_pace_start(struct emu_pace *pace, struct emu_call *call, struct emu_sit
 	if (kind == EMU_PLAN_IN_STEP) {
 		/* Time spent queued behind other operations has made up for as much of the lag. */
 		call->origin = emu_max(call->issue, pace->end) + latest + pace->shift;
-		call->origin = emu_max(call->origin, call->start) + call->delay;
+		call->origin =
+			emu_max(emu_max(call->origin, call->start) + call->delay, call->arrival);
 		if (emu_op_paired(&call->op))
 			keep_in_order(pace, call);
 		call->lag = call->origin - call->start;
 		pace->caught_up = emu_min(pace->caught_up, call->origin);
 		return;
 	}
-	call->origin = call->start + pace->shift + call->delay;
-	call->lag = emu_max(latest + pace->shift + call->delay, 0);
+	call->origin = emu_max(call->start + pace->shift + call->delay, call->arrival);
+	call->lag = emu_max(latest + call->origin - call->start, 0);
 	situation->lags = uneven ? pace->situation : NULL;
 	if (kind == EMU_PLAN_SIMULATED)
 		add_leftovers(pace, call, situation);

@@ -21,7 +21,8 @@ struct emu_call {
 	int64_t origin; /* of the schedule's times; set by emu_pace_start() */
 	int64_t lag;	/* from @start until the last peer starts; likewise */
 	struct emu_share share;
-	int64_t delay;	/* of all peers, beyond what their pace gives */
+	int64_t delay;	 /* of all peers, beyond what their pace gives */
+	int64_t arrival; /* before which they do not start; or 0 */
 	int64_t posted; /* when the other end of a send or receive does that; 0 to go by its pace */
 };
 

@@ -2,9 +2,14 @@
 /* Makes up the parts that NCCL would announce, and takes the time from their plan. */
 #include "libemu/nccl/collective.h"
 
-#include "libemu/fabric.h"
+#include <math.h>
+
+#include "libemu/extrapolate.h"
 #include "libemu/nccl/plan.h"
 #include "libemu/nccl/tuning.h"
+#include "libemu/view.h"
+
+#define FULL_PIPELINE_BYTES (64 << 20)
 
 struct kernel {
 	struct emu_nccl_part parts[EMU_NCCL_MAX_CHANNELS];
@@ -86,26 +91,8 @@ static void time_exchange(const struct emu_op *op, const struct emu_link_model *
 	time->rank_ns = time->all_ns;
 }
 
-/* Every rank's link carries as much, so all go at the pace of the worst. */
-static int model_worst_link(const struct emu_config *config, const struct emu_op *op,
-			    struct emu_link_model *link)
-{
-	struct emu_link_settings settings = link->settings;
-	struct emu_path worst = emu_fabric_path(config, NULL);
-
-	for (uint32_t rank = 0; config->nr_peers && op->ranks == config->world && rank < op->ranks;
-	     rank++)
-		if (emu_op_meets(op, rank))
-			emu_path_worsen(&worst,
-					emu_fabric_path(config, emu_config_peer(config, rank)));
-	settings.rate_bits_per_s = worst.rate_bits_per_s;
-	settings.latency_ns = worst.latency_ns;
-	return emu_link_model_init(link, &settings);
-}
-
-int emu_nccl_time(const struct emu_config *config, const struct emu_link_model *link,
-		  const struct emu_op *op, const struct emu_method *method,
-		  struct emu_op_time *time)
+static int tune(const struct emu_config *config, const struct emu_op *op,
+		const struct emu_method *method, struct emu_nccl_task *task)
 {
 	const struct emu_nccl_setup setup = {
 		.nic_mbits_per_s = emu_nccl_megabits(config->rate_bits_per_s),
@@ -113,24 +100,71 @@ int emu_nccl_time(const struct emu_config *config, const struct emu_link_model *
 		.algorithms = method->algorithms,
 		.protocols = method->protocols,
 	};
-	struct emu_link_model worst = *link;
-	struct emu_nccl_task task;
-	int err = model_worst_link(config, op, &worst);
 
-	if (!err && (op->kind == EMU_OP_ALL_TO_ALL || op->kind == EMU_OP_GATHER ||
-		     op->kind == EMU_OP_SCATTER)) {
+	return emu_nccl_tune(&setup, op, task);
+}
+
+uint32_t emu_nccl_choose(const struct emu_config *config, const struct emu_op *op,
+			 const struct emu_method *method)
+{
+	struct emu_nccl_task task;
+
+	return emu_op_paired(op) || tune(config, op, method, &task) ? 0 : 1u << task.algorithm;
+}
+
+/* A ring's time grows evenly with its ranks, and a full pipeline's with its bytes. */
+static int extrapolate(const struct emu_nccl_task *task, bool by_ranks,
+		       const struct emu_link_model *link, int64_t host_ns, struct emu_op_time *time)
+{
+	bool split = task->op.kind == EMU_OP_ALL_GATHER || task->op.kind == EMU_OP_REDUCE_SCATTER;
+	struct emu_op_time times[2] = { *time, *time };
+	double xs[2], whole = by_ranks ? task->op.ranks : task->op.bytes;
+	int err = 0;
+
+	for (int i = 0; i < 2 && !err; i++) {
+		struct emu_nccl_task shrunk = *task;
+
+		xs[i] = (by_ranks ? 256 : FULL_PIPELINE_BYTES) << i;
+		if (by_ranks)
+			shrunk.op = emu_op_shrunk(&task->op, (uint32_t)xs[i]);
+		for (uint32_t k = 0; k < task->nr_shares && !(by_ranks && split); k++)
+			shrunk.shares[k].bytes =
+				16 * (uint64_t)ceil(task->shares[k].bytes * xs[i] / whole / 16);
+		err = time_task(&shrunk, link, host_ns, &times[i]);
+	}
+	*time = emu_extrapolate(xs, times, 2, whole);
+	return err;
+}
+
+int emu_nccl_time(const struct emu_config *config, const struct emu_op *op,
+		  const struct emu_method *method, struct emu_op_time *time)
+{
+	int64_t host_ns = emu_max(config->host_delay_ns, 0);
+	struct emu_link_model worst;
+	struct emu_nccl_task task;
+	int err = emu_view_worst_link(config, op, method->placement, &worst);
+
+	if (!err && emu_nccl_is_exchange(op)) {
 		time_exchange(op, &worst, time);
 		return method->algorithms & ~(1u << EMU_NCCL_P2P) ||
-				       method->protocols == 1u << EMU_NCCL_LL ?
+				       (method->protocols &&
+					!(method->protocols & 1u << EMU_NCCL_SIMPLE)) ?
 			       -ENOTSUP :
 			       0;
 	}
-	err = err ?: emu_nccl_tune(&setup, op, &task);
+	err = err ?: tune(config, op, method, &task);
 	if (err)
 		return err;
 	time->algorithm = task.algorithm;
 	time->protocol = task.protocol;
 	time->channels = task.nr_shares;
-	return task.nr_shares ? time_task(&task, &worst, emu_max(config->host_delay_ns, 0), time) :
-				0;
+	if (!task.nr_shares)
+		return 0;
+	if (op->ranks > EMU_SIMULATED_RANKS && task.algorithm == EMU_NCCL_RING &&
+	    !emu_nccl_runs_ahead(op->kind))
+		return extrapolate(&task, true, &worst, host_ns, time);
+	if (op->ranks > EMU_SIMULATED_RANKS && task.algorithm == EMU_NCCL_TREE &&
+	    op->bytes > 3 * FULL_PIPELINE_BYTES)
+		return extrapolate(&task, false, &worst, host_ns, time);
+	return time_task(&task, &worst, host_ns, time);
 }

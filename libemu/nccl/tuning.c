@@ -182,8 +182,8 @@ static struct cost ring_cost(const struct emu_nccl_setup *setup, const struct gr
 	return cost;
 }
 
-/* Trees fall short of their speed at middling sizes: in tenths, by powers of two from 64 bytes. */
-static float tree_efficiency(enum emu_nccl_protocol protocol, uint64_t bytes)
+/* In tenths, by powers of two from 64 bytes. */
+float emu_nccl_tree_efficiency(enum emu_nccl_protocol protocol, uint64_t bytes)
 {
 	static const uint8_t tenths[EMU_NCCL_PROTOCOLS][23] = {
 		[EMU_NCCL_SIMPLE] = { 9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5,
@@ -209,7 +209,7 @@ static struct cost tree_cost(const struct emu_nccl_setup *setup, const struct gr
 	/* A node with one GPU loses 15%, and everything goes both up and down. */
 	return (struct cost){
 		(ll ? 6.8F : 8.4F) + 2 * log2_down(op->ranks) * hop_latency(graph, protocol),
-		speed * 0.85 / 2 * tree_efficiency(protocol, op->bytes),
+		speed * 0.85 / 2 * emu_nccl_tree_efficiency(protocol, op->bytes),
 	};
 }
 

@@ -35,6 +35,9 @@ static inline uint32_t emu_nccl_microseconds(int64_t ns)
 	return (uint32_t)((ns + 500) / 1000);
 }
 
+/* NCCL expects trees to fall short of their speed at middling sizes. */
+float emu_nccl_tree_efficiency(enum emu_nccl_protocol protocol, uint64_t bytes);
+
 /* How many channels a communicator gets. */
 uint32_t emu_nccl_channels(const struct emu_nccl_setup *setup);
 

@@ -115,8 +115,10 @@ static bool carry_out(struct emu_pipeline *pipeline, uint32_t number,
 			return false;
 		stage->clock = emu_max(stage->clock, done);
 	} else {
-		stage->clock += stage->tables[verb] ? stage->tables[verb][instruction->number] :
-						      stage->pass_ns[verb];
+		int64_t pass = stage->tables[verb] ? stage->tables[verb][instruction->number] :
+						     stage->pass_ns[verb];
+
+		stage->clock += pass + (int64_t)(stage->excess * pass);
 	}
 	return true;
 }
@@ -154,11 +156,23 @@ void emu_pipeline_begin(struct emu_pipeline *pipeline)
 	run(pipeline);
 }
 
+static bool begins_turn(const struct emu_pipeline *pipeline, const struct emu_instruction *post)
+{
+	const struct emu_program *program = &pipeline->programs[pipeline->real];
+	const struct emu_instruction *next = post + 1;
+
+	return post->sends && next < program->instructions + program->count &&
+	       next->verb == EMU_POST && !next->sends && next->backward != post->backward &&
+	       pipeline->transfers[next->number].posted[false] == EMU_NEVER;
+}
+
 void emu_pipeline_post(struct emu_pipeline *pipeline, const struct emu_instruction *post,
 		       int64_t time)
 {
 	enter_post(pipeline, pipeline->real, post, time);
-	run(pipeline);
+	/* The two transfers of a turn hold each other up, so neither is timed without the other. */
+	if (!begins_turn(pipeline, post))
+		run(pipeline);
 }
 
 int64_t emu_pipeline_peer_posts(struct emu_pipeline *pipeline, const struct emu_instruction *post)

@@ -25,6 +25,7 @@ struct emu_pipeline_stage {
 	/* The owner's. A pass takes what its table says, or else its own time. */
 	int64_t pass_ns[EMU_PASSES];
 	const int64_t *tables[EMU_PASSES];
+	double excess; /* and this part of that more, if it is slow */
 	struct emu_pipeline_hop hop;
 
 	int64_t clock;

@@ -86,6 +86,11 @@ def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> No
     if case.layout:
         measure_hybrid(group, case.layout, keep)
         return
+    if case.question:
+        options = [*emulated.options(case.cluster), *case.question.options()]
+        job = workload(case.workload, case.question.argument(real=False))
+        note_emulated(group, emulated.run(options, job, keep))
+        return
 
     def cases_of(rank: int) -> list[Result]:
         return [result for result in group if result.case.rank == rank]
@@ -105,7 +110,7 @@ def measure_emulated(group: list[Result], keep: Path | None, _repeat: int) -> No
 
 def measure(results: list[Result], reference: Reference, args: argparse.Namespace) -> None:
     for _, members in itertools.groupby(
-        results, lambda r: (r.case.workload, r.case.cluster, r.case.layout)
+        results, lambda r: (r.case.workload, r.case.cluster, r.case.layout, r.case.question)
     ):
         group = list(members)
         sides = [functools.partial(measure_real, group, reference)]

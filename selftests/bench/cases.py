@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import what_if
 from common import KIB, MIB, BenchError, Cluster
 from layouts import Layout
 
@@ -19,6 +20,8 @@ latency, as in n4-100mbit-2ms or n6-1gbit-500us.
   training-CLUSTER                   DDP that really computes
   hybrid-CLUSTER-LAYOUT-rankR[toS]   LAYOUT is those of ppN, dpN (FSDP2) and tpN that are above 1,
                                      and after ppN a schedule: gpipe, 1f1b or interleaved
+  whatif-CLUSTER-NAME-SIZE-TIME      DDP as above; NAME is delay, slowdown, slow_link, packed,
+                                     scattered, pipe_sgd, hook or compression
   nccl-CLUSTER-OPERATION-ALGORITHM-PROTOCOL-PACE-SIZE-rankR
                                      all_reduce, all_gather, reduce_scatter, broadcast, reduce,
                                      all_to_all, sendrecv (round a ring) or send (0 to 1); ring,
@@ -107,6 +110,16 @@ HYBRID_RANKS = {
 }
 HYBRID_STEPS = 7
 
+# Each has a step that its compute bounds, and one that its network does.
+WHAT_IFS = {
+    "n4-50mbit-0ms": ["128KiB-40ms", "512KiB-10ms"],
+    "n8-25mbit-0ms": ["256KiB-30ms"],
+}
+COMPRESSED = {
+    "n4-10mbit-0ms": ["256KiB-50ms", "1MiB-10ms"],
+    "n8-10mbit-5ms": ["1MiB-30ms"],
+}
+
 BYTES = {"b": 1, "kib": KIB, "mib": MIB}
 MBIT = {"mbit": 1, "gbit": 1000}
 MICROSECONDS = {"us": 1, "ms": 1000}
@@ -123,9 +136,12 @@ class Case:
     rank: int = 0
     real_ranks: int = 1
     layout: Layout | None = None
+    question: what_if.WhatIf | None = None
 
     @property
     def target(self) -> float | None:
+        if self.question:
+            return what_if.TARGETS[self.question.name]
         if self.layout and (self.real_ranks > 1 or self.cluster.world not in self.layout.shape):
             return MIXED_TARGET
         return TARGETS[self.workload]
@@ -153,6 +169,11 @@ def standard_names() -> Iterator[str]:
         yield from _nccl_names(cluster, size)
     for layout, ranks in HYBRID_RANKS.items():
         yield from (f"hybrid-{layout}-rank{rank}" for rank in ranks)
+    for name in what_if.TARGETS:
+        for cluster, layers in (
+            COMPRESSED if name in ("hook", "compression") else WHAT_IFS
+        ).items():
+            yield from (f"whatif-{cluster}-{name}-{layer}" for layer in layers)
 
 
 def _quantity(text: str, units: dict[str, int]) -> int:
@@ -199,6 +220,11 @@ def parse(name: str, steps: int | None) -> Case:
             steps = steps or COLLECTIVE_STEPS[operation]
             argument = f"{operation}:{_quantity(size, BYTES)}:{steps}"
             return Case(name, "collectives", cluster, argument)
+        case ["whatif", kind, *layer] if kind in what_if.TARGETS and len(layer) == 2:
+            loop = f"{_ddp_layer(layer, cluster)}:{steps or _ddp_steps(cluster)}"
+            question = what_if.WhatIf(kind, loop)
+            network, argument = question.network(cluster), question.argument(real=True)
+            return Case(name, "what_ifs", network, argument, question=question)
         case ["training"]:
             return Case(name, "ddp_compute", cluster, str(steps or COMPUTE_STEPS))
         case ["hybrid", *words, place] if ranks := re.fullmatch(r"rank(\d+)(?:to(\d+))?", place):

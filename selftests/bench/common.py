@@ -29,12 +29,25 @@ class Cluster:
     world: int
     mbit: int
     latency_us: int = 0
+    slow_rank: int | None = None  # whose link has half the rate
+    uplink_mbit: int = 0  # between two switches, if there are two
+    scattered: bool = False  # successive ranks are then on different ones
 
     def __post_init__(self) -> None:
         if not 2 <= self.world <= MAX_WORLD:
             raise BenchError(f"a real cluster has 2 to {MAX_WORLD} ranks, not {self.world}")
         if not self.mbit:
             raise BenchError("a link's rate cannot be 0")
+        if self.uplink_mbit and self.latency_us:
+            raise BenchError("the delay line serves one switch, so two need a latency of 0")
+
+    def mbit_of(self, rank: int) -> int:
+        return self.mbit // 2 if rank == self.slow_rank else self.mbit
+
+    def switch_of(self, rank: int) -> int:
+        if not self.uplink_mbit:
+            return 0
+        return rank % 2 if self.scattered else 2 * rank // self.world
 
     @property
     def burst(self) -> int:

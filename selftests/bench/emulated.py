@@ -28,7 +28,18 @@ class EmulatedRun:
 
 def options(cluster: Cluster) -> list[str]:
     """Describe the network that network.py builds. Nothing else is told to the emulator."""
+    settings = []
+    if cluster.slow_rank is not None:
+        settings.append(f"peer.{cluster.slow_rank}.rate={cluster.mbit_of(cluster.slow_rank)}mbit")
+    if cluster.uplink_mbit:
+        ports = cluster.world // 2
+        settings += [
+            f"fabric.leaf_ports={ports}",
+            f"fabric.oversubscription={ports * cluster.mbit}:{cluster.uplink_mbit}",
+            f"fabric.placement={'scattered' if cluster.scattered else 'packed'}",
+        ]
     return [
+        *(f"--set={setting}" for setting in settings),
         *("--world", f"{cluster.world}"),
         *("--rate", f"{cluster.mbit}mbit"),
         *("--latency", f"{cluster.latency_us}us"),

@@ -7,7 +7,8 @@ With latency, a rank still receives that way, but sends through the delay line:
 
     rank:  tap0 [tbf] ----> delay_line ----> tap0  :bridge
 
-Where the kernel has netem, that can delay what a port's tbf queues instead.
+Where the kernel has netem, that can delay what a port's tbf queues instead. Two bridges are joined
+by a link like a rank's.
 """
 
 import contextlib
@@ -73,8 +74,8 @@ class Network:
     def _new_namespace(self) -> Namespace:
         return self._resources.enter_context(contextlib.closing(Namespace()))
 
-    def _shaper(self, device: str) -> str:
-        rate, burst = self.cluster.mbit, self.cluster.burst
+    def _shaper(self, device: str, rate: int) -> str:
+        burst = self.cluster.burst
         return f"qdisc add dev {device} root handle 1: tbf rate {rate}mbit burst {burst} {QUEUE}"
 
     def _add_tap(self) -> None:
@@ -90,10 +91,19 @@ class Network:
 
     def _build_switch(self) -> None:
         batch("ip", "link add br0 up type bridge")
+        if self.cluster.uplink_mbit:
+            batch(
+                "ip",
+                "link add br1 up type bridge",
+                "link add up0 up master br0 type veth peer name up1",
+                "link set up1 up master br1",
+            )
+            batch("tc", *(self._shaper(end, self.cluster.uplink_mbit) for end in ("up0", "up1")))
         for rank, host in enumerate(self.hosts):
             port, peer = f"port{rank}", f"name eth0 address {_mac(rank)} netns {host.path}"
-            batch("ip", f"link add {port} up master br0 type veth peer {peer}")
-            batch("tc", self._shaper(port))
+            bridge = f"br{self.cluster.switch_of(rank)}"
+            batch("ip", f"link add {port} up master {bridge} type veth peer {peer}")
+            batch("tc", self._shaper(port, self.cluster.mbit_of(rank)))
             if self._netem:
                 delay = f"netem limit 100000 delay {self.cluster.latency_us}us"
                 batch("tc", f"qdisc add dev {port} parent 1:1 {delay}")
@@ -137,7 +147,7 @@ class Network:
                 if other != rank
             ),
         )
-        batch("tc", self._shaper(egress))
+        batch("tc", self._shaper(egress, cluster.mbit_of(rank)))
 
     def _start_delay_line(self) -> None:
         arguments = [self.cluster.latency_us * 1000, *self._taps]

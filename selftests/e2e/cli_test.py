@@ -33,7 +33,7 @@ def test_all_errors_come_at_once_and_nothing_runs():
 def test_what_cannot_be_emulated_is_named():
     for options, cause in {
         "--rank 2-4": "outside ranks 0 to 3",
-        "--engine user --set link.loss=1%": "need the kernel engine",
+        "--set link.mode=packet --set compression.bits=4": "no what-if",
         "--set cluster.ranks_per_node=3": "ranks_per_node",
     }.items():
         assert cause in run(["true"], *options.split(), status=2).stderr

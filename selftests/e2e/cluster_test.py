@@ -84,7 +84,7 @@ def test_a_wrong_change_changes_nothing():
             ("--peer 3-4 latency 1ms", "ranks are 0 to 3"),
             ("--peer 1 queue 1MiB", "cannot go with --peer"),
             ("delay 1ms", "needs --peer"),
-            ("rate 1gbit loss 1%", "need the kernel engine"),
+            ("rate 1gbit loss 101%", "out of range"),
         ]:
             assert cause in trainemu("link", "set", *words.split(), status=2).stderr, words
         assert show()["config"] == before
@@ -92,9 +92,8 @@ def test_a_wrong_change_changes_nothing():
 
 
 def test_what_needs_packets_is_refused_without_them():
-    for setting in ("link.jitter=1us", "peer.1.loss=1%", "link.mode=packet"):
-        done = trainemu("up", "--world", 2, *USER, "--set", setting, status=2)
-        assert "the kernel engine" in done.stderr
+    done = trainemu("up", "--world", 2, *USER, "--set", "link.mode=packet", status=2)
+    assert "the kernel engine" in done.stderr
 
 
 def test_the_services_command_stops_on_a_signal():

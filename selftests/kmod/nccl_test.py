@@ -32,6 +32,7 @@ def test_a_group_inside_a_node_has_the_nodes_rate():
     nodes = "--set", "cluster.ranks_per_node=2", "--set", "node.rate=20mbit"
     emulate("all_reduce:1MiB", *KERNEL, *nodes, world=2, timeout=540)
     assert report()["mode"] == "message" and durations("all_reduce")[0] > 2**20 * 8 / 20e6
+    assert record("op")[0]["end"] - record("op")[0]["start"] > record("op")[0]["dictated"]
 
 
 if __name__ == "__main__":

@@ -71,10 +71,10 @@ TEST_F(config, wrong_settings_all_come_in_one_run)
 		"job.ini:5: mtu \"100\" is out of range (576 to 65535)\n"
 		"job.ini:6: framing \"ethrenet\" is unknown; did you mean \"ethernet\"?\n"
 		"job.ini:7: unknown key \"delay\" in [link] (it belongs in [peer N]); "
-		"expected rate, latency, mtu, framing, burst, window, queue, jitter, loss, seed, mode or thinning\n"
+		"expected rate, latency, mtu, framing, burst, window, queue, jitter, loss, seed, mode, thinning, transport, gpudirect or efficiency\n"
 		"job.ini:8: unknown key \"loss?\" in [link]; did you mean \"loss\"?\n"
 		"job.ini:9: burst has no value\n"
-		"job.ini:10: unknown section [gpu]; expected cluster, link, node, parallel or peer\n",
+		"job.ini:10: unknown section [gpu]; expected cluster, link, node, fabric, wan, parallel, stragglers, compression, collective, plugin, peer or at\n",
 		messages(self));
 }
 

@@ -5,16 +5,27 @@
 #include <json-c/json.h>
 
 static const char all_changed[] =
-	"[cluster]\nworld = 48\nranks_per_node = 8\nhost_delay = 7us\n\n"
+	"[cluster]\nworld = 48\nranks_per_node = 8\nhost_delay = 7us\nhost_rate = 3gbit\n\n"
 	"[link]\nrate = 2500mbit\nlatency = 0\nmtu = 9000\n"
 	"framing = tc\nburst = 32KiB\nwindow = open\nqueue = 1MiB\njitter = 3us\n"
-	"loss = 0.025%\nseed = 9\nmode = packet\nthinning = off\n\n"
-	"[node]\nrate = 900gbit\nlatency = 2us\n\n"
+	"loss = 0.025%\nseed = 9\nmode = packet\nthinning = off\n"
+	"transport = rdma\ngpudirect = off\nefficiency = 90%\n\n"
+	"[node]\nrate = 900gbit\nlatency = 2us\nefficiency = 80%\ninterconnect = pcie\nnics = auto\n"
+	"staging_rate = 50gbit\nstaging_latency = 3us\n\n"
+	"[fabric]\ntopology = rail\nleaf_ports = 4\noversubscription = 1.5\nuplinks = 2\n"
+	"spine_latency = 1us\nrouting = hashed\nplacement = scattered\nbackground = 5%\n\n"
+	"[wan]\nsites = 3\nrate = 1gbit\nlatency = 4ms\n\n"
 	"[parallel]\ntp = 2\ncp = 4\nep = 2\npp = 3\norder = tp-cp-ep-pp-dp\nschedule = interleaved\n"
 	"micro_batches = 6\nchunks = 3\ntensors = 2\nforward = 4ms\nbackward = 9ms\n\n"
+	"[stragglers]\nscale = 2ms\ndistribution = lognormal\nsigma = 0.5\nseed = 4\n\n"
+	"[compression]\nbits = 3\nbucket = 128\nmin_elements = 9\nlayers = /a/b c.csv\n"
+	"codec_rate = 7gbit\nnic_ratio = 2.25\nnic_latency = 6us\n\n"
+	"[collective]\nalgorithm = parameter-server\nservers = 2\n\n"
+	"[plugin]\npath = /p.so\nargument = x=1, y:2\n\n"
 	"[peer 8-15]\ndelay = 1500us\nforward = 5ms\nbackward = 11ms\n\n"
 	"[peer 17]\ndelay = 30ms\nrate = 1gbit\nlatency = 2ms\n"
-	"jitter = 0\nloss = 100%\n";
+	"jitter = 0\nloss = 100%\nslowdown = 1.1\ndies = 9s\nstalls = 2s\nstall_for = 1s\n\n"
+	"[at 1500ms]\nrate = 1gbit\nloss = 1%\n\n[at 1500ms peer 3-4]\nrate = auto\n";
 
 static int set(FIXTURE_DATA(config) * self, const char *section, const char *key, const char *value)
 {
@@ -31,13 +42,21 @@ static const char *printed(FIXTURE_DATA(config) * self)
 TEST_F(config, defaults)
 {
 	EXPECT_STREQ(
-		"[cluster]\nranks_per_node = 1\nhost_delay = auto\n\n"
+		"[cluster]\nranks_per_node = 1\nhost_delay = auto\nhost_rate = 8600mbit\n\n"
 		"[link]\nrate = 25gbit\nlatency = 12us\nmtu = 1500\n"
 		"framing = ethernet\nburst = 0\nwindow = tcp\nqueue = 32MiB\njitter = 0\nloss = 0\n"
-		"seed = 1\nmode = auto\nthinning = auto\n\n"
-		"[node]\nrate = 3600gbit\nlatency = 1us\n\n"
+		"seed = 1\nmode = auto\nthinning = auto\ntransport = tcp\ngpudirect = on\nefficiency = 100%\n\n"
+		"[node]\nrate = 3600gbit\nlatency = 1us\nefficiency = 100%\ninterconnect = nvlink\nnics = 1\n"
+		"staging_rate = 96gbit\nstaging_latency = 2us\n\n"
+		"[fabric]\ntopology = auto\nleaf_ports = 32\noversubscription = 1\nuplinks = auto\n"
+		"spine_latency = 0\nrouting = adaptive\nplacement = packed\nbackground = 0\n\n"
+		"[wan]\nsites = 1\nrate = 10gbit\nlatency = 10ms\n\n"
 		"[parallel]\ntp = 1\ncp = 1\nep = 1\npp = 1\norder = tp-cp-ep-dp-pp\nschedule = 1f1b\nmicro_batches = 1\n"
-		"chunks = 2\ntensors = 1\nforward = auto\nbackward = auto\n",
+		"chunks = 2\ntensors = 1\nforward = auto\nbackward = auto\n\n"
+		"[stragglers]\nscale = 0\ndistribution = exponential\nsigma = 1\nseed = 1\n\n"
+		"[compression]\nbits = 0\nbucket = 1024\nmin_elements = 1024\ncodec_rate = auto\n"
+		"nic_ratio = 1\nnic_latency = 0\n\n"
+		"[collective]\nalgorithm = auto\nservers = 1\n",
 		printed(self));
 }
 

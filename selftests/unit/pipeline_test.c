@@ -81,6 +81,27 @@ TEST(a_grant_waits_behind_the_payload_that_its_sender_has_begun)
 	EXPECT_GT(in_turn, both_ways + 300);
 }
 
+TEST(a_real_stage_that_is_early_for_a_turn_still_holds_the_other_up)
+{
+	const struct emu_pipeline_shape shape = { EMU_PIPELINE_1F1B, 2, 4, 1 };
+	const struct emu_instruction *post;
+	struct emu_pipeline pipeline;
+	int64_t answers[4];
+	int count = 0;
+
+	ASSERT_EQ(0, emu_pipeline_init(&pipeline, &shape, 0));
+	set_up(&pipeline, (struct emu_pipeline_hop){ .wire_ns = 100, .granted = true });
+	emu_pipeline_begin(&pipeline);
+	for (post = pipeline.programs[0].instructions; count < 3; post++) {
+		if (post->verb == EMU_POST)
+			emu_pipeline_post(&pipeline, post, 1);
+		if (post->verb == EMU_POST && !post->sends)
+			answers[count++] = emu_pipeline_peer_posts(&pipeline, post);
+	}
+	EXPECT_EQ(FORWARD + BACKWARD + 2 * 100, answers[2] - answers[1]);
+	emu_pipeline_free(&pipeline);
+}
+
 /* A real stage, whose transfers take a latency and no more. Returns when it ends the step. */
 static int64_t play_step(struct emu_player *player, int64_t now, int64_t latency)
 {

@@ -117,6 +117,22 @@ TEST_F(engine, an_answer_is_due_exactly_after_its_cause_and_lateness_is_measured
 	EXPECT_EQ(FRAME, self->stats.received);
 }
 
+TEST_F(engine, only_the_last_payload_is_held_until_the_finish)
+{
+	const struct emu_start dictated = { .key = KEY, .finish = 100 * ANSWER_DUE };
+	struct emu_script *script;
+
+	self->step.count = 2;
+	ASSERT_EQ(0, emu_script_load(&self->stepper, &self->schedule, &script));
+	ASSERT_EQ(0, emu_group_start(self->group, script, &dictated));
+	emu_script_put(script);
+	ASSERT_EQ(0, send_frame(self, KEY));
+	ASSERT_EQ(FRAME, due_by(self, ANSWER_DUE));
+	emu_socket_wrote(self->socket, FRAME, ANSWER_DUE);
+	EXPECT_EQ(0, due_by(self, dictated.finish - 1));
+	EXPECT_EQ(FRAME, due_by(self, dictated.finish));
+}
+
 TEST_F(engine, a_late_schedule_is_matched_against_earlier_frames)
 {
 	ASSERT_EQ(0, send_frame(self, KEY));

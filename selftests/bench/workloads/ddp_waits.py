@@ -36,10 +36,17 @@ class Layer(nn.Module):
         return Wait.apply(activation, self.weight, self.seconds)
 
 
-def train(size: int, forward_ms: float, steps: int) -> None:
-    layers = nn.Sequential(*(Layer(size, forward_ms / 1e3) for _ in range(LAYERS)))
+def new_layers(size: int, forward_ms: float) -> nn.Module:
+    return nn.Sequential(*(Layer(size, forward_ms / 1e3) for _ in range(LAYERS)))
+
+
+def wrap(layers: nn.Module, size: int) -> DistributedDataParallel:
     # A bucket per layer. All ranks start from zeros, and broadcasting those would take seconds.
-    model = DistributedDataParallel(layers, bucket_cap_mb=size / 2**20, init_sync=False)
+    return DistributedDataParallel(layers, bucket_cap_mb=size / 2**20, init_sync=False)
+
+
+def train(size: int, forward_ms: float, steps: int) -> None:
+    model = wrap(new_layers(size, forward_ms), size)
     time_training(model, lambda: model(torch.zeros(1)).sum(), steps)
 
 

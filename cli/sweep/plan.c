@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+/* What a sweep varies, and sweep.json, which keeps that for a resumption or a merge. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <errno.h>
+
+#include "cli/cli.h"
+#include "cli/run/launch.h"
+#include "cli/sweep/sweep.h"
+#include "libemu/array.h"
+#include "libemu/text.h"
+
+#define PLAN_FILE "sweep.json"
+#define PLAN_FORMAT 1
+
+static int add_values(struct varied *varied, char *list)
+{
+	while (list) {
+		char *value = must(strdup(emu_text_trim(strsep(&list, ","))));
+
+		must(EMU_APPEND(varied->values, varied->count, &value) ? value : NULL);
+		if (!*value) {
+			say("--vary %s: a value is empty", varied->key);
+			return EXIT_USAGE;
+		}
+	}
+	return 0;
+}
+
+int sweep_vary(struct sweep *sweep, const char *text)
+{
+	char *copy = must(strdup(text)), *list = copy, *key = emu_text_trim(strsep(&list, "="));
+	int status = EXIT_USAGE;
+	size_t same = 0;
+
+	while (same < sweep->nr_varied && strcasecmp(sweep->varied[same].key, key) != 0)
+		same++;
+	if (!list) {
+		say("--vary: expected SECTION.KEY=A,B,C, such as link.rate=1gbit,10gbit");
+	} else if (same < sweep->nr_varied) {
+		say("--vary: %s is varied twice", key);
+	} else if (sweep->nr_varied == MAX_VARIED) {
+		say("--vary: at most %d settings can be varied", MAX_VARIED);
+	} else {
+		sweep->varied[sweep->nr_varied].key = must(strdup(key));
+		status = add_values(&sweep->varied[sweep->nr_varied++], list);
+	}
+	free(copy);
+	return status;
+}
+
+static void forget_varied(struct sweep *sweep)
+{
+	for (struct varied *varied = sweep->varied; varied < sweep->varied + sweep->nr_varied;
+	     varied++) {
+		while (varied->count)
+			free(varied->values[--varied->count]);
+		free(varied->values);
+		free(varied->key);
+		*varied = (struct varied){};
+	}
+	sweep->nr_varied = 0;
+}
+
+void sweep_free(struct sweep *sweep)
+{
+	forget_varied(sweep);
+	json_object_put(sweep->options);
+}
+
+size_t sweep_runs(const struct sweep *sweep)
+{
+	size_t runs = sweep->repeats > MAX_RUNS ? MAX_RUNS + 1 : sweep->repeats;
+
+	for (size_t i = 0; i < sweep->nr_varied && runs <= MAX_RUNS; i++)
+		runs *= sweep->varied[i].count;
+	return runs;
+}
+
+/* The last setting changes fastest. Repeats come last, so a drift of the host meets all points. */
+const char *sweep_value(const struct sweep *sweep, size_t run, size_t varied)
+{
+	for (size_t i = varied + 1; i < sweep->nr_varied; i++)
+		run /= sweep->varied[i].count;
+	return sweep->varied[varied].values[run % sweep->varied[varied].count];
+}
+
+char *sweep_path(const struct sweep *sweep, size_t run, const char *suffix)
+{
+	return format_text("%s/run-%03zu%s", sweep->folder, run + 1, suffix);
+}
+
+static struct json_object *describe_varied(const struct varied *varied)
+{
+	char *text = format_text("%s=", varied->key);
+	struct json_object *json;
+
+	for (size_t i = 0; i < varied->count; i++) {
+		char *longer = format_text("%s%s%s", text, i ? "," : "", varied->values[i]);
+
+		free(text);
+		text = longer;
+	}
+	json = json_object_new_string(text);
+	free(text);
+	return json;
+}
+
+static struct json_object *describe(const struct sweep *sweep)
+{
+	struct json_object *plan = must(json_object_new_object());
+	struct json_object *varied = must(json_object_new_array()),
+			   *command = must(json_object_new_array());
+
+	for (size_t i = 0; i < sweep->nr_varied; i++)
+		json_object_array_add(varied, describe_varied(&sweep->varied[i]));
+	for (char **word = sweep->command; *word; word++)
+		json_object_array_add(command, json_object_new_string(*word));
+	json_object_object_add(plan, "format", json_object_new_int(PLAN_FORMAT));
+	json_object_object_add(plan, "vary", varied);
+	json_object_object_add(plan, "options", json_object_get(sweep->options));
+	json_object_object_add(plan, "command", command);
+	json_object_object_add(plan, "repeats", json_object_new_int64(sweep->repeats));
+	json_object_object_add(plan, "samples", json_object_new_int64(sweep->samples));
+	json_object_object_add(plan, "weak", json_object_new_boolean(sweep->weak));
+	return plan;
+}
+
+static int64_t number_of(struct json_object *plan, const char *key)
+{
+	return json_object_get_int64(json_object_object_get(plan, key));
+}
+
+/* NULL after saying why. */
+static struct json_object *load(const char *path)
+{
+	char why[EMU_WHY_MAX], *text = emu_text_read(path, why);
+	struct json_object *plan = text ? json_tokener_parse(text) : NULL;
+	bool read = text;
+
+	free(text);
+	if (!read)
+		say("%s: %s", path, why);
+	else if (number_of(plan, "format") > PLAN_FORMAT)
+		say("%s is in format %lld; this trainemu reads format %d", path,
+		    (long long)number_of(plan, "format"), PLAN_FORMAT);
+	else if (number_of(plan, "repeats") < 1 ||
+		 !json_object_is_type(json_object_object_get(plan, "vary"), json_type_array))
+		say("%s is not the plan of a sweep", path);
+	else
+		return plan;
+	json_object_put(plan);
+	return NULL;
+}
+
+static void take_samples(struct sweep *sweep, struct json_object *plan)
+{
+	if (sweep->samples)
+		return;
+	sweep->samples = number_of(plan, "samples");
+	sweep->weak = number_of(plan, "weak");
+}
+
+/* More repeats only add runs, and samples only columns. */
+static int compare(struct sweep *sweep, const char *path)
+{
+	static const char *const keys[] = { "vary", "options", "command" };
+	struct json_object *before = load(path), *now = describe(sweep);
+	int status = before ? 0 : EXIT_USAGE;
+
+	for (size_t i = 0; i < EMU_LENGTH(keys) && !status; i++) {
+		struct json_object *was = json_object_object_get(before, keys[i]);
+
+		if (json_object_equal(was, json_object_object_get(now, keys[i])))
+			continue;
+		say("--out: \"%s\" has another sweep, with the %s %s; give the same to resume it, or name another folder",
+		    sweep->folder, i ? keys[i] : "settings",
+		    json_object_to_json_string_ext(was, JSON_C_TO_STRING_NOSLASHESCAPE));
+		status = EXIT_USAGE;
+	}
+	if (!status && number_of(before, "repeats") > sweep->repeats &&
+	    number_of(before, "repeats") <= MAX_RUNS)
+		sweep->repeats = number_of(before, "repeats");
+	take_samples(sweep, before);
+	json_object_put(before);
+	json_object_put(now);
+	return status;
+}
+
+static int save(const struct sweep *sweep, const char *path)
+{
+	struct json_object *plan = describe(sweep);
+	char *draft = format_text("%s.new", path);
+	bool failed =
+		json_object_to_file_ext(draft, plan,
+					JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_NOSLASHESCAPE) ||
+		rename(draft, path);
+
+	if (failed) {
+		say("cannot write %s: %m", path);
+		unlink(draft);
+	}
+	json_object_put(plan);
+	free(draft);
+	return failed ? EXIT_TRAINEMU : 0;
+}
+
+/* It is held until the process ends. A file system without locks goes without. */
+static int lock(const char *folder)
+{
+	int fd = open(folder, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || !flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
+		return 0;
+	say("--out: another sweep is running in \"%s\"", folder);
+	close(fd);
+	return EXIT_USAGE;
+}
+
+int sweep_begin(struct sweep *sweep)
+{
+	char *path = format_text("%s/" PLAN_FILE, sweep->folder);
+	int status = access(path, F_OK) ? folder_take(sweep->folder) : compare(sweep, path);
+
+	status = status ?: lock(sweep->folder) ?: save(sweep, path);
+	free(path);
+	return status;
+}
+
+int sweep_read(struct sweep *sweep)
+{
+	char *path = format_text("%s/" PLAN_FILE, sweep->folder);
+	struct json_object *plan = load(path), *varied = json_object_object_get(plan, "vary");
+	int status = plan ? 0 : EXIT_USAGE;
+
+	forget_varied(sweep);
+	for (size_t i = 0; !status && i < json_object_array_length(varied); i++)
+		status = sweep_vary(
+			sweep, json_object_get_string(json_object_array_get_idx(varied, i)) ?: "");
+	sweep->repeats = number_of(plan, "repeats");
+	take_samples(sweep, plan);
+	if (!status && sweep_runs(sweep) > MAX_RUNS) {
+		say("%s has over %d runs", path, MAX_RUNS);
+		status = EXIT_USAGE;
+	}
+	json_object_put(plan);
+	free(path);
+	return status;
+}

@@ -123,9 +123,9 @@ def test_errors_of_every_layer_come_in_one_run():
     Path("job.ini").write_text(
         "[cluster]\nworld = 64\n[link]\nlatncy = 5us\n[peer 70]\ndelay = 1ms\n"
     )
-    flags = "--fabric 100g -c job.ini --rate 400Gbps --set link.mtu=90000 --set mtu"
+    flags = "--fabric ethernt-100g -c job.ini --rate 400Gbps --set link.mtu=90000 --set mtu"
     assert [line.partition(" known: ")[0] for line in errors(*flags.split())] == [
-        '--fabric: unknown preset "100g"; did you mean "ethernet-100g"?',
+        '--fabric: unknown preset "ethernt-100g"; did you mean "ethernet-100g"?',
         'job.ini:4: unknown key "latncy" in [link]; did you mean "latency"?',
         '--rate: rate "400Gbps" is ambiguous; '
         "write 400gbit for bits, or 3200gbit for bytes as in tc",

@@ -54,6 +54,22 @@ void emu_path_worsen(struct emu_path *path, struct emu_path other)
 	path->loss_ppb = emu_max(path->loss_ppb, other.loss_ppb);
 }
 
+int64_t emu_fabric_duplex_rate(const struct emu_link_model *link, int64_t bits_per_s, int64_t bytes,
+			       int64_t controls, int64_t control_bytes)
+{
+	struct emu_link_settings settings = link->settings;
+	struct emu_link_model slow;
+	double whole;
+
+	settings.rate_bits_per_s = bits_per_s;
+	if (emu_link_model_init(&slow, &settings) || bytes < settings.mss)
+		return bits_per_s;
+	whole = emu_link_duplex_time(&slow, bytes, bytes) +
+		controls * emu_link_time(&slow, control_bytes);
+	return emu_max(llround((double)bits_per_s * emu_link_time(&slow, bytes) / fmax(whole, 1)),
+		       1);
+}
+
 /* The mean effect of jitter and loss, for where no NIC applies them to each packet. */
 static struct emu_path impair(const struct emu_config *config, struct emu_path path)
 {

@@ -26,6 +26,13 @@ struct emu_path emu_fabric_path(const struct emu_config *config,
 void emu_path_worsen(struct emu_path *path, struct emu_path other);
 
 /*
+ * The rate at which messages of @bytes cross a link like @link but of @bits_per_s, if it also
+ * carries as many the other way, and @controls frames of @control_bytes for each.
+ */
+int64_t emu_fabric_duplex_rate(const struct emu_link_model *link, int64_t bits_per_s, int64_t bytes,
+			       int64_t controls, int64_t control_bytes);
+
+/*
  * Of tc's shapers, the one without a bucket is netem. Unlike a NIC, it takes all that TCP's window
  * allows into its queue, where other flows then wait behind that.
  */

@@ -40,8 +40,14 @@ def decode(rows: Tensor) -> Tensor:
 
 
 def exchange(rows: Tensor) -> Tensor:
-    received = torch.empty_like(rows)
-    dist.all_to_all_single(received, rows)
+    """An all-to-all. Gloo's own posts its sends first, and word of a receive then waits behind them."""
+    rank, world = dist.get_rank(), dist.get_world_size()
+    received = rows.clone()
+    peers = [(rank + distance) % world for distance in range(1, world)]
+    transfers = [dist.P2POp(dist.irecv, received.chunk(world)[peer], peer) for peer in peers]
+    transfers += [dist.P2POp(dist.isend, rows.chunk(world)[peer], peer) for peer in peers]
+    for work in dist.batch_isend_irecv(transfers):
+        work.wait()
     return decode(received)
 
 

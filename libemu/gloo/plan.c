@@ -107,6 +107,16 @@ static int64_t charged_latency(const struct emu_schedule *schedule,
 	return latency;
 }
 
+/* Of each message, if every rank sends as much as it receives; otherwise 0. */
+static int64_t exchanged_bytes(const struct emu_op *op)
+{
+	if (emu_op_paired(op) || emu_gloo_op_silent(op))
+		return 0;
+	if (op->kind == EMU_OP_ALL_REDUCE || op->kind == EMU_OP_REDUCE)
+		return emu_ring_of(op).length;
+	return (int64_t)op->bytes / op->ranks / (op->kind == EMU_OP_ALL_GATHER ? 2 : 1);
+}
+
 /* Ranks that move in step go at the pace of the worst link, where each message is a round trip. */
 static void add_detour(struct emu_schedule *schedule, const struct emu_situation *situation)
 {
@@ -115,7 +125,9 @@ static void add_detour(struct emu_schedule *schedule, const struct emu_situation
 	for (uint32_t rank = 1; rank < situation->op.ranks; rank++)
 		emu_path_worsen(&worst, situation->paths[rank]);
 	if (worst.rate_bits_per_s < situation->link->settings.rate_bits_per_s)
-		schedule->detour_bits_per_s = worst.rate_bits_per_s;
+		schedule->detour_bits_per_s =
+			emu_fabric_duplex_rate(situation->link, worst.rate_bits_per_s,
+					       exchanged_bytes(&situation->op), 2, EMU_GLOO_HEADER);
 	schedule->detour_ns = 2 * (worst.latency_ns - charged_latency(schedule, situation));
 }
 

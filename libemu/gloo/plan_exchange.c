@@ -19,6 +19,24 @@ static void mirror(struct emu_plan *plan, struct emu_traffic out, struct emu_sen
 }
 
 /*
+ * In an all-to-all, a rank posts its send to each of the next half of the ranks before its receive
+ * from them. If it is the later of the two, its payload leaves at once and its grant waits behind
+ * that. Some rank is always the latest, and all wait for it. This takes those frames off @data.
+ */
+static void hold_behind_sends(struct emu_plan *plan, uint32_t sent, struct emu_step *data)
+{
+	struct emu_step held = *data;
+
+	held.count = (data->count + 1) / 2;
+	data->count -= held.count;
+	held.peer = emu_wrap((int64_t)data->peer - data->count, plan->schedule.nr_peers);
+	held.waits[0].first -= data->count;
+	held.waits[1] = emu_on_end(sent, held.count - 1, 0);
+	held.waits[1].stride = -1;
+	emu_plan_add(plan, held);
+}
+
+/*
  * Behind a NIC a frame is seen only when it has crossed the link, too late to be mirrored. So the
  * peer posts a window of receives, and another as each is filled, as a real one does.
  */
@@ -58,6 +76,9 @@ void emu_plan_exchange(struct emu_plan *plan, const struct emu_situation *situat
 		posted.stride = -1;
 	}
 	data = emu_plan_answer(plan, exchange.in, posted, 0);
+	if (exchange.in.peer_stride < 0 &&
+	    (int64_t)situation->op.bytes / situation->op.ranks > situation->link->settings.mss)
+		hold_behind_sends(plan, sends.data, &data);
 	if (!situation->packets) {
 		mirror(plan, exchange.out, sends, data);
 		return;

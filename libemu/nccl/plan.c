@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "libemu/nccl/plan_private.h"
 
+#include "libemu/fabric.h"
+
 #define GRAINS 256
 #define MIN_GRAIN_NS 1024
 
@@ -57,6 +59,11 @@ int emu_nccl_plan(const struct emu_nccl_situation *situation, struct emu_nccl_pl
 	for (size_t i = 0; i < situation->nr_parts; i++)
 		if (!emu_nccl_part_valid(&situation->parts[i]))
 			return -E2BIG;
+	if (situation->detour_bits_per_s && situation->nr_parts &&
+	    emu_nccl_in_step(situation->parts))
+		plan->schedule.detour_bits_per_s =
+			emu_fabric_duplex_rate(situation->link, situation->detour_bits_per_s,
+					       (int64_t)situation->parts->share.chunk_bytes, 0, 0);
 	planner.sockets = calloc(situation->nr_sockets, sizeof(*planner.sockets));
 	if (!planner.sockets)
 		return -ENOMEM;

@@ -6,6 +6,7 @@
 
 #include "libemu/nccl/task.h"
 #include "libemu/view.h"
+#include "libemu/gloo/wire.h"
 
 struct series {
 	const struct emu_config *config;
@@ -145,17 +146,26 @@ static void in_switch(struct series *series, enum emu_shape shape)
 	add_phases(series, &way, 0.5, series->op.bytes / 2.0);
 }
 
+/* Each exchange posts its receives first. Gloo's sends then wait a latency for word of that. */
 static int scatter_reduce_allgather(const struct emu_config *config, const struct emu_op *op,
 				    struct emu_method method, struct emu_op_time *time)
 {
 	struct emu_op exchange = { EMU_OP_ALL_TO_ALL, op->ranks, op->rank, .width = 1 };
-	int64_t phases = op->kind == EMU_OP_ALL_REDUCE ? 2 : 1;
+	int64_t phases = op->kind == EMU_OP_ALL_REDUCE ? 2 : 1, whole;
+	/* A payload's header, and two packets that announce and grant it. */
+	int64_t control = 3 * EMU_GLOO_HEADER + 2 * emu_fabric_link(config).overhead;
+	bool granted = method.library == EMU_GLOO;
+	struct emu_op_time grant = {};
 	int err;
 
-	exchange.bytes = emu_div_up((int64_t)op->bytes, op->ranks) * op->ranks;
-	err = emu_library_time(config, &exchange, &method, time);
-	*time = (struct emu_op_time){ phases * time->all_ns, phases * time->all_ns,
-				      phases * time->link_ns, .busy_ns = phases * time->busy_ns };
+	method.library = EMU_NCCL;
+	err = granted ? emu_library_time(config, &exchange, &method, &grant) : 0;
+	exchange.bytes =
+		(emu_div_up((int64_t)op->bytes, op->ranks) + (granted ? control : 0)) * op->ranks;
+	err = err ?: emu_library_time(config, &exchange, &method, time);
+	whole = phases * (grant.all_ns + time->all_ns);
+	*time = (struct emu_op_time){ whole, whole, phases * time->link_ns,
+				      .busy_ns = phases * time->busy_ns };
 	return err;
 }
 

@@ -16,7 +16,7 @@ latency, as in n4-100mbit-2ms or n6-1gbit-500us.
 
   ddp-CLUSTER-MIX                    MIX is compute-bound, balanced or network-bound
   ddp-CLUSTER-SIZE-TIME              a layer's gradient and its forward pass, as in 1MiB-20ms
-  collective-CLUSTER-OPERATION-SIZE  all_reduce, all_gather, broadcast or gather
+  collective-CLUSTER-OPERATION-SIZE  all_reduce, all_gather, all_to_all, broadcast or gather
   training-CLUSTER                   DDP that really computes
   hybrid-CLUSTER-LAYOUT-rankR[toS]   LAYOUT is those of ppN, dpN (FSDP2) and tpN that are above 1,
                                      and after ppN a schedule: gpipe, 1f1b or interleaved
@@ -62,7 +62,7 @@ COLLECTIVE_SIZES = {
     "n16-20mbit-0ms": "1MiB",
 }
 # A broadcast takes several times as long as the others.
-COLLECTIVE_STEPS = {"all_reduce": 7, "all_gather": 9, "broadcast": 3, "gather": 9}
+COLLECTIVE_STEPS = {"all_reduce": 7, "all_gather": 9, "all_to_all": 9, "broadcast": 3, "gather": 9}
 COMPUTE_STEPS = 15
 
 # The ranks whose parts differ. In the first tree, 0 is the root, the middle one its child and 1 a
@@ -169,10 +169,8 @@ def standard_names() -> Iterator[str]:
         yield from _nccl_names(cluster, size)
     for layout, ranks in HYBRID_RANKS.items():
         yield from (f"hybrid-{layout}-rank{rank}" for rank in ranks)
-    for name in what_if.TARGETS:
-        for cluster, layers in (
-            COMPRESSED if name in ("hook", "compression") else WHAT_IFS
-        ).items():
+    for name in (name for name in what_if.TARGETS if name != "hook"):
+        for cluster, layers in (COMPRESSED if name == "compression" else WHAT_IFS).items():
             yield from (f"whatif-{cluster}-{name}-{layer}" for layer in layers)
 
 

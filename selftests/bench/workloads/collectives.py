@@ -15,11 +15,13 @@ def operation(name: str, size: int) -> Callable[[], object]:
     elements, world = size // torch.float32.itemsize, dist.get_world_size()
     whole, part = torch.zeros(elements), torch.zeros(elements // world)
     parts = [torch.zeros_like(part) for _ in range(world)]
+    other = torch.zeros_like(whole)
     gathered = parts if dist.get_rank() == ROOT else None
     # Without a barrier, some ranks would start the next round while others are still in this one.
     operations: dict[str, Callable[[], object]] = {
         "all_reduce": lambda: dist.all_reduce(whole),
         "all_gather": lambda: dist.all_gather(parts, part),
+        "all_to_all": lambda: dist.all_to_all_single(other, whole),
         "broadcast": lambda: (dist.broadcast(whole, ROOT), dist.barrier()),
         "gather": lambda: (dist.gather(part, gathered, ROOT), dist.barrier()),
     }

@@ -9,6 +9,7 @@
 #include "libemu/array.h"
 #include "libemu/calibrate/fit.h"
 #include "libemu/text.h"
+#include "libemu/core/platform.h"
 
 #define POOR_FIT 0.2
 
@@ -105,9 +106,8 @@ static void print_fabric(const struct emu_config *config, const struct emu_logs 
 	for (const struct emu_log *log = logs->logs; log < logs->logs + logs->count; log++) {
 		print_errors(config, log);
 		inside |= log->nodes == 1;
-		between |= log->nodes > 1;
-		if (log->ranks / log->nodes > per_node)
-			per_node = log->ranks / log->nodes;
+		between |= log->nodes != 1;
+		per_node = emu_max(per_node, log->ranks / emu_max(log->nodes, 1));
 	}
 	printf("\n[cluster]\nranks_per_node = %u\n", per_node);
 	print_section(config, "link", link, EMU_LENGTH(link), between);
@@ -118,6 +118,22 @@ static void print_fabric(const struct emu_config *config, const struct emu_logs 
 			       emu_config_text(config, "node", node[i], nics));
 	print_section(config, "fabric", fabric, EMU_LENGTH(fabric), false);
 	print_section(config, "wan", wan, EMU_LENGTH(wan), false);
+}
+
+static void warn_of_fit(const struct emu_config *config, const struct emu_config *given,
+			const struct emu_logs *logs)
+{
+	if (emu_config_given(config, "link", "rate") &&
+	    config->rate_bits_per_s > given->rate_bits_per_s)
+		say("warning: the log is faster than link.rate allows, so that was raised; check it, and node.nics");
+	if (emu_config_given(config, "node", "rate") &&
+	    config->node_rate_bits_per_s > given->node_rate_bits_per_s)
+		say("warning: the log is faster than node.rate allows, so that was raised");
+	if (!config->latency_ns && given->latency_ns)
+		say("warning: the small rows are as fast as NCCL's own delays, so they leave no latency to the link");
+	for (size_t i = 0; i < logs->count; i++)
+		if (logs->logs[i].guessed && logs->logs[i].kind == EMU_OP_ALL_GATHER)
+			say("warning: a run is taken for an all-gather; if it is not, put its program's name, such as alltoall_perf, on a line before it");
 }
 
 static int calibrate(const struct cluster_flags *flags, char **paths)
@@ -133,9 +149,12 @@ static int calibrate(const struct cluster_flags *flags, char **paths)
 	for (; !status && *paths; paths++)
 		status = read_file(*paths, &config, &logs);
 	if (!status) {
+		const struct emu_config given = config;
+
 		if (emu_fit(&config, &logs))
 			say("the transport is taken to be %s, from the rate; if not, give --set link.transport=%s",
 			    config.transport ? "RDMA" : "TCP", config.transport ? "tcp" : "rdma");
+		warn_of_fit(&config, &given, &logs);
 		print_fabric(&config, &logs);
 	}
 	emu_logs_free(&logs);

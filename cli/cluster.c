@@ -56,11 +56,13 @@ bool cluster_flag(struct cluster_flags *flags, int option, const char *argument)
 	return true;
 }
 
-void cluster_flags_copy(struct cluster_flags *copy, const struct cluster_flags *flags)
+void cluster_flag_word(struct cluster_flags *flags, const char *word)
 {
-	*copy = (struct cluster_flags){};
-	for (size_t i = 0; i < flags->nr_arguments; i++)
-		cluster_flag(copy, flags->arguments[i].flag->option, flags->arguments[i].text);
+	size_t length = strcspn(word, "=");
+
+	for (const struct flag *flag = known_flags; flag->name && word[length]; flag++)
+		if (!strncmp(flag->name, word, length) && !flag->name[length])
+			cluster_flag(flags, flag->option, word + length + 1);
 }
 
 void cluster_flags_free(struct cluster_flags *flags)

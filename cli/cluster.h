@@ -60,7 +60,8 @@ char *cluster_errors(const struct cluster_flags *flags, struct emu_config *confi
 /* Frees them, and returns the exit status. */
 int say_errors(char *messages);
 
-void cluster_flags_copy(struct cluster_flags *copy, const struct cluster_flags *flags);
+/* As cluster_flag(), for a word like --world=8. Any other is passed over. */
+void cluster_flag_word(struct cluster_flags *flags, const char *word);
 void cluster_flags_free(struct cluster_flags *flags);
 
 /*

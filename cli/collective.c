@@ -12,6 +12,10 @@
 #include "libemu/nccl/direct.h"
 #include "libemu/stragglers.h"
 #include "libemu/whatif/plugin.h"
+#include "libemu/view.h"
+#include "libemu/whatif/compression.h"
+
+#define HOST_BOUND 1.3
 
 enum {
 	OPTION_LIBRARY = 0x200,
@@ -203,6 +207,37 @@ static struct emu_op make_op(enum emu_op_kind kind, enum emu_library library, in
 	return op;
 }
 
+/* What a reader could take for the network's doing. */
+static void say_caveats(const struct emu_config *config, const struct emu_op *op,
+			const struct emu_method *method, const struct emu_op_time *time)
+{
+	struct emu_config quick = *config;
+	struct emu_op_time other;
+
+	quick.host_delay_ns = 0;
+	if (method->library == EMU_GLOO && config->host_delay_ns == EMU_AUTO &&
+	    !config->plugin_path && emu_is_gradient(config, op, method->placement) &&
+	    !emu_collective_time(&quick, op, method, &other) &&
+	    time->all_ns > HOST_BOUND * other.all_ns)
+		say("this is Gloo, held back by cluster.host_rate; for GPUs, give --library nccl");
+	if (emu_is_compressed(config, op, method) &&
+	    config->compression.codec_rate_bits_per_s == EMU_AUTO)
+		say("the codec takes no time here; give compression.codec_rate");
+	if (time->all_ns > EMU_YEAR_NS)
+		say("that is over a year, so in effect it never ends");
+}
+
+/* The model follows one rank, whose [peer] section would not count. */
+static uint32_t ordinary_rank(const struct emu_config *config)
+{
+	const struct emu_peer_config *peer;
+	uint32_t rank = 0;
+
+	while ((peer = emu_config_peer(config, rank)))
+		rank = peer->last + 1;
+	return rank % config->world;
+}
+
 static int time_operation(const struct request *request, const struct emu_config *config, int index,
 			  int64_t bytes)
 {
@@ -214,6 +249,8 @@ static int time_operation(const struct request *request, const struct emu_config
 	/* A send goes to the next node, if there is one. */
 	if (op.kind == EMU_OP_SEND && config->ranks_per_node < config->world)
 		op.root = config->ranks_per_node;
+	if (op.kind != EMU_OP_SEND)
+		op.rank = ordinary_rank(config);
 	if (method->library != EMU_NCCL && (method->algorithms || method->protocols)) {
 		say("--algorithm and --protocol need --library nccl");
 		return EXIT_USAGE;
@@ -232,6 +269,8 @@ static int time_operation(const struct request *request, const struct emu_config
 	else
 		print_time(request, operations[index].name, &op, &time,
 			   emu_stragglers_mean_wait(config, &op, method->placement));
+	if (!err && !fflush(stdout))
+		say_caveats(config, &op, method, &time);
 	return !err						  ? 0 :
 	       err == -E2BIG || err == -ERANGE || err == -ENOTSUP ? EXIT_USAGE :
 								    EXIT_TRAINEMU;

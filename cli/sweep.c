@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* trainemu sweep: a run for each combination of settings. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
 #include "cli/run/command.h"
 #include "cli/sweep/sweep.h"
+
+#define MOST_DRIFT 0.2
+#define MOST_COMPARED 1000
 
 enum {
 	OPTION_VARY = 0x400,
@@ -134,13 +138,39 @@ static int check_request(struct request *request)
 	return EXIT_USAGE;
 }
 
+/* The network does not change a job's compute, but a busy host does, and that spoils the ranking.
+ */
+static void warn_of_drift(const struct sweep *sweep, const struct outcome *outcomes)
+{
+	const struct outcome *end = outcomes + sweep_runs(sweep);
+
+	for (const struct outcome *a = outcomes; a < end; a++) {
+		for (const struct outcome *b = outcomes; b < end && b < outcomes + MOST_COMPARED;
+		     b++) {
+			if (!a->step_ns || !b->step_ns || a->world != b->world ||
+			    a->replicas != b->replicas ||
+			    fabs(a->compute_ns - b->compute_ns) <
+				    MOST_DRIFT * fmin(a->step_ns, b->step_ns))
+				continue;
+			say("warning: runs %td and %td differ in compute_ms by over %.0f%% of a step; unless the job does, this host was busy",
+			    b - outcomes + 1, a - outcomes + 1, 100 * MOST_DRIFT);
+			return;
+		}
+	}
+}
+
 static int conclude(const struct sweep *sweep, const struct outcome *outcomes)
 {
-	size_t counts[OUTCOME_FAILED + 1] = {};
+	size_t counts[OUTCOME_FAILED + 1] = {}, stepless = 0;
 
-	for (size_t run = 0; run < sweep_runs(sweep); run++)
+	for (size_t run = 0; run < sweep_runs(sweep); run++) {
 		counts[outcomes[run].kind]++;
+		stepless += outcomes[run].kind == OUTCOME_OK && !outcomes[run].step_ns;
+	}
 	results_print(sweep, outcomes);
+	warn_of_drift(sweep, outcomes);
+	if (stepless)
+		say("warning: %zu of the runs ended without a steady step", stepless);
 	say("%zu ok, %zu failed, %zu pending; see %s/results.csv", counts[OUTCOME_OK],
 	    counts[OUTCOME_FAILED], counts[OUTCOME_PENDING], sweep->folder);
 	return counts[OUTCOME_FAILED] ? EXIT_FAILURE : 0;

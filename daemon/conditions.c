@@ -49,10 +49,34 @@ struct conditions *conditions_create(struct daemon *daemon)
 	return conditions;
 }
 
+/* A test of a failure that never came must not pass for one. */
+static void note_unmet(const struct conditions *conditions)
+{
+	const struct daemon *daemon = conditions->daemon;
+	const struct emu_config *config = &daemon->config;
+	char text[MESSAGE_MAX];
+
+	for (const struct fate *fate = conditions->fates;
+	     fate && fate < conditions->fates + conditions->nr_fates; fate++) {
+		snprintf(text, sizeof(text),
+			 "peer %u was to %s, but no operation met it after that time", fate->first,
+			 fate->dies ? "die" : "stall");
+		if (!fate->resumes)
+			record_note(daemon->recorder, text, false);
+	}
+	if (config->nr_changes &&
+	    conditions->epoch + config->changes[config->nr_changes - 1].at_ns > now_ns())
+		record_note(daemon->recorder,
+			    "the job ended before the last change of the timeline", false);
+}
+
 void conditions_destroy(struct conditions *conditions)
 {
-	if (conditions)
-		free(conditions->fates);
+	if (!conditions)
+		return;
+	if (conditions->epoch)
+		note_unmet(conditions);
+	free(conditions->fates);
 	free(conditions);
 }
 

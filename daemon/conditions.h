@@ -21,9 +21,4 @@ int64_t conditions_arrive(struct group *group, const struct emu_op *op, int64_t 
 /* The peers of a group with a dead one hang up, once what they had begun is over. */
 void conditions_check(struct conditions *conditions);
 
-static inline bool is_for_ever(int64_t lag)
-{
-	return lag > EMU_YEAR_NS / 2;
-}
-
 #endif

@@ -42,7 +42,7 @@ static void drop(struct process *process)
 	if (process->seat && process->made_groups) {
 		pipeline_reset(process->seat->pipeline);
 		process->seat->stragglers = (struct emu_stragglers){};
-		memset(process->seat->busy_until, 0, sizeof(process->seat->busy_until));
+		memset(process->seat->bookings, 0, sizeof(process->seat->bookings));
 	}
 	if (process->seat)
 		operations_sweep(process->seat->operations);

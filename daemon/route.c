@@ -8,9 +8,6 @@
 #define MAX_BURST (1 << 30)
 #define MEMOS 4096
 
-/* One that needs the link for this small a part of what is queued shares it, and does not wait. */
-#define PASSING_PART 16
-
 _Static_assert(2 * MAX_REAL_RANKS <= EMU_MAX_PORTS, "a NIC and a way into the node for each");
 
 static const struct emu_link_settings unlimited = { .rate_bits_per_s = MAX_RATE, .mss = 65536 };
@@ -136,8 +133,13 @@ int route_time(const struct group *group, const struct emu_op *op, struct emu_me
 	if (emu_nccl_is_direct(&daemon->config, op, &method))
 		method.algorithms = method.protocols = 0;
 	memo = memo_of(daemon, op, &method);
-	if (!memo->timed)
-		err = emu_collective_time(&daemon->config, op, &method, &memo->time);
+	if (!memo->timed) {
+		struct emu_config config = daemon->config;
+
+		/* The real rank's own host time shows in the run. */
+		config.host_delay_ns = emu_max(config.host_delay_ns, 0);
+		err = emu_collective_time(&config, op, &method, &memo->time);
+	}
 	memo->timed = !err;
 	*time = memo->time;
 	return err;
@@ -145,14 +147,9 @@ int route_time(const struct group *group, const struct emu_op *op, struct emu_me
 
 int64_t route_reserve(const struct group *group, const struct emu_op_time *time, int64_t begin)
 {
-	struct seat *seat = group->seat;
-	int64_t *busy_until = &seat->busy_until[time->link_ns != 0];
-	int64_t wait = emu_max(*busy_until - begin, 0);
+	struct emu_bookings *bookings = &group->seat->bookings[time->link_ns != 0];
 
-	*busy_until = begin + wait + time->busy_ns;
-	if (time->busy_ns < wait / PASSING_PART)
-		wait = time->busy_ns;
-	return begin + wait + time->rank_ns;
+	return begin + emu_book(bookings, begin, time->busy_ns) + time->rank_ns;
 }
 
 /* A plan has each rank's share. On the port, one real rank's frames stand for several ranks'. */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/run.h"
 
-#include "daemon/conditions.h"
-
 static void engine_finished(void *owner, uint64_t cookie, const struct emu_run_stats *stats)
 {
 	struct operation_totals *totals = &((struct daemon *)owner)->totals;
@@ -41,8 +39,11 @@ int run_start(struct daemon *daemon, struct run *run, struct group *group,
 	      const struct loaded_plan *plan, struct emu_start start)
 {
 	start.cookie = (uintptr_t)run;
-	run->moving = is_for_ever(start.origin - start.time) ? NULL : group;
-	group->moving += run->moving != NULL;
+	run->moving = NULL;
+	if (!emu_is_for_ever(start.origin - start.time)) {
+		run->moving = group;
+		group->moving++;
+	}
 	return daemon->engine->ops->start(daemon->engine, group->handle, plan->id, &start);
 }
 
@@ -54,7 +55,7 @@ int run_query(struct daemon *daemon, const struct run *run, const struct group *
 
 void blame_lag(struct operation_status *status, int64_t lag)
 {
-	if (is_for_ever(lag))
+	if (emu_is_for_ever(lag))
 		snprintf(status->cause, sizeof(status->cause),
 			 "a peer that has stalled or died, as configured");
 	else

@@ -5,6 +5,7 @@
 
 #include "daemon/daemon.h"
 #include "libemu/stragglers.h"
+#include "libemu/bookings.h"
 
 struct seat {
 	struct daemon *daemon;
@@ -13,9 +14,9 @@ struct seat {
 	struct nccl *nccl;
 	struct pipeline *pipeline;
 	struct emu_stragglers stragglers;
-	int64_t busy_until[2]; /* dictated operations keep the inside of the node, and its NICs */
-	int64_t queued;	       /* when the GPU's compute came to its latest call of NCCL's */
-	int bracketed;	       /* for how many more updates brackets are relied on for its waits */
+	struct emu_bookings bookings[2]; /* of the inside of the node, and of its NICs */
+	int64_t queued; /* when the GPU's compute came to its latest call of NCCL's */
+	int bracketed;	/* for how many more updates brackets are relied on for its waits */
 };
 
 /* False without memory. Either way they are to be destroyed. */

@@ -50,7 +50,7 @@ static char *unquote(struct emu_csv *csv, char *cell)
 /* Returns the character that ended it, or -1 for a quote that is never closed. */
 static int cut_cell(struct emu_csv *csv, char **cell)
 {
-	const char ends[] = { csv->separator, '\r', '\n', '\0' };
+	const char ends[] = { (char)csv->separator, '\r', '\n', '\0' };
 	char *end = *cell = csv->cursor += strspn(csv->cursor, " "), last;
 	size_t rest;
 
@@ -63,7 +63,7 @@ static int cut_cell(struct emu_csv *csv, char **cell)
 	csv->cursor += (last != '\0') + (last == '\r' && csv->cursor[1] == '\n');
 	end[rest] = '\0';
 	*cell = emu_text_trim(*cell);
-	return last;
+	return (unsigned char)last;
 }
 
 int emu_csv_next(struct emu_csv *csv, char why[EMU_WHY_MAX])

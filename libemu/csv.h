@@ -11,7 +11,7 @@
 
 struct emu_csv {
 	char *text, *cursor;
-	char separator;
+	unsigned char separator;
 	unsigned int line, next_line; /* on which the row began, and the next will */
 	char *cells[EMU_CSV_COLUMNS];
 	int count;

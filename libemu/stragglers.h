@@ -18,6 +18,12 @@ struct emu_stragglers {
 	uint64_t draws;
 };
 
+/* A peer that has stalled for good, or died, is a year late. */
+static inline bool emu_is_for_ever(int64_t lag)
+{
+	return lag > EMU_YEAR_NS / 2;
+}
+
 /* The longest of the peers' random delays in step number @step. */
 int64_t emu_stragglers_draw(const struct emu_config *config, uint64_t step);
 

@@ -364,7 +364,7 @@ static void find_latencies(const struct tally *tally, struct emu_bottleneck *bot
 	for (uint32_t step = 1; step < flows->nodes; step *= 2, rounds++)
 		doubling += farther(tally, 0, step);
 	if (flows->shape == EMU_SHAPE_RING)
-		bottleneck->farther_ns = round_the_ring / flows->nodes;
+		bottleneck->farther_ns = round_the_ring / emu_max(flows->nodes, 1);
 	else if (flows->shape == EMU_SHAPE_TREE)
 		bottleneck->farther_ns =
 			descend(tally, 0) / emu_max(emu_nccl_tree_height(flows->nodes), 1);

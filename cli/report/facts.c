@@ -37,13 +37,17 @@ static void tell_job(FILE *out, const struct run *run)
 		fputs(" ...", out);
 }
 
-static bool has_slower_peers(const struct emu_config *config)
+static bool has_slower_peers(const struct emu_record *record)
 {
+	const struct emu_config *config = &record->config;
 	const struct emu_path usual = emu_fabric_path(config, NULL);
 
 	for (size_t i = 0; i < config->nr_peers; i++) {
 		struct emu_path path = emu_fabric_path(config, &config->peers[i]);
 
+		if (config->peers[i].first >= record->rank &&
+		    config->peers[i].last < record->rank + record->real_ranks)
+			continue;
 		if (config->peers[i].delay_ns || config->peers[i].slowdown > EMU_ONCE ||
 		    memcmp(&path, &usual, sizeof(path)) != 0)
 			return true;
@@ -61,7 +65,7 @@ static void tell_cluster(FILE *out, const struct run *run)
 	if (record->real_ranks > 1)
 		fprintf(out, ", %lld of them real", (long long)record->real_ranks);
 	fprintf(out, ", %s one way", report_link_name(&record->config).text);
-	if (has_slower_peers(&record->config))
+	if (has_slower_peers(record))
 		fputs(", with slower peers", out);
 	if (record->engine)
 		fprintf(out, "; %s engine", record->engine);
@@ -85,7 +89,7 @@ static void tell_settings(FILE *out, const struct run *run, const char *const ke
 		if (!value ||
 		    !strcmp(value, emu_config_text(&usual, keys[i][0], keys[i][1], texts[1]) ?: ""))
 			continue;
-		fprintf(out, "%s%s %s", separator, keys[i][1], value);
+		fprintf(out, "%s%s.%s = %s", separator, keys[i][0], keys[i][1], value);
 		separator = ", ";
 	}
 }

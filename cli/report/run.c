@@ -36,7 +36,9 @@ static int read_record(struct emu_record *record, const char *path, char why[EMU
 	int err;
 
 	if (!file && (errno == ENOENT || errno == ENOTDIR))
-		return emu_refuse(why, "%m; give the folder that \"trainemu run\" wrote");
+		return emu_refuse(
+			why,
+			"%m; give the folder that \"trainemu run\" wrote, such as one of a sweep's runs");
 	if (!file)
 		return emu_refuse(why, "cannot read it: %m");
 	err = emu_record_read(record, file, why);

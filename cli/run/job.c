@@ -85,6 +85,9 @@ static struct ending reap(struct launch *launch)
 		if (pid == launch->daemon) {
 			say("the daemon died (%s), and the job cannot go on without its peers",
 			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+			if (launch->config.plugin_path)
+				say("the plug-in %s runs inside it, and may be the cause",
+				    launch->config.plugin_path);
 			launch->daemon = 0;
 		} else {
 			struct ending own = note_death(launch, pid, status);

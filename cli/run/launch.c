@@ -69,6 +69,21 @@ static void introduce(const struct launch *launch)
 		    launch->orders.lasting ? "a" : "this");
 }
 
+static void warn_of_real_peers(const struct launch *launch)
+{
+	int64_t first = launch->orders.rank, end = first + launch->orders.real_ranks;
+
+	for (size_t i = 0; i < launch->config.nr_peers; i++) {
+		const struct emu_peer_config *peer = &launch->config.peers[i];
+
+		/* --measure-stages gives the real stage its passes too. */
+		if (peer->first >= first && peer->last < end && peer->forward_ns == EMU_AUTO)
+			say("warning: [peer %" PRId64
+			    "] has no effect, since that rank is real; name another, or give another --rank",
+			    peer->first);
+	}
+}
+
 int launch_begin(struct launch *launch, const char *out)
 {
 	int status;
@@ -82,6 +97,7 @@ int launch_begin(struct launch *launch, const char *out)
 	status = record_start(launch) ?: daemon_start(launch);
 	if (!status) {
 		introduce(launch);
+		warn_of_real_peers(launch);
 		return 0;
 	}
 	daemon_finish(launch);

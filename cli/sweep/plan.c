@@ -28,13 +28,24 @@ static int add_values(struct varied *varied, char *list)
 	return 0;
 }
 
+const char *sweep_full_key(const char *key)
+{
+	static const char *const keys[] = { "cluster.world", "link.rate", "link.latency" };
+
+	for (size_t i = 0; i < EMU_LENGTH(keys); i++)
+		if (!strcasecmp(key, strchr(keys[i], '.') + 1))
+			return keys[i];
+	return key;
+}
+
 int sweep_vary(struct sweep *sweep, const char *text)
 {
 	char *copy = must(strdup(text)), *list = copy, *key = emu_text_trim(strsep(&list, "="));
 	int status = EXIT_USAGE;
 	size_t same = 0;
 
-	while (same < sweep->nr_varied && strcasecmp(sweep->varied[same].key, key) != 0)
+	while (same < sweep->nr_varied &&
+	       strcasecmp(sweep_full_key(sweep->varied[same].key), sweep_full_key(key)) != 0)
 		same++;
 	if (!list) {
 		say("--vary: expected SECTION.KEY=A,B,C, such as link.rate=1gbit,10gbit");
@@ -43,6 +54,9 @@ int sweep_vary(struct sweep *sweep, const char *text)
 	} else if (sweep->nr_varied == MAX_VARIED) {
 		say("--vary: at most %d settings can be varied", MAX_VARIED);
 	} else {
+		if (!strcasecmp(key, "fabric"))
+			json_object_array_add(sweep->options,
+					      json_object_new_string(VARIED_FABRIC));
 		sweep->varied[sweep->nr_varied].key = must(strdup(key));
 		status = add_values(&sweep->varied[sweep->nr_varied++], list);
 	}
@@ -107,6 +121,18 @@ static struct json_object *describe_varied(const struct varied *varied)
 	return json;
 }
 
+/* What the options come to, with what their files held. */
+static struct json_object *describe_cluster(const struct sweep *sweep)
+{
+	struct emu_config config;
+	struct json_object *json;
+
+	free(cluster_errors(sweep->cluster, &config, false));
+	json = must(emu_config_to_json(&config));
+	emu_config_free(&config);
+	return json;
+}
+
 static struct json_object *describe(const struct sweep *sweep)
 {
 	struct json_object *plan = must(json_object_new_object());
@@ -120,6 +146,7 @@ static struct json_object *describe(const struct sweep *sweep)
 	json_object_object_add(plan, "format", json_object_new_int(PLAN_FORMAT));
 	json_object_object_add(plan, "vary", varied);
 	json_object_object_add(plan, "options", json_object_get(sweep->options));
+	json_object_object_add(plan, "config", describe_cluster(sweep));
 	json_object_object_add(plan, "command", command);
 	json_object_object_add(plan, "repeats", json_object_new_int64(sweep->repeats));
 	json_object_object_add(plan, "samples", json_object_new_int64(sweep->samples));
@@ -162,6 +189,26 @@ static void take_samples(struct sweep *sweep, struct json_object *plan)
 	sweep->weak = number_of(plan, "weak");
 }
 
+/* Read back first, so that a later release's further settings make no difference. */
+static int compare_clusters(const struct sweep *sweep, struct json_object *before,
+			    struct json_object *now)
+{
+	struct emu_config config;
+	struct json_object *was;
+	bool same;
+
+	emu_config_init(&config);
+	emu_config_from_json(&config, json_object_object_get(before, "config"), stderr);
+	was = emu_config_to_json(&config);
+	same = json_object_equal(was, json_object_object_get(now, "config"));
+	if (!same)
+		say("--out: the sweep in \"%s\" began with other settings; has a file changed since? They are in its " PLAN_FILE,
+		    sweep->folder);
+	json_object_put(was);
+	emu_config_free(&config);
+	return same ? 0 : EXIT_USAGE;
+}
+
 /* More repeats only add runs, and samples only columns. */
 static int compare(struct sweep *sweep, const char *path)
 {
@@ -179,6 +226,7 @@ static int compare(struct sweep *sweep, const char *path)
 		    json_object_to_json_string_ext(was, JSON_C_TO_STRING_NOSLASHESCAPE));
 		status = EXIT_USAGE;
 	}
+	status = status ?: compare_clusters(sweep, before, now);
 	if (!status && number_of(before, "repeats") > sweep->repeats &&
 	    number_of(before, "repeats") <= MAX_RUNS)
 		sweep->repeats = number_of(before, "repeats");

@@ -8,6 +8,7 @@
 #include "cli/run/launch.h"
 #include "cli/sweep/sweep.h"
 #include "libemu/text.h"
+#include "libemu/core/platform.h"
 
 enum column {
 	REPEAT,
@@ -16,6 +17,7 @@ enum column {
 	STATUS,
 	MODELLED,
 	EXPOSED,
+	COMPUTE,
 	THROUGHPUT,
 	SCALING,
 	FOLDER,
@@ -25,10 +27,11 @@ enum column {
 
 #define CELL_MAX 48
 
-static const char *const headings[COLUMNS] = { "repeat",	"step_ms",	    "trusted",
-					       "status",	"modelled_step_ms", "exposed_ms",
-					       "samples_per_s", "scaling",	    "run",
-					       "note" };
+static const char *const headings[COLUMNS] = {
+	"repeat",	    "step_ms",	  "trusted",	"status",
+	"modelled_step_ms", "exposed_ms", "compute_ms", "samples_per_s",
+	"scaling",	    "run",	  "note"
+};
 
 static bool exists(const struct sweep *sweep, size_t run, const char *suffix)
 {
@@ -60,6 +63,7 @@ static void read_record(const char *folder, struct outcome *outcome)
 
 		*outcome = (struct outcome){
 			.kind = run.record.exit_status ? OUTCOME_FAILED : OUTCOME_OK,
+			.world = config->world,
 			.replicas = config->world / (config->tp * config->cp * config->pp),
 			.note = first_reason(&run),
 		};
@@ -68,6 +72,7 @@ static void read_record(const char *folder, struct outcome *outcome)
 			outcome->step_ns = run.analysis.length.median;
 			outcome->modelled_ns = run.analysis.retimed.median;
 			outcome->exposed_ns = run.analysis.split.exposed;
+			outcome->compute_ns = outcome->step_ns - outcome->exposed_ns;
 		}
 	}
 	report_free(&run);
@@ -81,7 +86,8 @@ void outcome_read(const struct sweep *sweep, size_t run, struct outcome *outcome
 	free(outcome->note);
 	*outcome = (struct outcome){};
 	if (!access(failure, F_OK)) {
-		*outcome = (struct outcome){ OUTCOME_FAILED, .note = emu_text_read(failure, why) };
+		outcome->kind = OUTCOME_FAILED;
+		outcome->note = emu_text_read(failure, why);
 		if (outcome->note)
 			outcome->note[strcspn(outcome->note, "\n")] = '\0';
 	} else if (!exists(sweep, run, ".running") && exists(sweep, run, "/" RECORD_FILE)) {
@@ -117,6 +123,8 @@ static const char *cell_of(const struct sweep *sweep, size_t run, const struct o
 		return as_number(outcome->modelled_ns / 1e6, outcome->step_ns, text);
 	case EXPOSED:
 		return as_number(outcome->exposed_ns / 1e6, outcome->step_ns, text);
+	case COMPUTE:
+		return as_number(outcome->compute_ns / 1e6, outcome->step_ns, text);
 	case THROUGHPUT:
 		return as_number(1e9 * samples / (outcome->step_ns ?: 1),
 				 samples && outcome->step_ns, text);
@@ -161,9 +169,11 @@ int results_save(const struct sweep *sweep, const struct outcome *outcomes)
 	char text[CELL_MAX];
 	bool failed = !out;
 
-	for (size_t cell = 0; out && cell < (sweep_runs(sweep) + 1) * columns; cell++) {
-		put_cell(out, cell_at(sweep, outcomes, cell / columns, cell % columns, text));
-		fputc((cell + 1) % columns ? ',' : '\n', out);
+	for (size_t row = 0; out && row <= sweep_runs(sweep); row++) {
+		for (size_t column = 0; column < columns; column++) {
+			put_cell(out, cell_at(sweep, outcomes, row, column, text));
+			fputc(column + 1 < columns ? ',' : '\n', out);
+		}
 	}
 	if (out)
 		failed = ferror(out);
@@ -179,21 +189,18 @@ int results_save(const struct sweep *sweep, const struct outcome *outcomes)
 
 void results_print(const struct sweep *sweep, const struct outcome *outcomes)
 {
-	size_t columns = sweep->nr_varied + (sweep->samples ? FOLDER : THROUGHPUT),
-	       cells = (sweep_runs(sweep) + 1) * columns;
+	size_t columns = sweep->nr_varied + (sweep->samples ? FOLDER : THROUGHPUT);
 	int widths[MAX_VARIED + COLUMNS] = {};
 	char text[CELL_MAX];
 
-	for (size_t cell = 0; cell < cells; cell++) {
-		int width =
-			(int)strlen(cell_at(sweep, outcomes, cell / columns, cell % columns, text));
-
-		if (width > widths[cell % columns])
-			widths[cell % columns] = width;
-	}
-	for (size_t cell = 0; cell < cells; cell++)
-		printf("%*s%s", widths[cell % columns],
-		       cell_at(sweep, outcomes, cell / columns, cell % columns, text),
-		       (cell + 1) % columns ? "  " : "\n");
+	for (size_t row = 0; row <= sweep_runs(sweep); row++)
+		for (size_t column = 0; column < columns; column++)
+			widths[column] = (int)emu_max(
+				widths[column],
+				(int64_t)strlen(cell_at(sweep, outcomes, row, column, text)));
+	for (size_t row = 0; row <= sweep_runs(sweep); row++)
+		for (size_t column = 0; column < columns; column++)
+			printf("%*s%s", widths[column], cell_at(sweep, outcomes, row, column, text),
+			       column + 1 < columns ? "  " : "\n");
 	fflush(stdout);
 }

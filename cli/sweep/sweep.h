@@ -12,6 +12,8 @@
 
 #define MAX_VARIED 16
 #define MAX_RUNS 100000
+/* Presets lie over each other in their order, so a varied one keeps its place among the options. */
+#define VARIED_FABRIC "--fabric={fabric}"
 
 struct varied {
 	char *key;
@@ -42,8 +44,8 @@ enum outcome_kind {
 struct outcome {
 	enum outcome_kind kind;
 	bool trusted;
-	double step_ns, modelled_ns, exposed_ns; /* 0 without steps */
-	int64_t replicas;
+	double step_ns, modelled_ns, exposed_ns, compute_ns; /* 0 without steps */
+	int64_t world, replicas;
 	char *note;
 };
 
@@ -51,6 +53,8 @@ struct outcome {
 
 /* plan.c */
 int sweep_vary(struct sweep *sweep, const char *text);
+/* The SECTION.KEY that a varied key is short for, or else itself. */
+const char *sweep_full_key(const char *key);
 void sweep_free(struct sweep *sweep);
 size_t sweep_runs(const struct sweep *sweep);
 const char *sweep_value(const struct sweep *sweep, size_t run, size_t varied);

@@ -79,7 +79,7 @@ static int dictate(const struct group *group, struct operation *operation)
 	const struct emu_call *call = &record->call;
 	int err = route_time(group, &call->op, (struct emu_method){}, &record->dictation);
 
-	if (err || is_for_ever(call->lag))
+	if (err || emu_is_for_ever(call->lag))
 		return err;
 	record->dictated = true;
 	operation->finish = route_reserve(group, &record->dictation, call->start + call->lag);

@@ -159,7 +159,7 @@ static int dictate(struct kernel *kernel, const struct emu_nccl_lags *lags)
 	struct tally tally = {};
 	int err = for_each_op(kernel, add_time, &tally);
 
-	if (err || is_for_ever(kernel->origin - kernel->start))
+	if (err || emu_is_for_ever(kernel->origin - kernel->start))
 		return err;
 	time->busy_ns = emu_max(tally.busy[0], tally.busy[1]);
 	time->link_ns = time->link_ns ? time->busy_ns : 0;

@@ -15,6 +15,7 @@ import torch
 import torch.distributed as dist
 from perceptron import loss_of, new_model, process_group
 from torch import Tensor
+from torch._C._distributed_c10d import GradBucket
 from torch.futures import Future
 from torch.nn.parallel import DistributedDataParallel
 
@@ -40,7 +41,7 @@ def decode(rows: Tensor) -> Tensor:
 
 
 def exchange(rows: Tensor) -> Tensor:
-    """An all-to-all. Gloo's own posts its sends first, and word of a receive then waits behind them."""
+    """An all-to-all. Gloo's own posts sends first, and word of a receive then waits behind them."""
     rank, world = dist.get_rank(), dist.get_world_size()
     received = rows.clone()
     peers = [(rank + distance) % world for distance in range(1, world)]
@@ -58,7 +59,7 @@ def average(gradient: Tensor) -> Tensor:
     return gradient.copy_(exchange(encode(own_part).repeat(world, 1))[: len(gradient)])
 
 
-def hook(worker: ThreadPoolExecutor, bucket: dist.GradBucket) -> Future[Tensor]:
+def hook(worker: ThreadPoolExecutor, bucket: GradBucket) -> Future[Tensor]:
     """One worker takes the buckets in turn, so that all ranks issue the same order."""
     gradient = bucket.buffer()
     result: Future[Tensor] = Future(devices=[gradient.device] if gradient.is_cuda else None)

@@ -105,7 +105,7 @@ static void read_row(struct parser *parser, char **words, size_t count, double b
 
 	for (size_t i = 3; i + 2 < count && i <= 5; i++) {
 		struct emu_measurement row = { (uint64_t)bytes, 0 };
-		double time, rate, bus;
+		double time, rate = 0, bus = 0;
 
 		if (read_number(words[i], &time) && read_number(words[i + 1], &rate) &&
 		    read_number(words[i + 2], &bus))
@@ -213,7 +213,8 @@ int emu_log_complete(struct emu_log *log, const struct emu_config *config, char 
 			why,
 			"its %u ranks are not spread evenly over %u nodes; give --world N, and --set cluster.ranks_per_node=N",
 			log->ranks, log->nodes);
-	if (log->kind == EMU_OP_KINDS)
+	log->guessed = log->kind == EMU_OP_KINDS;
+	if (log->guessed)
 		log->kind = guess_kind(log);
 	expected = emu_op_bus_factor(&(struct emu_op){ .kind = log->kind, .ranks = log->ranks });
 	if (log->best_rate > 1 && fabs(log->bus_factor / expected - 1) > 0.03)

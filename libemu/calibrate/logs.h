@@ -23,6 +23,7 @@ struct emu_log {
 	/* What tells the operation, where it is not named. */
 	double bus_factor, best_rate;
 	bool reduces, rooted;
+	bool guessed;
 };
 
 struct emu_logs {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "libemu/gloo/pace.h"
+#include "libemu/stragglers.h"
 
 /* Gaps are rounded to this part of the time that leftovers last, so that plans can be cached. */
 #define GAP_RESOLUTION 32
@@ -113,7 +114,8 @@ static void keep_in_order(struct emu_pace *pace, struct emu_call *call)
 		call->origin = call->posted + (call->op.kind == EMU_OP_SEND) +
 			       emu_config_peer_delay(pace->config, call->members[call->op.root]);
 	call->origin = emu_max(emu_max(call->origin, call->arrival), *posted + 1);
-	*posted = call->origin;
+	if (!emu_is_for_ever(call->origin - call->start))
+		*posted = call->origin;
 }
 
 void emu_pace_start(struct emu_pace *pace, struct emu_call *call, struct emu_situation *situation)

@@ -266,7 +266,7 @@ static int find_links(const struct choice *choice, struct emu_method method, str
 
 static int64_t nanoseconds(double microseconds)
 {
-	return llround(fmin(1e3 * microseconds, EMU_NEVER / 4));
+	return llround(fmin(1e3 * microseconds, EMU_YEAR_NS));
 }
 
 int emu_nccl_direct_time(const struct emu_config *config, const struct emu_op *op,

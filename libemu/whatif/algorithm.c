@@ -7,6 +7,7 @@
 #include "libemu/nccl/task.h"
 #include "libemu/view.h"
 #include "libemu/gloo/wire.h"
+#include "libemu/gloo/ring.h"
 
 struct series {
 	const struct emu_config *config;
@@ -23,21 +24,17 @@ struct way {
 	bool inside;
 };
 
-/* Among @ranks of those that are left, the nearest; or as a pair, with the one that many on. */
-static struct way find_way(struct series *series, enum emu_shape shape, uint32_t ranks)
+/* Among @ranks of those that are left, at this @distance from each other. */
+static struct way find_way(struct series *series, enum emu_shape shape, uint32_t ranks,
+			   uint32_t distance)
 {
+	const struct emu_op op = { .kind = EMU_OP_ALL_REDUCE, .ranks = ranks, .width = 1 };
 	const struct emu_placement *all = &series->method.placement;
 	struct emu_method method = series->method;
-	struct emu_op op = { .kind = EMU_OP_ALL_REDUCE, .ranks = ranks, .width = 1 };
 	struct emu_config view;
 	struct way way = {};
 
-	method.placement = emu_place_run(series->config, ranks, all->first, all->stride);
-	if (shape == EMU_SHAPE_PAIR) {
-		op = (struct emu_op){ .kind = EMU_OP_SEND, .ranks = 2, .root = 1, .width = 1 };
-		method.placement = emu_place_pair(series->config, all->first,
-						  all->first + ranks * all->stride);
-	}
+	method.placement = emu_place_run(series->config, ranks, all->first, distance * all->stride);
 	series->error = series->error ?: emu_view_as(series->config, &op, &method, shape, &view);
 	if (series->error)
 		return way;
@@ -50,7 +47,7 @@ static struct way find_way(struct series *series, enum emu_shape shape, uint32_t
 static double wire_time(const struct way *way, double bytes)
 {
 	const struct emu_link_settings *link = &way->link.settings;
-	double time = emu_link_time(&way->link, (int64_t)fmin(ceil(bytes), EMU_NEVER / 4));
+	double time = emu_link_time(&way->link, (int64_t)fmin(ceil(bytes), 0x1p56));
 
 	return link->window_bytes ?
 		       fmax(time, floor(bytes / link->window_bytes) * 2 * link->latency_ns) :
@@ -79,7 +76,7 @@ static void add_tier(struct series *series, int64_t ranks)
 	ranks = emu_min(ranks, series->op.ranks);
 	if (ranks < 2)
 		return;
-	way = find_way(series, EMU_SHAPE_RING, ranks);
+	way = find_way(series, EMU_SHAPE_RING, ranks, 1);
 	add_phases(series, &way, ranks - 1, (double)series->op.bytes * (ranks - 1) / ranks);
 	series->op.bytes = emu_div_up((int64_t)series->op.bytes, ranks);
 	series->op.ranks = emu_div_up(series->op.ranks, ranks);
@@ -102,19 +99,22 @@ static void hierarchical(struct series *series)
 	add_tier(series, series->op.ranks);
 }
 
-/* Ranks beyond a power of two hand all to a neighbour first, and get the sum from it last. */
+/*
+ * Ranks beyond a power of two hand all to a neighbour first, and get the sum from it last. Those
+ * that remain are spread over the whole group.
+ */
 static void halving_doubling(struct series *series)
 {
-	uint32_t distance = 1;
+	uint32_t active = 1u << (31 - __builtin_clz(series->op.ranks));
 	struct way way;
 
-	for (; 2 * distance <= series->op.ranks; distance *= 2) {
-		way = find_way(series, EMU_SHAPE_PAIR, distance);
+	for (uint64_t distance = 1; distance < active; distance *= 2) {
+		way = find_way(series, EMU_SHAPE_RING, 2, distance * series->op.ranks / active);
 		add_phases(series, &way, 1, series->op.bytes / (2.0 * distance));
 	}
-	if (distance == series->op.ranks)
+	if (active == series->op.ranks)
 		return;
-	way = find_way(series, EMU_SHAPE_PAIR, 1);
+	way = find_way(series, EMU_SHAPE_RING, 2, 1);
 	add_phases(series, &way, 1, series->op.bytes);
 }
 
@@ -126,8 +126,8 @@ static void parameter_server(struct series *series)
 	double ratio =
 		series->method.gradient ? (double)config->compression.nic_ratio / EMU_ONCE : 1;
 	double server_rate = ratio * config->rate_bits_per_s * config->efficiency / EMU_WHOLE;
-	struct way way =
-		find_way(series, EMU_SHAPE_FUNNEL, emu_max(series->op.ranks, (int64_t)local + 1));
+	struct way way = find_way(series, EMU_SHAPE_FUNNEL,
+				  emu_max(series->op.ranks, (int64_t)local + 1), 1);
 	double slower = way.link.settings.rate_bits_per_s / server_rate;
 
 	add_phases(series, &way, 1,
@@ -142,7 +142,7 @@ static void in_switch(struct series *series, enum emu_shape shape)
 	add_tier_of_nodes(series, 1);
 	if (series->op.ranks < 2)
 		return;
-	way = find_way(series, shape, series->op.ranks);
+	way = find_way(series, shape, series->op.ranks, 1);
 	add_phases(series, &way, 0.5, series->op.bytes / 2.0);
 }
 
@@ -188,6 +188,19 @@ static int time_series(struct series *series, enum emu_algorithm algorithm,
 	return series->error;
 }
 
+/* Where no real rank shows it, Gloo's host costs as much for each byte as in its own ring. */
+static void add_host(const struct emu_config *config, const struct emu_op *op,
+		     struct emu_op_time *time)
+{
+	int64_t least = llround(8e9 * emu_op_bus_factor(op) * op->bytes / EMU_RING_WINDOW /
+				config->host_rate_bits_per_s);
+
+	if (config->host_delay_ns != EMU_AUTO)
+		return;
+	time->rank_ns = emu_max(time->rank_ns, least);
+	time->all_ns = emu_max(time->all_ns, least);
+}
+
 int emu_algorithm_time(const struct emu_config *config, enum emu_algorithm algorithm,
 		       const struct emu_op *op, const struct emu_method *method,
 		       struct emu_op_time *time)
@@ -203,13 +216,15 @@ int emu_algorithm_time(const struct emu_config *config, enum emu_algorithm algor
 		own.library = EMU_NCCL;
 		own.algorithms =
 			1u << (algorithm == EMU_ALGORITHM_RING ? EMU_NCCL_RING : EMU_NCCL_TREE);
-		return emu_library_time(config, op, &own, time);
-	}
-	if (algorithm == EMU_ALGORITHM_SCATTER_REDUCE_ALLGATHER)
+		err = emu_library_time(config, op, &own, time);
+	} else if (algorithm == EMU_ALGORITHM_SCATTER_REDUCE_ALLGATHER) {
 		err = scatter_reduce_allgather(config, op, own, time);
-	else
+	} else {
 		err = time_series(&(struct series){ config, *op, own, .error = 0 }, algorithm,
 				  time);
+	}
 	time->algorithm_name = emu_algorithm_names[algorithm];
+	if (method->library == EMU_GLOO)
+		add_host(config, op, time);
 	return err;
 }

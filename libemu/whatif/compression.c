@@ -29,7 +29,7 @@ static uint64_t compressed_bytes(const struct emu_config *config, const struct e
 	double width = 8.0 * op->width, header = 2 * width / config->compression.bucket;
 	double bits = mix.coded * (mix.bits + header) + (1 - mix.coded) * width;
 
-	return op->width * (uint64_t)ceil(op->bytes * bits / width / op->width);
+	return op->width * (uint64_t)ceil(bits / width * op->bytes / op->width);
 }
 
 /* All is encoded, and all that arrives is decoded; then the rank's own part, and again all. */
@@ -41,7 +41,7 @@ static int64_t codec_time(const struct emu_config *config, const struct emu_op *
 	return rate == EMU_AUTO ?
 		       0 :
 		       llround(fmin(8e9 * passes * mix_of(config).coded * op->bytes / rate,
-				    EMU_NEVER / 4));
+				    EMU_YEAR_NS));
 }
 
 int emu_compressed_time(const struct emu_config *config, const struct emu_op *op,

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from statistics import mean
 
 import cases
 import kmod_nccl
@@ -43,6 +44,8 @@ NCCL_CASES = [
     "sendrecv-any-any-looped-2MiB-rank1",
     "all_to_all-any-any-apart-2MiB-rank1",
 ]
+LOSS_STEPS = 20
+IMPAIRMENTS = ["link.jitter=1ms", "link.loss=0.01%", "link.loss=0.1%", "link.loss=1%"]
 EMULATIONS = {
     "packet": ["--engine", "kernel"],
     "message": ["--engine", "kernel", "--set", "link.mode=message"],
@@ -151,12 +154,27 @@ def nccl_rows(args: argparse.Namespace) -> Iterator[Row]:
         yield Row(cells, max(map(abs, errors)) <= 0.02)
 
 
+def loss_rows(args: argparse.Namespace) -> Iterator[Row]:
+    """Real TCP on the real rank's link, against the mean effect that message mode takes."""
+    case = cases.parse(f"nccl-n{args.world}-{args.links[0]}-{NCCL_CASES[0]}", LOSS_STEPS)
+    yield Row([case.name, "packet, mean ms", "message", "difference"])
+    for setting in IMPAIRMENTS:
+        packet, message = (
+            mean(
+                kmod_nccl.emulate_rank([case], [*EMULATIONS[mode], "--set", setting])[case].steps_ms
+            )
+            for mode in ("packet", "message")
+        )
+        yield Row([setting, f"{packet:.1f}", f"{message:.1f}", f"{message / packet - 1:+.1%}"])
+
+
 PARTS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     "nic": nic_rows,
     "engines": engine_rows,
     "netem": partial(job_rows, bucket=False),
     "tbf": partial(job_rows, bucket=True),
     "nccl": nccl_rows,
+    "loss": loss_rows,
 }
 
 

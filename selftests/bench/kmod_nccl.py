@@ -38,7 +38,7 @@ def _communicator(case: Case) -> list[str]:
     return case.argument.split(":")[1:3]
 
 
-def _emulate_rank(cases: list[Case], options: list[str]) -> dict[Case, Loop]:
+def emulate_rank(cases: list[Case], options: list[str]) -> dict[Case, Loop]:
     """Each communicator goes through all the links."""
     cases = sorted(cases, key=_communicator)
     job = nccl.on_gpu(nccl.LOOPS, "--nap")
@@ -57,7 +57,7 @@ def _emulate_rank(cases: list[Case], options: list[str]) -> dict[Case, Loop]:
 def emulate(real_loops: dict[Case, Loop], options: list[str]) -> dict[Case, Loop]:
     loops: dict[Case, Loop] = {}
     for rank in sorted({case.rank for case in real_loops}):
-        loops |= _emulate_rank([case for case in real_loops if case.rank == rank], options)
+        loops |= emulate_rank([case for case in real_loops if case.rank == rank], options)
     for case, loop in loops.items():
         if loop.messages != real_loops[case].messages:
             raise BenchError(f"{case.name}: NCCL chose otherwise among real ranks")

@@ -125,7 +125,7 @@ def time_answers() -> bool:
     clusters = {
         "one switch": "",
         "hashed leaves": "--set fabric.oversubscription=2 --set fabric.routing=hashed",
-        "rails": "--fabric infiniband-ndr --set cluster.ranks_per_node=8 --set fabric.topology=rail",
+        "rails": "--fabric roce-400g --set cluster.ranks_per_node=8 --set fabric.topology=rail",
     }
     table, worst = [[f"all-reduce on {LARGEST_WORLD} ranks, ms to answer", *clusters]], 0.0
     for library in SHAPED_TARGETS:

@@ -53,6 +53,21 @@ def test_every_preset_is_whole_and_an_unknown_one_lists_them():
         assert name in error
 
 
+def test_collective_compares_like_with_like():
+    gloo = "--world=64", "--fabric=ethernet-100g", "--library=gloo"
+    assert (
+        1.8
+        < collective(*gloo)["time_s"] / collective(*gloo, "--set=compression.bits=16")["time_s"]
+        < 2.6
+    )
+    assert (
+        "--library nccl"
+        in trainemu("collective", *gloo, "--op=reduce_scatter", "--size=1GiB").stderr
+    )
+    assert collective("--world=8", "--set=peer.0.delay=50ms")["wait_s"] == 0.05
+    assert "rank is real" in trainemu("run", "--world=8", "--set=peer.0.delay=1s", "true").stderr
+
+
 def test_the_examples_plugin_times_a_torus():
     plugin = build_plugin(ROOT / "examples/whatif/torus.c")
     link = "--world", 64, "--rate", "8gbit", "--latency", 0, plugin

@@ -66,13 +66,21 @@ def test_printed_runs_are_merged():
     assert trainemu("sweep", "--print", *VARY, "--", *job).stdout.splitlines() == lines[1:2]
 
 
+def test_presets_keep_their_order_and_a_changed_file_ends_the_resumption():
+    Path("c.ini").write_text("[cluster]\nworld = 4\n")
+    words = "sweep --print -c c.ini --vary fabric=roce-400g --fabric pcie-4 --out out -- true"
+    assert "--fabric=roce-400g --fabric=pcie-4" in trainemu(*words.split()).stdout
+    Path("c.ini").write_text("[cluster]\nworld = 8\n")
+    assert "has a file changed" in trainemu(*words.split(), status=2).stderr
+
+
 def test_what_no_run_could_use_is_refused_first():
     for options, cause in {
         "--world 4 --vary link.rat=1gbit": 'did you mean "rate"',
         "--world 4 --vary link.rate=1gbit,fast": '"fast"',
         "--world 4 --vary fabric=wan,lan": "unknown preset",
         "--vary link.rate=1gbit": "number of ranks",
-        "--vary world=2 --vary world=3": "twice",
+        "--vary world=2 --vary cluster.world=3": "twice",
         "--vary world=2 --steps many": "--steps",
     }.items():
         done = trainemu("sweep", *options.split(), "--out", "out", "--", "true", status=2)

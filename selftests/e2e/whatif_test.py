@@ -95,10 +95,12 @@ def test_a_plugin_dictates_until_it_talks_nonsense():
 
 def test_stragglers_hold_each_step_up():
     conditions = "stragglers.scale=5ms peer.9.slowdown=3 peer.5.stalls=200ms peer.5.stall_for=1s"
+    conditions += " peer.7.dies=1h"
     run(loop(12), "--rate=10gbit", *settings(conditions), world=64)
     lags = sorted(op["lag"] / 1e6 for op in record("op")[1:])
     assert lags[0] > 20 and lags[-1] > 800
-    assert "peer 5 stalled for 1s" in str(report()["warnings"])
+    warnings = str(report()["warnings"])
+    assert "peer 5 stalled for 1s" in warnings and "peer 7 was to die" in warnings
 
 
 def test_a_stalled_peer_runs_into_the_jobs_time_limit():

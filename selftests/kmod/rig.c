@@ -126,7 +126,7 @@ int rig_start(struct rig *rig, const struct emu_schedule *schedule)
 	engine->ops->unload(engine, 0);
 	return engine->ops->load(engine, 0, schedule) ?:
 							engine->ops->start(engine, 0, 0,
-									   &(struct emu_start){ 1, RIG_KEY, now, now });
+									   &(struct emu_start){ 1, RIG_KEY, now, now, 0 });
 }
 
 static void *play(void *loop)

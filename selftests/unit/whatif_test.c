@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "selftests/unit/timing_fixture.h"
 
+#include "libemu/bookings.h"
 #include "libemu/stragglers.h"
 
 #define MS 1000000
@@ -66,6 +67,15 @@ TEST_F(config, sums_within_a_rack_spare_its_uplinks)
 	EXPECT_NEAR(ONCE, all_reduce(self, LEAVES "collective.algorithm=switch-per-rack"), 0.001);
 	EXPECT_NEAR(2 * ONCE * 7 / 8 * (1 + 4.0 / 8),
 		    all_reduce(self, LEAVES "collective.algorithm=hierarchical"), 0.001);
+}
+
+TEST_F(config, halving_doubling_crosses_the_wan_in_any_world)
+{
+	EXPECT_GT(
+		all_reduce(
+			self,
+			"cluster.world=48 wan.sites=2 wan.rate=1gbit collective.algorithm=halving-doubling"),
+		10 * ONCE);
 }
 
 TEST_F(config, compression_has_cgxs_ratio_and_its_codecs_time)
@@ -183,6 +193,20 @@ TEST_F(config, a_slow_peer_falls_behind_in_compute_and_catches_up_in_waits_for_i
 	EXPECT_EQ(1200 + 200, emu_stragglers_arrive(&state, &self->config, &op, with, 1200));
 	emu_stragglers_waited(&state, 1200, 1500);
 	EXPECT_EQ(1600 + 50, emu_stragglers_arrive(&state, &self->config, &op, with, 1600));
+}
+
+TEST(a_booking_waits_only_for_time_that_is_taken)
+{
+	struct emu_bookings bookings = {};
+
+	EXPECT_EQ(0, emu_book(&bookings, 5000, 1000));
+	EXPECT_EQ(0, emu_book(&bookings, 0, 3000));
+	EXPECT_EQ(2000 + 1000, emu_book(&bookings, 1000, 2500));
+	EXPECT_EQ(10, emu_book(&bookings, 2000, 10));
+	EXPECT_EQ(510, emu_book(&bookings, 6000, 1000));
+	for (int64_t start = 10000; start < 99000; start += 1000)
+		EXPECT_EQ(0, emu_book(&bookings, start, 900));
+	EXPECT_EQ(900, emu_book(&bookings, 98000, 900));
 }
 
 TEST_F(config, changes_come_in_the_order_of_their_times)

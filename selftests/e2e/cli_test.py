@@ -151,7 +151,7 @@ def test_large_collectives_take_their_bytes_time():
         "all_reduce": 2 * 7 / 8,
         "reduce_scatter": 2 * 7 / 8,
         "all_gather": 7 / 8,
-        "all_to_all": 7 / 8,
+        "all_to_all": 7 / 8 * (1 + 4 / 7),  # four of its receives wait behind its sends
         "gather": 7 / 8,
         "scatter": 7 / 8,
         "send": 1,

@@ -12,6 +12,7 @@ COUNT = """
 count = torch.ones(1)
 dist.all_reduce(count)
 print(f"rank {dist.get_rank()} of {dist.get_world_size()} counts {count.item():g}", *sys.argv[1:])
+dist.destroy_process_group()  # or Gloo's threads may abort the interpreter as it ends
 """
 PLAIN = 'dist.init_process_group("gloo")' + COUNT
 
@@ -68,7 +69,7 @@ dist.init_process_group("gloo", "tcp://head.invalid:23456", rank=0, world_size=1
 
 
 def test_a_second_initialisation_and_a_second_job():
-    python, name = script(PLAIN + "dist.destroy_process_group()\n" + PLAIN)
+    python, name = script(PLAIN + PLAIN)
     done = joins(["sh", "-c", f"{python} {name} && {python} {name}"])
     assert done.stdout.count("counts 16") == 4
 

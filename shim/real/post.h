@@ -14,8 +14,11 @@
 struct letter {
 	struct emu_list node;
 	uint64_t key, size;
-	_Alignas(16) char data[];
+	char data[];
 };
+
+/* Not _Alignas(), which a list's head would then need too. */
+_Static_assert(offsetof(struct letter, data) % 16 == 0, "a letter holds values of any type");
 
 /* Waits until real rank @rank listens. Each connects to the others before it sends or takes. */
 void post_connect(uint32_t rank);

@@ -2,6 +2,7 @@
 #include "daemon/pipeline.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 
 #include "daemon/recorder.h"
@@ -19,6 +20,8 @@ struct pipeline {
 	bool *meeting;
 	uint64_t updated; /* the player's steps, at the last update */
 	uint64_t bytes;	  /* of the step's transfers so far */
+	/* What collectives have sent through the NIC between those, and the largest all-gather. */
+	uint64_t crowd_bytes, opening_bytes;
 };
 
 struct pipeline *pipeline_create(struct seat *seat)
@@ -137,6 +140,22 @@ static void start(struct pipeline *pipeline)
 	}
 }
 
+/*
+ * The other stages' collectives are taken to be the real one's. A sharded stage has to gather its
+ * weights before it can begin a pass; where the others fall in it is not known.
+ */
+static void crowd(const struct pipeline *pipeline, const struct emu_link_model *link,
+		  struct emu_pipeline_hop *hop)
+{
+	const struct emu_player *player = &pipeline->player;
+	const int64_t *typical = player->passes.typical;
+	double passes_ns = (double)(typical[EMU_FORWARD] + typical[EMU_BACKWARD]) *
+			   emu_pipeline_passes(&player->pipeline.shape);
+
+	hop->opening_ns = emu_link_time(link, pipeline->opening_bytes);
+	hop->load = fmin(emu_link_time(link, pipeline->crowd_bytes) / fmax(passes_ns, 1), 1);
+}
+
 /* Gloo sends when it is asked to. NCCL does at once, as far as the sockets' buffers reach. */
 static struct emu_pipeline_hop hop_between(struct pipeline *pipeline, uint32_t rank, uint32_t next,
 					   const struct posting *posting, int64_t bytes)
@@ -149,6 +168,7 @@ static struct emu_pipeline_hop hop_between(struct pipeline *pipeline, uint32_t r
 	struct emu_path path;
 	bool gloo = posting->group->library == EMU_GLOO;
 	struct emu_link_model link;
+	struct emu_pipeline_hop hop;
 
 	if (emu_view(config, posting->op, &method, &view))
 		run_out_of_memory(pipeline);
@@ -157,7 +177,7 @@ static struct emu_pipeline_hop hop_between(struct pipeline *pipeline, uint32_t r
 	emu_path_worsen(&path, emu_fabric_path(&view, emu_config_peer(config, next)));
 	settings.rate_bits_per_s = path.rate_bits_per_s;
 	emu_link_model_init(&link, &settings);
-	return (struct emu_pipeline_hop){
+	hop = (struct emu_pipeline_hop){
 		.wire_ns = emu_link_time(&link, bytes),
 		.burst_ns = link.burst_ns,
 		.latency_ns = path.latency_ns + posting->host_ns,
@@ -165,6 +185,9 @@ static struct emu_pipeline_hop hop_between(struct pipeline *pipeline, uint32_t r
 		.eager = !gloo && bytes <= EMU_STOCK_SEND_BUFFER,
 		.granted = gloo,
 	};
+	if (!emu_stays_inside(posting->op, method.placement))
+		crowd(pipeline, &link, &hop);
+	return hop;
 }
 
 static void record_step(const struct pipeline *pipeline)
@@ -196,7 +219,7 @@ static void prepare_step(struct pipeline *pipeline, const struct posting *postin
 		player->pipeline.stages[i].hop =
 			hop_between(pipeline, rank_of(pipeline, i), rank_of(pipeline, i + 1),
 				    posting, (int64_t)bytes);
-	pipeline->bytes = 0;
+	pipeline->bytes = pipeline->crowd_bytes = pipeline->opening_bytes = 0;
 }
 
 struct emu_ticket pipeline_post(struct pipeline *pipeline, const struct posting *posting)
@@ -241,6 +264,15 @@ void pipeline_awaited(struct pipeline *pipeline, struct emu_ticket ticket, int64
 {
 	if (ticket.step && is_playing(pipeline))
 		emu_player_awaited(&pipeline->player, ticket, since, time);
+}
+
+void pipeline_crowded(struct pipeline *pipeline, const struct emu_op *op, uint64_t bytes)
+{
+	if (!is_playing(pipeline) || emu_player_between_steps(&pipeline->player))
+		return;
+	pipeline->crowd_bytes += bytes;
+	if (op->kind == EMU_OP_ALL_GATHER)
+		pipeline->opening_bytes = emu_max(pipeline->opening_bytes, bytes);
 }
 
 /* The others let their root, or all but their root, go on. */

@@ -30,13 +30,16 @@ static void run_finished(struct run *run, const struct emu_run_stats *stats)
 	struct operation *operation = emu_container_of(run, struct operation, run);
 	struct operations *operations = operation->operations;
 	const struct emu_link_model *link = &operations->daemon->link;
+	const struct emu_op *op = &operation->record.call.op;
 
+	if (!emu_op_paired(op) && !emu_stays_inside(op, emu_place(&operations->daemon->config, op,
+								  operation->record.placement)))
+		pipeline_crowded(operations->seat->pipeline, op, stats->sent);
 	peer_host_learn(&operations->host, stats);
-	operations->receives -= operation->record.call.op.kind == EMU_OP_RECV;
+	operations->receives -= op->kind == EMU_OP_RECV;
 	operation->record.stats = *stats;
 	/* Behind a NIC, the engine is done with a frame when it has written it. */
-	if (operations->daemon->engine->mode == EMU_MODE_PACKET &&
-	    operation->record.call.op.kind == EMU_OP_RECV)
+	if (operations->daemon->engine->mode == EMU_MODE_PACKET && op->kind == EMU_OP_RECV)
 		operation->record.stats.end +=
 			link->settings.latency_ns + emu_link_time(link, stats->received);
 	operation->in_engine = false;

@@ -8,7 +8,11 @@
 /* By whether that end sends. Each time is EMU_NEVER until it is known. */
 struct emu_pipeline_transfer {
 	int64_t posted[2], done[2];
-	struct emu_pipeline_transfer *next; /* in its lane */
+	int64_t leaves; /* when it would have to begin, to end as it does on a link of its own */
+	bool answers;	/* its receive was posted right after a send the other way */
+	bool precedes_pass;			   /* of its sender */
+	const struct emu_pipeline_transfer *input; /* which that pass awaits, if any */
+	struct emu_pipeline_transfer *next;	   /* in its lane */
 };
 
 int emu_pipeline_init(struct emu_pipeline *pipeline, const struct emu_pipeline_shape *shape,
@@ -45,15 +49,38 @@ static struct emu_pipeline_stage *owner_of(struct emu_pipeline *pipeline, uint32
 					 emu_pipeline_peer(&pipeline->shape, stage, transfer)];
 }
 
+static bool is_turn(const struct emu_instruction *send, const struct emu_instruction *receive)
+{
+	return send->verb == EMU_POST && send->sends && receive->verb == EMU_POST &&
+	       !receive->sends && receive->backward != send->backward;
+}
+
+static void find_next_pass(struct emu_pipeline *pipeline, const struct emu_program *program,
+			   const struct emu_instruction *send)
+{
+	struct emu_pipeline_transfer *transfer = &pipeline->transfers[send->number];
+
+	for (const struct emu_instruction *next = send;
+	     next < program->instructions + program->count && !transfer->precedes_pass; next++) {
+		if (next->verb == EMU_AWAIT && !next->sends)
+			transfer->input = &pipeline->transfers[next->number];
+		transfer->precedes_pass = next->verb < EMU_PASSES;
+	}
+}
+
 static void enter_post(struct emu_pipeline *pipeline, uint32_t stage,
 		       const struct emu_instruction *post, int64_t time)
 {
+	const struct emu_program *program = &pipeline->programs[stage];
 	struct emu_pipeline_transfer *transfer = &pipeline->transfers[post->number];
 	struct emu_pipeline_lane *lane = &owner_of(pipeline, stage, post)->lanes[post->backward];
 
 	transfer->posted[post->sends] = time;
-	if (!post->sends)
+	if (!post->sends) {
+		transfer->answers = post > program->instructions && is_turn(post - 1, post);
 		return;
+	}
+	find_next_pass(pipeline, program, post);
 	*(lane->first ? &lane->last->next : &lane->first) = transfer;
 	lane->last = transfer;
 }
@@ -64,6 +91,18 @@ static int64_t invited(const struct emu_pipeline_hop *hop, const struct emu_pipe
 	return !lane->first ? EMU_NEVER : lane->first->posted[hop->eager];
 }
 
+/* What is left of a transfer when its sender goes on has half the link during each collective. */
+static int64_t crowding(const struct emu_pipeline_hop *hop,
+			const struct emu_pipeline_transfer *transfer, int64_t end)
+{
+	int64_t resumed = emu_max(transfer->done[true],
+				  transfer->input ? transfer->input->done[false] : EMU_LONG_AGO);
+	int64_t left = transfer->precedes_pass && resumed < end ? end - resumed : 0;
+	int64_t opening = emu_min(left, hop->opening_ns);
+
+	return opening + (int64_t)((left - opening) * hop->load / (2 - hop->load));
+}
+
 /* Times the transfer that is invited first, in either direction. False if there is none yet. */
 static bool time_next(struct emu_pipeline_stage *owner)
 {
@@ -72,6 +111,7 @@ static bool time_next(struct emu_pipeline_stage *owner)
 	struct emu_pipeline_lane *lane = &owner->lanes[backward], *other = &owner->lanes[!backward];
 	struct emu_pipeline_transfer *transfer = lane->first;
 	int64_t start = invited(hop, lane), grant_ns = hop->granted ? hop->latency_ns : 0;
+	int64_t delay;
 
 	if (!transfer || start == EMU_NEVER)
 		return false;
@@ -83,6 +123,9 @@ static bool time_next(struct emu_pipeline_stage *owner)
 	lane->busy = emu_max(lane->busy, start - hop->burst_ns) + hop->wire_ns;
 	lane->first = transfer->next;
 	transfer->done[true] = start + hop->blocks_ns;
+	delay = crowding(hop, transfer, lane->busy);
+	lane->busy += delay;
+	transfer->leaves = start + delay;
 	transfer->done[false] = emu_max(lane->busy, start) + hop->latency_ns;
 	return true;
 }
@@ -144,9 +187,9 @@ static void run(struct emu_pipeline *pipeline)
 void emu_pipeline_begin(struct emu_pipeline *pipeline)
 {
 	for (uint32_t i = 0; i < emu_pipeline_transfers(&pipeline->shape); i++)
-		pipeline->transfers[i] = (struct emu_pipeline_transfer){ { EMU_NEVER, EMU_NEVER },
-									 { EMU_NEVER, EMU_NEVER },
-									 NULL };
+		pipeline->transfers[i] =
+			(struct emu_pipeline_transfer){ .posted = { EMU_NEVER, EMU_NEVER },
+							.done = { EMU_NEVER, EMU_NEVER } };
 	for (uint32_t i = 0; i < pipeline->shape.stages; i++) {
 		struct emu_pipeline_stage *stage = &pipeline->stages[i];
 
@@ -161,8 +204,7 @@ static bool begins_turn(const struct emu_pipeline *pipeline, const struct emu_in
 	const struct emu_program *program = &pipeline->programs[pipeline->real];
 	const struct emu_instruction *next = post + 1;
 
-	return post->sends && next < program->instructions + program->count &&
-	       next->verb == EMU_POST && !next->sends && next->backward != post->backward &&
+	return next < program->instructions + program->count && is_turn(post, next) &&
 	       pipeline->transfers[next->number].posted[false] == EMU_NEVER;
 }
 
@@ -182,6 +224,9 @@ int64_t emu_pipeline_peer_posts(struct emu_pipeline *pipeline, const struct emu_
 
 	/* The real stage's own payload may not be there yet to hold its grant up. */
 	if (hop->granted && !post->sends && await(pipeline, pipeline->real, post) != EMU_NEVER)
-		return transfer->done[true] - hop->blocks_ns;
+		return transfer->leaves;
+	/* Or else the grant would race with the payload that it is to follow. */
+	if (hop->granted && post->sends && transfer->answers)
+		return transfer->posted[false] + emu_min(hop->wire_ns / 2, UNSTEADY_NS);
 	return transfer->posted[!post->sends];
 }

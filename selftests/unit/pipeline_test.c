@@ -102,6 +102,53 @@ TEST(a_real_stage_that_is_early_for_a_turn_still_holds_the_other_up)
 	emu_pipeline_free(&pipeline);
 }
 
+TEST(a_send_that_outlasts_its_wait_shares_the_link_with_the_next_pass)
+{
+	const struct emu_pipeline_shape shape = { EMU_PIPELINE_GPIPE, 2, 2, 1 };
+	const struct emu_pipeline_hop hops[] = {
+		{ .wire_ns = 100, .eager = true },
+		{ .wire_ns = 100, .eager = true, .load = 1, .blocks_ns = 40 },
+		{ .wire_ns = 100, .eager = true, .load = 1 },
+		{ .wire_ns = 100, .eager = true, .load = 0.5, .opening_ns = 70 },
+	};
+	int64_t ends[EMU_LENGTH(hops)];
+
+	/* Only the first activation has a pass behind it, and a slow last stage waits for no other.
+	 */
+	for (size_t i = 0; i < EMU_LENGTH(hops); i++) {
+		struct emu_pipeline pipeline;
+
+		ASSERT_EQ(0, emu_pipeline_init(&pipeline, &shape, EMU_NO_STAGE));
+		set_up(&pipeline, hops[i]);
+		pipeline.stages[1].pass_ns[EMU_FORWARD] = 2 * FORWARD;
+		emu_pipeline_begin(&pipeline);
+		ends[i] = pipeline.stages[1].clock - hops[i].blocks_ns;
+		emu_pipeline_free(&pipeline);
+	}
+	EXPECT_EQ(ends[0] + 60, ends[1]);
+	EXPECT_EQ(ends[0] + 100, ends[2]);
+	EXPECT_EQ(ends[0] + 70 + 30 / 3, ends[3]);
+}
+
+TEST(a_late_peer_grants_after_it_has_begun_to_send)
+{
+	const struct emu_pipeline_shape shape = { EMU_PIPELINE_1F1B, 2, 4, 1 };
+	const struct emu_instruction *post;
+	struct emu_pipeline pipeline;
+
+	ASSERT_EQ(0, emu_pipeline_init(&pipeline, &shape, 0));
+	set_up(&pipeline, (struct emu_pipeline_hop){ .wire_ns = 100, .granted = true });
+	emu_pipeline_begin(&pipeline);
+	for (post = pipeline.programs[0].instructions; post->verb != EMU_POST || post->sends;
+	     post++)
+		if (post->verb == EMU_POST)
+			emu_pipeline_post(&pipeline, post, 1);
+	emu_pipeline_post(&pipeline, post, 1);
+	EXPECT_EQ(emu_pipeline_peer_posts(&pipeline, post) + 50,
+		  emu_pipeline_peer_posts(&pipeline, post - 1));
+	emu_pipeline_free(&pipeline);
+}
+
 /* A real stage, whose transfers take a latency and no more. Returns when it ends the step. */
 static int64_t play_step(struct emu_player *player, int64_t now, int64_t latency)
 {

@@ -223,7 +223,7 @@ static void say_caveats(const struct emu_config *config, const struct emu_op *op
 	if (emu_is_compressed(config, op, method) &&
 	    config->compression.codec_rate_bits_per_s == EMU_AUTO)
 		say("the codec takes no time here; give compression.codec_rate");
-	if (time->all_ns > EMU_YEAR_NS)
+	if (time->all_ns >= EMU_YEAR_NS)
 		say("that is over a year, so in effect it never ends");
 }
 

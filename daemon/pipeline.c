@@ -20,8 +20,10 @@ struct pipeline {
 	bool *meeting;
 	uint64_t updated; /* the player's steps, at the last update */
 	uint64_t bytes;	  /* of the step's transfers so far */
-	/* What collectives have sent through the NIC between those, and the largest all-gather. */
-	uint64_t crowd_bytes, opening_bytes;
+	/* What collectives have sent between those, through this rank's share of the NIC. */
+	struct crowd {
+		int64_t all, gathered, largest_gather;
+	} crowd;
 };
 
 struct pipeline *pipeline_create(struct seat *seat)
@@ -144,16 +146,19 @@ static void start(struct pipeline *pipeline)
  * The other stages' collectives are taken to be the real one's. A sharded stage has to gather its
  * weights before it can begin a pass; where the others fall in it is not known.
  */
-static void crowd(const struct pipeline *pipeline, const struct emu_link_model *link,
-		  struct emu_pipeline_hop *hop)
+static void share_hop(const struct pipeline *pipeline, const struct emu_link_model *link,
+		      struct emu_pipeline_hop *hop)
 {
-	const struct emu_player *player = &pipeline->player;
-	const int64_t *typical = player->passes.typical;
-	double passes_ns = (double)(typical[EMU_FORWARD] + typical[EMU_BACKWARD]) *
-			   emu_pipeline_passes(&player->pipeline.shape);
+	const struct crowd *crowd = &pipeline->crowd;
+	const int64_t *typical = pipeline->player.passes.typical;
+	int64_t passes = emu_pipeline_passes(&pipeline->player.pipeline.shape);
+	int64_t opening = emu_min(crowd->largest_gather, crowd->gathered / passes);
 
-	hop->opening_ns = emu_link_time(link, pipeline->opening_bytes);
-	hop->load = fmin(emu_link_time(link, pipeline->crowd_bytes) / fmax(passes_ns, 1), 1);
+	hop->opening_ns = emu_link_time(link, opening);
+	hop->load = fmin(
+		emu_link_time(link, crowd->all / passes - opening) /
+			fmax(typical[EMU_FORWARD] + typical[EMU_BACKWARD] - hop->opening_ns, 1),
+		1);
 }
 
 /* Gloo sends when it is asked to. NCCL does at once, as far as the sockets' buffers reach. */
@@ -186,7 +191,7 @@ static struct emu_pipeline_hop hop_between(struct pipeline *pipeline, uint32_t r
 		.granted = gloo,
 	};
 	if (!emu_stays_inside(posting->op, method.placement))
-		crowd(pipeline, &link, &hop);
+		share_hop(pipeline, &link, &hop);
 	return hop;
 }
 
@@ -219,7 +224,8 @@ static void prepare_step(struct pipeline *pipeline, const struct posting *postin
 		player->pipeline.stages[i].hop =
 			hop_between(pipeline, rank_of(pipeline, i), rank_of(pipeline, i + 1),
 				    posting, (int64_t)bytes);
-	pipeline->bytes = pipeline->crowd_bytes = pipeline->opening_bytes = 0;
+	pipeline->bytes = 0;
+	pipeline->crowd = (struct crowd){};
 }
 
 struct emu_ticket pipeline_post(struct pipeline *pipeline, const struct posting *posting)
@@ -266,13 +272,24 @@ void pipeline_awaited(struct pipeline *pipeline, struct emu_ticket ticket, int64
 		emu_player_awaited(&pipeline->player, ticket, since, time);
 }
 
-void pipeline_crowded(struct pipeline *pipeline, const struct emu_op *op, uint64_t bytes)
+void pipeline_crowded(struct pipeline *pipeline, const struct emu_op *op,
+		      struct emu_placement placement, uint64_t bytes)
 {
+	struct crowd *crowd = &pipeline->crowd;
+
 	if (!is_playing(pipeline) || emu_player_between_steps(&pipeline->player))
 		return;
-	pipeline->crowd_bytes += bytes;
-	if (op->kind == EMU_OP_ALL_GATHER)
-		pipeline->opening_bytes = emu_max(pipeline->opening_bytes, bytes);
+	placement = emu_place(&pipeline->seat->daemon->config, op, placement);
+	if (emu_stays_inside(op, placement))
+		return;
+	/* Of a ring's ranks in a node, one sends out of it. */
+	if (op->kind != EMU_OP_ALL_TO_ALL)
+		bytes /= placement.local;
+	crowd->all += bytes;
+	if (op->kind == EMU_OP_ALL_GATHER) {
+		crowd->gathered += bytes;
+		crowd->largest_gather = emu_max(crowd->largest_gather, bytes);
+	}
 }
 
 /* The others let their root, or all but their root, go on. */

@@ -31,8 +31,9 @@ int64_t pipeline_peer_posts(struct pipeline *pipeline, struct emu_ticket ticket)
 void pipeline_awaited(struct pipeline *pipeline, struct emu_ticket ticket, int64_t since,
 		      int64_t time);
 
-/* A collective has sent this much through the NIC, where sends may not have finished. */
-void pipeline_crowded(struct pipeline *pipeline, const struct emu_op *op, uint64_t bytes);
+/* A collective has sent this much, on a link where sends may not have finished. */
+void pipeline_crowded(struct pipeline *pipeline, const struct emu_op *op,
+		      struct emu_placement placement, uint64_t bytes);
 
 /* How much later than the real rank the last of the other stages comes to a collective. */
 int64_t pipeline_lag(struct pipeline *pipeline, const struct group *group, const struct emu_op *op);

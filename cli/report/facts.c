@@ -45,8 +45,8 @@ static bool has_slower_peers(const struct emu_record *record)
 	for (size_t i = 0; i < config->nr_peers; i++) {
 		struct emu_path path = emu_fabric_path(config, &config->peers[i]);
 
-		if (config->peers[i].first >= record->rank &&
-		    config->peers[i].last < record->rank + record->real_ranks)
+		/* Any other real rank is a peer to the first. */
+		if (config->peers[i].first == record->rank && config->peers[i].last == record->rank)
 			continue;
 		if (config->peers[i].delay_ns || config->peers[i].slowdown > EMU_ONCE ||
 		    memcmp(&path, &usual, sizeof(path)) != 0)

@@ -79,7 +79,7 @@ static void warn_of_real_peers(const struct launch *launch)
 		/* --measure-stages gives the real stage its passes too. */
 		if (peer->first >= first && peer->last < end && peer->forward_ns == EMU_AUTO)
 			say("warning: [peer %" PRId64
-			    "] has no effect, since that rank is real; name another, or give another --rank",
+			    "] does not act on that rank itself, since it is real; name another, or give another --rank",
 			    peer->first);
 	}
 }

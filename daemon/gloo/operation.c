@@ -32,9 +32,9 @@ static void run_finished(struct run *run, const struct emu_run_stats *stats)
 	const struct emu_link_model *link = &operations->daemon->link;
 	const struct emu_op *op = &operation->record.call.op;
 
-	if (!emu_op_paired(op) && !emu_stays_inside(op, emu_place(&operations->daemon->config, op,
-								  operation->record.placement)))
-		pipeline_crowded(operations->seat->pipeline, op, stats->sent);
+	if (!emu_op_paired(op) && !operation->record.dictated)
+		pipeline_crowded(operations->seat->pipeline, op, operation->record.placement,
+				 stats->sent);
 	peer_host_learn(&operations->host, stats);
 	operations->receives -= op->kind == EMU_OP_RECV;
 	operation->record.stats = *stats;

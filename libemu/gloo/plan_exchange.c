@@ -76,10 +76,11 @@ void emu_plan_exchange(struct emu_plan *plan, const struct emu_situation *situat
 		posted.stride = -1;
 	}
 	data = emu_plan_answer(plan, exchange.in, posted, 0);
-	if (exchange.in.peer_stride < 0 &&
-	    (int64_t)situation->op.bytes / situation->op.ranks > situation->link->settings.mss)
-		hold_behind_sends(plan, sends.data, &data);
 	if (!situation->packets) {
+		if (exchange.in.peer_stride < 0 &&
+		    (int64_t)situation->op.bytes / situation->op.ranks >
+			    situation->link->settings.mss)
+			hold_behind_sends(plan, sends.data, &data);
 		mirror(plan, exchange.out, sends, data);
 		return;
 	}

@@ -18,7 +18,7 @@ struct emu_pipeline_hop {
 	int64_t latency_ns; /* with the receiver's time to act */
 	int64_t blocks_ns;  /* that it holds its sender, once it has begun */
 	int64_t opening_ns; /* that a collective has the sender's link when a pass begins */
-	double load;	    /* the part of the whole pass in which collectives do */
+	double load;	    /* the part of the rest of it in which collectives do */
 	bool eager;	    /* it does not wait for its receive to be posted */
 	bool granted;	    /* it waits for word of that, from the receiver */
 };

@@ -65,7 +65,7 @@ def test_collective_compares_like_with_like():
         in trainemu("collective", *gloo, "--op=reduce_scatter", "--size=1GiB").stderr
     )
     assert collective("--world=8", "--set=peer.0.delay=50ms")["wait_s"] == 0.05
-    assert "rank is real" in trainemu("run", "--world=8", "--set=peer.0.delay=1s", "true").stderr
+    assert "it is real" in trainemu("run", "--world=8", "--set=peer.0.delay=1s", "true").stderr
 
 
 def test_the_examples_plugin_times_a_torus():

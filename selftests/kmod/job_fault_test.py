@@ -39,5 +39,13 @@ def test_a_job_gets_an_error_from_a_reset_and_from_a_deleted_nic():
         assert read_until(process, "status") == "status 125\n"
 
 
+def test_a_dead_peer_is_an_error_in_one_job_and_alive_for_the_next():
+    with cluster("--set", "peer.2.dies=1s"), joined(script(CHILDREN)) as process:
+        read_until(process, "sum 4.0 4.0")
+        read_until(process, "by peer")
+        assert read_until(process, "status") == "status 1\n"
+        read_until(process, "sum 4.0 4.0")
+
+
 if __name__ == "__main__":
     main()

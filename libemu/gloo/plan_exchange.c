@@ -76,15 +76,15 @@ void emu_plan_exchange(struct emu_plan *plan, const struct emu_situation *situat
 		posted.stride = -1;
 	}
 	data = emu_plan_answer(plan, exchange.in, posted, 0);
+	if (situation->packets)
+		data.waits[0].delay_ns = situation->host_ns;
+	if (exchange.in.peer_stride < 0 &&
+	    (int64_t)situation->op.bytes / situation->op.ranks > situation->link->settings.mss)
+		hold_behind_sends(plan, sends.data, &data);
 	if (!situation->packets) {
-		if (exchange.in.peer_stride < 0 &&
-		    (int64_t)situation->op.bytes / situation->op.ranks >
-			    situation->link->settings.mss)
-			hold_behind_sends(plan, sends.data, &data);
 		mirror(plan, exchange.out, sends, data);
 		return;
 	}
 	grant_in_turn(plan, &exchange, sends.data, situation->host_ns);
-	data.waits[0].delay_ns = situation->host_ns;
 	emu_plan_add(plan, data);
 }

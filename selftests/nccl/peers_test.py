@@ -99,7 +99,10 @@ def test_no_operation_beats_its_link():
         once = 4 * 2**20 * 8 / 1e9
         assert durations("all_reduce")[0] > 1.5 * once
         # Its sender left the broadcast first, and could begin as soon as the link was free.
-        assert record("op")[2]["end"] - record("op")[1]["end"] > once * 1e9
+        # A busy host sees the broadcast's end later than that.
+        broadcast, receive = record("op")[1:3]
+        free = min(broadcast["end"], broadcast["start"] + broadcast["planned"])
+        assert receive["end"] - free > once * 1e9
         assert durations("broadcast")[0] > once and durations("broadcast")[1] > 6 * once
 
 

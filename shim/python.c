@@ -12,6 +12,7 @@
 #include "shim/interpreter.h"
 #include "shim/memory.h"
 #include "shim/objects.h"
+#include "shim/wait.h"
 
 /*
  * An optimiser that exists has patched its class's step(), and a new one adds a parameter group. A
@@ -81,6 +82,13 @@
 	"    finally:\n"                                                                    \
 	"        gathering(None, 0)\n"                                                      \
 	"ProcessGroup.gather = gather\n"
+
+/*
+ * Gloo's worker lets go of an operation after it has woken the job, and needs the interpreter's
+ * lock for that. Once Python is finalising, asking for the lock aborts the process. Destroying the
+ * group joins the workers only if nothing else, such as a model, refers to it. CFUNCTYPE unlocks.
+ */
+#define EXIT_HOOK "import atexit, ctypes\natexit.register(ctypes.CFUNCTYPE(None)(%p))\n"
 
 static char torch_version[64];
 
@@ -168,6 +176,9 @@ void python_hook_torch(void)
 	if (!python_run(source))
 		unsupported("PyTorch %s is not supported: its gather cannot be hooked",
 			    torch_version);
+	snprintf(source, sizeof(source), APART(EXIT_HOOK), wait_for_workers);
+	if (!python_run(source))
+		unsupported("this Python is not supported: its exit cannot be hooked");
 	if (!objects_hook())
 		unsupported("PyTorch %s is not supported: its objects cannot be hooked",
 			    torch_version);

@@ -9,6 +9,9 @@
 void thread_issues(void);
 void thread_works(void);
 
+/* Returns when Gloo's workers are idle, and so hold no operation, or after a second. */
+void wait_for_workers(void);
+
 void wait_operation_ended(void);
 
 /* The calling thread has been blocked on an operation from @since until now. */

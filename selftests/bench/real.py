@@ -21,6 +21,15 @@ from network import Network, address
 
 STORE_PORT = 29500
 STORE_HEAD_START_S = 0.2
+# It ends as a forked rank does. Without the shim, Gloo's workers can abort a finalising Python.
+AFRESH = """
+import os, runpy, sys
+del sys.argv[0]
+sys.path[0] = os.path.dirname(sys.argv[0])
+runpy.run_path(sys.argv[0], run_name="__main__")
+sys.stdout.flush()
+os._exit(0)
+"""
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ def _rank_main(network: Network, rank: int, command: list[str], output: Path, af
     )
     os.dup2(os.open(output, os.O_WRONLY | os.O_CREAT), 1)
     if afresh:
-        os.execv(command[0], command)
+        os.execv(command[0], [command[0], "-c", AFRESH, *command[1:]])
     if not _is_python(command):
         nccl.become_rank(network.cluster, command, output.parent)
     if rank:

@@ -21,6 +21,17 @@ def test_a_crash_in_mid_operation_keeps_the_record():
     assert not processes()
 
 
+def test_the_interpreter_outlasts_a_late_worker_of_gloo():
+    source = """
+def linger(_):
+    time.sleep(0.2)
+    print("the worker is done", flush=True)
+future = dist.all_reduce(torch.ones(9), async_op=True).get_future()
+future.then(linger)
+future.wait()"""
+    assert "the worker is done" in run(script(BEGIN + source), "--latency", "50ms").stdout
+
+
 def test_an_interrupt():
     with started(script(FOREVER)) as process:
         read_until(process, "on\n")

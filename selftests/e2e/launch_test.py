@@ -12,7 +12,7 @@ COUNT = """
 count = torch.ones(1)
 dist.all_reduce(count)
 print(f"rank {dist.get_rank()} of {dist.get_world_size()} counts {count.item():g}", *sys.argv[1:])
-dist.destroy_process_group()  # or Gloo's threads may abort the interpreter as it ends
+dist.destroy_process_group()
 """
 PLAIN = 'dist.init_process_group("gloo")' + COUNT
 

@@ -3,6 +3,10 @@
 
 import torch
 import torch.distributed as dist
+
+# DDP would import this later, and its default arguments would then keep the group and its workers,
+# which can abort a finalising Python.
+import torch.distributed.nn
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 

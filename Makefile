@@ -31,6 +31,7 @@ $(LIBEMU): $(call objects,libemu)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(O)/bin/trainemu: $(call objects,cli) $(LIBEMU)
+$(O)/bin/trainemu: LIBS += -pthread
 $(O)/bin/trainemud: $(call objects,daemon) $(LIBEMU)
 $(O)/bin/trainemud: LIBS += $(NETLINK_LIBS) $(DWARF_LIBS)
 $(PROGRAMS):

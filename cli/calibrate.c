@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* trainemu calibrate: a fabric file from the output of nccl-tests. */
+/* trainemu calibrate: a fabric file from the output of nccl-tests, or a fit to training runs. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/cli.h"
-#include "cli/cluster.h"
+#include "cli/predict/fit.h"
 #include "libemu/array.h"
 #include "libemu/calibrate/fit.h"
 #include "libemu/text.h"
@@ -18,17 +19,26 @@ static const char help[] =
 	"Usage: trainemu calibrate [OPTION]... FILE...\n"
 	"Fit a fabric to the output of nccl-tests, and print it as a file for -c. A FILE may hold\n"
 	"several runs, and - is standard input. Runs on one node fit [node], and the others [link].\n"
+	"If FILE is a CSV of measured training runs, fit their GPUs and stacks instead, and print a\n"
+	"file for --fitted.\n"
 	"\n"
+	"  --model M, --gpu G, --stack S  for the runs that do not name theirs\n"
+	"  --afresh                 start from first principles, and not from the presets' own fit\n"
 	CLUSTER_HELP
 	"  -h, --help               print this help\n"
 	"\n"
 	"The options say what is known of the cluster. Give the nominal rates, by which NCCL tunes.\n"
 	"\n"
 	"Example:\n"
-	"  trainemu calibrate --fabric infiniband-hdr one-node.log four-nodes.log > ours.ini\n";
+	"  trainemu calibrate --fabric infiniband-hdr one-node.log four-nodes.log > ours.ini\n"
+	"  trainemu calibrate runs.csv > fitted.ini\n";
 /* clang-format on */
 
 static const struct option options[] = { CLUSTER_LONG_OPTIONS,
+					 { "model", required_argument, NULL, REQUEST_OPTION_MODEL },
+					 { "gpu", required_argument, NULL, REQUEST_OPTION_GPU },
+					 { "stack", required_argument, NULL, REQUEST_OPTION_STACK },
+					 { "afresh", no_argument, NULL, REQUEST_OPTION_AFRESH },
 					 { "help", no_argument, NULL, 'h' },
 					 { 0 } };
 
@@ -136,7 +146,7 @@ static void warn_of_fit(const struct emu_config *config, const struct emu_config
 			say("warning: a run is taken for an all-gather; if it is not, put its program's name, such as alltoall_perf, on a line before it");
 }
 
-static int calibrate(const struct cluster_flags *flags, char **paths)
+static int calibrate_fabric(const struct cluster_flags *flags, char **paths)
 {
 	struct emu_logs logs = {};
 	struct emu_config config;
@@ -162,24 +172,43 @@ static int calibrate(const struct cluster_flags *flags, char **paths)
 	return status;
 }
 
+/* A pipe cannot be read twice, so it is always taken for nccl-tests. */
+static int calibrate(const struct request *request, char **paths)
+{
+	char why[EMU_WHY_MAX];
+	struct table table = {};
+	struct stat file;
+	int status;
+
+	if (!*paths || stat(*paths, &file) || !S_ISREG(file.st_mode) ||
+	    table_open(&table, *paths, why) <= 0)
+		status = calibrate_fabric(&request->cluster, paths);
+	else if (paths[1])
+		status = say_errors(
+			format_text("give all training runs in one table, and no other file"));
+	else
+		status = fit_table(request, &table, *paths);
+	emu_csv_close(&table.csv);
+	return status;
+}
+
 int calibrate_main(int argc, char **argv)
 {
-	struct cluster_flags flags = {};
+	struct request request;
 	int option, status = 0;
-	bool helps = false;
 
+	request_init(&request);
 	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options, NULL)) !=
 	       -1) {
-		if (option == 'h')
-			helps = true;
-		else if (!cluster_flag(&flags, option, optarg))
-			status = bad_option(option, argv, options);
+		int result = request_option(&request, option, optarg);
+
+		status |= result < 0 ? bad_option(option, argv, options) : result;
 	}
-	if (!status && helps)
+	if (!status && request.help)
 		fputs(help, stdout);
 	else if (!status)
-		status = calibrate(&flags, argv + optind);
-	cluster_flags_free(&flags);
+		status = calibrate(&request, argv + optind);
+	request_free(&request);
 	return finish_output(status);
 }

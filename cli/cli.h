@@ -19,6 +19,8 @@ int show_main(int argc, char **argv);
 int link_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int collective_main(int argc, char **argv);
+int predict_main(int argc, char **argv);
+int search_main(int argc, char **argv);
 int sweep_main(int argc, char **argv);
 int calibrate_main(int argc, char **argv);
 int report_main(int argc, char **argv);

@@ -152,6 +152,46 @@ char *cluster_errors(const struct cluster_flags *flags, struct emu_config *confi
 	return NULL;
 }
 
+static bool gives_rate(const struct cluster_flags *flags)
+{
+	struct emu_config config;
+	bool given;
+
+	free(cluster_errors(flags, &config, false));
+	given = emu_config_given(&config, "link", "rate");
+	emu_config_free(&config);
+	return given;
+}
+
+static void copy_flags(struct cluster_flags *to, const struct cluster_flags *from, bool networks)
+{
+	for (size_t i = 0; i < from->nr_arguments; i++) {
+		const struct cluster_flags one = { &from->arguments[i], 1 };
+		const struct flag *flag = one.arguments->flag;
+
+		if (networks == (flag->layer == LAYER_PRESET && gives_rate(&one)))
+			cluster_flag(to, flag->option, one.arguments->text);
+	}
+}
+
+void cluster_flags_with_gpu(struct cluster_flags *whole, const struct cluster_flags *flags,
+			    const char *network, const char *node)
+{
+	*whole = (struct cluster_flags){};
+	if (*network && !gives_rate(flags))
+		cluster_flag(whole, CLUSTER_OPTION_FABRIC, network);
+	copy_flags(whole, flags, true);
+	if (*node)
+		cluster_flag(whole, CLUSTER_OPTION_FABRIC, node);
+	copy_flags(whole, flags, false);
+}
+
+const char *cluster_flag_at(const struct cluster_flags *flags, size_t index, const char **text)
+{
+	*text = flags->arguments[index].text;
+	return flags->arguments[index].flag->name;
+}
+
 int say_errors(char *messages)
 {
 	int status = messages ? EXIT_USAGE : 0;

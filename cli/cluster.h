@@ -62,6 +62,14 @@ int say_errors(char *messages);
 
 /* As cluster_flag(), for a word like --world=8. Any other is passed over. */
 void cluster_flag_word(struct cluster_flags *flags, const char *word);
+/*
+ * Makes @whole of @flags and a GPU's presets, which may be empty. The @network is used only if the
+ * flags give no link.rate. The @node lies over any network's preset, and under all else.
+ */
+void cluster_flags_with_gpu(struct cluster_flags *whole, const struct cluster_flags *flags,
+			    const char *network, const char *node);
+/* The flag's name, with its argument in *@text. */
+const char *cluster_flag_at(const struct cluster_flags *flags, size_t index, const char **text);
 void cluster_flags_free(struct cluster_flags *flags);
 
 /*

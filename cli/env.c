@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/report/text.h"
 #include "cli/run/environment.h"
 #include "cli/steer.h"
 
@@ -22,14 +23,9 @@ static int print_variable(const char *name, const char *value)
 		printf("unset %s\n", name);
 		return 0;
 	}
-	printf("export %s='", name);
-	for (; *value; value++) {
-		if (*value == '\'')
-			fputs("'\\''", stdout);
-		else
-			putchar(*value);
-	}
-	puts("'");
+	printf("export %s=", name);
+	put_quoted(stdout, value);
+	putchar('\n');
 	return 0;
 }
 

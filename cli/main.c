@@ -22,7 +22,10 @@ static const struct subcommand {
 	{ "down", down_main, "end it" },
 	{ "check", check_main, "validate a cluster, and print its resolved configuration" },
 	{ "collective", collective_main, "time one collective operation, without running a job" },
-	{ "calibrate", calibrate_main, "fit a fabric to the output of nccl-tests" },
+	{ "predict", predict_main, "model the step and the memory of one parallel strategy" },
+	{ "search", search_main, "find the quickest strategies for a model and a cluster" },
+	{ "calibrate", calibrate_main,
+	  "fit a fabric to nccl-tests, or a GPU and stack to training runs" },
 	{ "report", report_main, "summarise a run, or compare several" },
 	{ "doctor", doctor_main, "check that this host and its PyTorch can be used" },
 };

@@ -27,7 +27,7 @@ static char *choose(const char *directory, struct dirent **entries, int n, const
 	for (int i = 0; i < n; i++) {
 		*strrchr(entries[i]->d_name, '.') = '\0';
 		names[i] = entries[i]->d_name;
-		if (strcasecmp(names[i], name) != 0)
+		if (!emu_same_name(names[i], name))
 			continue;
 		if (asprintf(&path, "%s/%s.ini", directory, names[i]) >= 0)
 			return path;

@@ -8,8 +8,8 @@
 #define PRESET_WHY_MAX 2048
 
 /*
- * The path of the preset @name, in any letter case, in the installed @folder. Free it.
- * NULL, and the cause in @why, if there is none.
+ * The path of the preset @name, in any letter case and with spaces for -, in the installed @folder.
+ * Free it. NULL, and the cause in @why, if there is none.
  */
 char *preset_path(const char *folder, const char *name, char why[PRESET_WHY_MAX]);
 

@@ -8,6 +8,7 @@
 #include "daemon/recorder.h"
 #include "libemu/view.h"
 #include "libemu/parallel.h"
+#include "libemu/pipeline/hop.h"
 
 /* Shapes and votes are whole numbers, and what opens a connection is this small. */
 #define MAX_CHATTER_BYTES 64
@@ -161,36 +162,19 @@ static void share_hop(const struct pipeline *pipeline, const struct emu_link_mod
 		1);
 }
 
-/* Gloo sends when it is asked to. NCCL does at once, as far as the sockets' buffers reach. */
 static struct emu_pipeline_hop hop_between(struct pipeline *pipeline, uint32_t rank, uint32_t next,
 					   const struct posting *posting, int64_t bytes)
 {
 	const struct emu_config *config = &pipeline->seat->daemon->config;
-	const struct emu_method method = { .library = posting->group->library,
-					   .placement = emu_place_pair(config, rank, next) };
-	struct emu_link_settings settings;
-	struct emu_config view;
-	struct emu_path path;
-	bool gloo = posting->group->library == EMU_GLOO;
 	struct emu_link_model link;
 	struct emu_pipeline_hop hop;
 
-	if (emu_view(config, posting->op, &method, &view))
+	if (emu_hop_link(config, posting->group->library, rank, next, &link)) {
 		run_out_of_memory(pipeline);
-	settings = emu_fabric_link(&view);
-	path = emu_fabric_path(&view, emu_config_peer(config, rank));
-	emu_path_worsen(&path, emu_fabric_path(&view, emu_config_peer(config, next)));
-	settings.rate_bits_per_s = path.rate_bits_per_s;
-	emu_link_model_init(&link, &settings);
-	hop = (struct emu_pipeline_hop){
-		.wire_ns = emu_link_time(&link, bytes),
-		.burst_ns = link.burst_ns,
-		.latency_ns = path.latency_ns + posting->host_ns,
-		.blocks_ns = emu_link_time(&link, emu_max(bytes - EMU_STOCK_SEND_BUFFER, 0)),
-		.eager = !gloo && bytes <= EMU_STOCK_SEND_BUFFER,
-		.granted = gloo,
-	};
-	if (!emu_stays_inside(posting->op, method.placement))
+		return (struct emu_pipeline_hop){};
+	}
+	hop = emu_hop_over(&link, posting->group->library, bytes, posting->host_ns);
+	if (!emu_stays_inside(posting->op, emu_place_pair(config, rank, next)))
 		share_hop(pipeline, &link, &hop);
 	return hop;
 }

@@ -88,6 +88,42 @@ int emu_csv_next(struct emu_csv *csv, char why[EMU_WHY_MAX])
 	return filled;
 }
 
+int emu_csv_seek(struct emu_csv *csv, bool (*is_header)(const struct emu_csv *csv),
+		 char why[EMU_WHY_MAX])
+{
+	const unsigned char separators[] = { csv->separator, ',', ';', '\t' };
+	char *start = csv->cursor, *uncut = strdup(start);
+	size_t length = strlen(start);
+	int found = uncut ? 0 : emu_refuse(why, "out of memory");
+
+	for (size_t i = 0; uncut && i < sizeof(separators) && found != 1; i++) {
+		csv->cursor = memcpy(start, uncut, length + 1);
+		csv->separator = separators[i];
+		csv->next_line = 1;
+		while ((found = emu_csv_next(csv, why)) == 1 && !is_header(csv))
+			continue;
+	}
+	free(uncut);
+	return found;
+}
+
+static bool is_negative_number(const char *text)
+{
+	return *text == '-' && text[1] && !text[1 + strspn(text + 1, "0123456789.,")];
+}
+
+/* A spreadsheet that splits at semicolons or tabs still keeps a quoted cell whole. */
+void emu_csv_put(FILE *out, const char *text)
+{
+	bool quoted = strpbrk(text, ",;\t\"\r\n");
+
+	fputs(quoted ? "\"" : "", out);
+	fputs(*text && strchr("=+-@\t\r", *text) && !is_negative_number(text) ? "'" : "", out);
+	for (; *text; text++)
+		fprintf(out, "%s%c", *text == '"' ? "\"" : "", *text);
+	fputs(quoted ? "\"" : "", out);
+}
+
 int emu_csv_find(const struct emu_csv *csv, const char *name)
 {
 	for (int column = 0; column < csv->count; column++)

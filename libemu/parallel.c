@@ -61,22 +61,33 @@ const char *emu_format_order(int64_t value, char text[EMU_UNIT_MAX])
 	return text;
 }
 
+void emu_parallel_strides(int64_t order, const int64_t sizes[EMU_AXES], uint32_t strides[EMU_AXES])
+{
+	enum emu_axis_kind kinds[EMU_AXES];
+	uint32_t stride = 1;
+
+	unpack_order(order, kinds);
+	for (int i = 0; i < EMU_AXES; i++) {
+		strides[kinds[i]] = stride;
+		stride *= sizes[kinds[i]];
+	}
+}
+
 struct emu_axis emu_parallel_axis(const struct emu_config *config, uint32_t rank,
 				  enum emu_axis_kind kind)
 {
 	static const char *const names[EMU_AXES] = { "tensor", "context", "expert", "data",
 						     "pipeline" };
 	int64_t sizes[EMU_AXES] = { config->tp, config->cp ?: 1, config->ep ?: 1, 1, config->pp };
-	struct emu_axis axis = { .name = names[kind], .stride = 1 };
-	enum emu_axis_kind kinds[EMU_AXES];
+	struct emu_axis axis = { .name = names[kind] };
+	uint32_t strides[EMU_AXES];
 	int64_t replicas = config->world;
 
 	for (int i = 0; i < EMU_AXES; i++)
 		replicas /= sizes[i];
 	sizes[EMU_AXIS_DATA] = replicas;
-	unpack_order(config->order, kinds);
-	for (int i = 0; kinds[i] != kind; i++)
-		axis.stride *= sizes[kinds[i]];
+	emu_parallel_strides(config->order, sizes, strides);
+	axis.stride = strides[kind];
 	axis.size = (uint32_t)sizes[kind];
 	axis.place = emu_axis_place(&axis, rank);
 	axis.first = rank - axis.place * axis.stride;

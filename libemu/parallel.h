@@ -32,6 +32,9 @@ struct emu_axis {
 int emu_parse_order(const char *text, int64_t *value, char why[EMU_WHY_MAX]);
 const char *emu_format_order(int64_t value, char text[EMU_UNIT_MAX]);
 
+/* How far apart the ranks are along each axis, which have these @sizes. */
+void emu_parallel_strides(int64_t order, const int64_t sizes[EMU_AXES], uint32_t strides[EMU_AXES]);
+
 struct emu_axis emu_parallel_axis(const struct emu_config *config, uint32_t rank,
 				  enum emu_axis_kind kind);
 

@@ -84,3 +84,15 @@ const char *emu_suggest(const char *word, const char *const *choices, size_t n, 
 				 choices[i]);
 	return text;
 }
+
+static int fold(char c)
+{
+	return c == ' ' || c == '_' ? '-' : tolower((unsigned char)c);
+}
+
+bool emu_same_name(const char *a, const char *b)
+{
+	while (*a && fold(*a) == fold(*b))
+		a++, b++;
+	return !*a && !*b;
+}

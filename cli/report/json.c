@@ -6,62 +6,11 @@
 
 #include "cli/report/run.h"
 #include "cli/report/text.h"
+#include "cli/report/tree.h"
 #include "cli/cli.h"
 
 #define REPORT_FORMAT 1
 #define MAX_ROWS 1000 /* a job whose sizes vary has a row for each operation */
-
-/* A NULL @value is JSON's null. A NULL @key appends to an array. Returns @value. */
-static struct json_object *add(struct json_object *parent, const char *key,
-			       struct json_object *value)
-{
-	int err = key ? json_object_object_add(parent, key, value) :
-			json_object_array_add(parent, value);
-
-	must(err ? NULL : parent);
-	return value;
-}
-
-static struct json_object *add_object(struct json_object *parent, const char *key)
-{
-	return add(parent, key, must(json_object_new_object()));
-}
-
-static struct json_object *add_array(struct json_object *parent, const char *key)
-{
-	return add(parent, key, must(json_object_new_array()));
-}
-
-static void add_bool(struct json_object *parent, const char *key, bool value)
-{
-	add(parent, key, must(json_object_new_boolean(value)));
-}
-
-static void add_number(struct json_object *parent, const char *key, double value, int decimals)
-{
-	char text[64];
-
-	snprintf(text, sizeof(text), "%.*f", decimals, value);
-	add(parent, key, must(json_object_new_double_s(value, text)));
-}
-
-static void add_count(struct json_object *parent, const char *key, double value)
-{
-	add_number(parent, key, value, 0);
-}
-
-static void add_ms(struct json_object *parent, const char *key, double ns)
-{
-	add_number(parent, key, ns / 1e6, 6);
-}
-
-static void add_text(struct json_object *parent, const char *key, const char *text)
-{
-	char *safe = text ? safe_text(text, FOR_JSON) : NULL;
-
-	add(parent, key, safe ? must(json_object_new_string(safe)) : NULL);
-	free(safe);
-}
 
 static void add_verdict(struct json_object *root, const struct run *run)
 {
@@ -236,8 +185,6 @@ static void add_job(struct json_object *root, const struct emu_record *record)
 
 void report_write_json(FILE *out, const struct run *run)
 {
-	int style =
-		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
 	struct json_object *root = must(json_object_new_object());
 
 	add_count(root, "format", REPORT_FORMAT);
@@ -260,7 +207,5 @@ void report_write_json(FILE *out, const struct run *run)
 	add(root, "config", must(emu_config_to_json(&run->record.config)));
 	add_invented(root, &run->analysis);
 	add_operations(root, &run->analysis.operations);
-	fputs(must((void *)json_object_to_json_string_ext(root, style)), out);
-	fputc('\n', out);
-	json_object_put(root);
+	write_tree(out, root);
 }

@@ -22,7 +22,11 @@ enum medium {
 
 void put_text(FILE *out, const char *text, enum medium medium);
 
-/* The same as a string. Free it. */
+/* As one word for a shell. The second leaves the quotes out where they make no difference. */
+void put_quoted(FILE *out, const char *text);
+void put_shell_word(FILE *out, const char *text);
+
+/* put_text() as a string. Free it. */
 char *safe_text(const char *text, enum medium medium);
 
 /* Closes a stream from open_memstream(), whose text is at *@text, and returns the text. */

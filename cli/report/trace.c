@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-/*
- * trace.json, in the trace event format that Perfetto and Chrome read. It is streamed, since it has
- * an event for each line of the record; none of the user's text goes into it.
- */
+/* trace.json, with an event for each line of the record. */
+#include "cli/report/perfetto.h"
 #include "cli/report/run.h"
 
 #define MAX_LANES 256
@@ -18,25 +16,6 @@ struct lanes {
 	int64_t free_at[MAX_LANES];
 	int count;
 };
-
-static void name_track(FILE *out, int track, const char *name)
-{
-	fprintf(out,
-		",\n{\"ph\":\"M\",\"pid\":1,\"tid\":%d,\"name\":\"thread_name\","
-		"\"args\":{\"name\":\"%s\"}}",
-		track, name);
-}
-
-/* Leaves the event's arguments open. Times are microseconds, written exactly. */
-static void begin_event(FILE *out, int track, const char *name, struct emu_span span)
-{
-	long long start = span.start, length = span.end - span.start;
-
-	fprintf(out,
-		",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%d,\"name\":\"%s\",\"ts\":%lld.%03lld,"
-		"\"dur\":%lld.%03lld,\"args\":{",
-		track, name, start / 1000, start % 1000, length / 1000, length % 1000);
-}
 
 static void write_steps(FILE *out, const struct emu_steps *steps)
 {
@@ -89,13 +68,13 @@ static void write_ops(FILE *out, const struct emu_record *record)
 
 void report_write_trace(FILE *out, const struct run *run)
 {
-	fprintf(out,
-		"{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"
-		"{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\","
-		"\"args\":{\"name\":\"rank %lld of %lld\"}}",
-		(long long)run->record.rank, (long long)run->record.config.world);
+	char name[64];
+
+	snprintf(name, sizeof(name), "rank %lld of %lld", (long long)run->record.rank,
+		 (long long)run->record.config.world);
+	begin_trace(out, name);
 	write_steps(out, &run->analysis.steps);
 	write_waits(out, &run->record);
 	write_ops(out, &run->record);
-	fputs("\n]}\n", out);
+	end_trace(out);
 }

@@ -7,6 +7,7 @@
 #include "cli/report/run.h"
 #include "cli/run/launch.h"
 #include "cli/sweep/sweep.h"
+#include "libemu/csv.h"
 #include "libemu/text.h"
 #include "libemu/core/platform.h"
 
@@ -148,18 +149,6 @@ static const char *cell_at(const struct sweep *sweep, const struct outcome *outc
 	return row ? cell_of(sweep, row - 1, &outcomes[row - 1], column, text) : headings[column];
 }
 
-/* A spreadsheet would take some texts for formulas. */
-static void put_cell(FILE *out, const char *text)
-{
-	bool quoted = strpbrk(text, ",\"\r\n");
-
-	fputs(quoted ? "\"" : "", out);
-	fputs(*text && strchr("=+-@\t\r", *text) ? "'" : "", out);
-	for (; *text; text++)
-		fprintf(out, "%s%c", *text == '"' ? "\"" : "", *text);
-	fputs(quoted ? "\"" : "", out);
-}
-
 int results_save(const struct sweep *sweep, const struct outcome *outcomes)
 {
 	char *path = format_text("%s/results.csv", sweep->folder),
@@ -171,7 +160,7 @@ int results_save(const struct sweep *sweep, const struct outcome *outcomes)
 
 	for (size_t row = 0; out && row <= sweep_runs(sweep); row++) {
 		for (size_t column = 0; column < columns; column++) {
-			put_cell(out, cell_at(sweep, outcomes, row, column, text));
+			emu_csv_put(out, cell_at(sweep, outcomes, row, column, text));
 			fputc(column + 1 < columns ? ',' : '\n', out);
 		}
 	}

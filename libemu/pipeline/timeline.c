@@ -161,6 +161,8 @@ static bool carry_out(struct emu_pipeline *pipeline, uint32_t number,
 		int64_t pass = stage->tables[verb] ? stage->tables[verb][instruction->number] :
 						     stage->pass_ns[verb];
 
+		if (stage->starts[verb])
+			stage->starts[verb][instruction->number] = stage->clock;
 		stage->clock += pass + (int64_t)(stage->excess * pass);
 	}
 	return true;

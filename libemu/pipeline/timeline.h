@@ -29,6 +29,7 @@ struct emu_pipeline_stage {
 	const int64_t *tables[EMU_PASSES];
 	double excess; /* and this part of that more, if it is slow */
 	struct emu_pipeline_hop hop;
+	int64_t *starts[EMU_PASSES]; /* if there are these, they get the time of each pass */
 
 	int64_t clock;
 	uint32_t next; /* instruction */

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+#include "cli/predict/answer.h"
+
+#include "cli/cli.h"
+#include "libemu/predict/caveats.h"
+#include "libemu/predict/choose.h"
+
+#define DAY_S 86400
+
+static void add_up(struct answer *answer)
+{
+	struct emu_predictor *predictor = answer->predictor;
+	const struct emu_strategy *strategy = &predictor->strategy;
+	const struct emu_job *job = predictor->job;
+	double step = answer->layout.step, world = (double)job->cluster->world;
+
+	for (uint32_t stage = 0; stage < strategy->pp; stage++) {
+		double activities[EMU_ACTIVITIES];
+
+		emu_activities_of(predictor, stage, step, activities);
+		for (int i = 0; i < EMU_ACTIVITIES; i++)
+			answer->activities[i] += activities[i] / strategy->pp;
+	}
+	answer->exposed = emu_exposed_in(answer->activities);
+	answer->tokens_per_s = strategy->global_batch * job->model.seq_len / step;
+	answer->tflops =
+		strategy->global_batch * emu_model_flops(&job->model) / step / world / 1e12;
+	answer->mfu = answer->tflops / job->gpu.tflops;
+	answer->days = answer->request->tokens / answer->tokens_per_s / DAY_S;
+	answer->cost = answer->days * 24 * world * answer->request->price;
+}
+
+char *answer_find(struct answer *answer, const struct request *request,
+		  const struct description *description, const struct emu_strategy *wishes)
+{
+	struct emu_predictor *predictor = description->site->predictor;
+	const struct emu_job *job = &description->job;
+	char why[EMU_WHY_MAX];
+	enum emu_rule rule = emu_choose_strategy(predictor, job, wishes, why);
+	int err;
+
+	*answer = (struct answer){ request, description, .predictor = predictor };
+	if (rule)
+		return format_text("%s (rule: %s)", why, emu_rule_names[rule]);
+	predictor->events = &answer->events;
+	emu_predictor_estimate(predictor);
+	err = emu_lay_out(predictor, &answer->layout) ?:
+		      emu_find_caveats(job, &predictor->strategy, &answer->caveats);
+	predictor->events = NULL;
+	if (err)
+		return timing_failure(job->cluster, err);
+	add_up(answer);
+	return NULL;
+}
+
+void answer_free(struct answer *answer)
+{
+	emu_layout_free(&answer->layout);
+	emu_notes_free(&answer->caveats);
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* One prediction, and the forms in which it is given. */
+#ifndef CLI_PREDICT_ANSWER_H
+#define CLI_PREDICT_ANSWER_H
+
+#include "cli/predict/catalog.h"
+#include "libemu/predict/layout.h"
+
+struct json_object;
+
+/* It holds until its site's predictor takes up another strategy. */
+struct answer {
+	const struct request *request;
+	const struct description *description;
+	struct emu_predictor *predictor;
+	struct emu_layout layout;
+	struct emu_events events;
+	struct emu_notes caveats;
+	double activities[EMU_ACTIVITIES]; /* means over the devices */
+	double exposed;
+	double tokens_per_s, tflops, mfu; /* the last two for one GPU */
+	double days, cost;		  /* 0 without --tokens, or --price */
+};
+
+/* Returns NULL, or why there is none; free that. Either way @answer is to be freed. */
+char *answer_find(struct answer *answer, const struct request *request,
+		  const struct description *description, const struct emu_strategy *wishes);
+void answer_free(struct answer *answer);
+
+/* As in "tp 8, pp 8, dp 1, micro-batch 1". Free it. */
+char *strategy_words(const struct emu_strategy *strategy);
+
+void answer_print_job(const struct answer *answer);
+void answer_print_step(const struct answer *answer);
+void answer_print_stages(const struct answer *answer);
+void answer_print_events(const struct answer *answer);
+void answer_print_caveats(const struct answer *answer);
+
+void add_keys(struct json_object *parent, const struct emu_keys *keys, const void *object);
+/* The model, the GPU, the stack and the cluster. */
+void answer_add_job(struct json_object *parent, const struct description *description);
+void answer_add_summary(struct json_object *parent, const struct answer *answer);
+void answer_add_details(struct json_object *parent, const struct answer *answer);
+
+/* Returns 0, or an exit status after saying why. */
+int answer_save_timeline(const struct answer *answer, const char *path);
+
+/* A row out for each row in. Returns the exit status. */
+int answer_table(const struct request *request, const char *path);
+
+/* The flags for the stack's framework, and those of "trainemu run". Free each. */
+char *framework_flags(const struct answer *answer, const char **framework);
+char *run_command(const struct answer *answer);
+
+#endif

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+#include "cli/predict/catalog.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <sys/stat.h>
+
+#include "cli/cli.h"
+#include "cli/preset.h"
+#include "libemu/spelling.h"
+#include "libemu/text.h"
+#include "libemu/topology.h"
+#include "libemu/whatif/plugin.h"
+
+void catalog_free(struct catalog *catalog)
+{
+	for (struct preset *preset; (preset = catalog->presets); free(preset)) {
+		catalog->presets = preset->next;
+		free(preset->asked);
+	}
+	for (struct site *site; (site = catalog->sites); free(site)) {
+		catalog->sites = site->next;
+		emu_predictor_destroy(site->predictor);
+		emu_config_free(&site->config);
+		cluster_flags_free(&site->flags);
+	}
+}
+
+/* A preset's name never has a slash, so ./NAME is always the file. */
+static char *find_file(const struct emu_keys *keys, const char *name, char **path)
+{
+	char why[PRESET_WHY_MAX], *folder = format_text("share/trainemu/%ss", keys->section);
+	const char *suffix = strrchr(name, '.') ?: "";
+	struct stat status;
+	bool exists = !stat(name, &status);
+
+	*path = strchr(name, '/') ? NULL : preset_path(folder, name, why);
+	free(folder);
+	if (*path)
+		return NULL;
+	if (!exists && !strchr(name, '/') && strcasecmp(suffix, ".ini") != 0 &&
+	    strcasecmp(suffix, ".json") != 0)
+		return format_text("%s: %s", keys->section, why);
+	*path = format_text(
+		"%s%s", name,
+		exists && S_ISDIR(status.st_mode) && keys == &emu_model_keys ? "/config.json" : "");
+	return NULL;
+}
+
+static int read_file(struct preset *preset, const char *path, char why[EMU_WHY_MAX])
+{
+	char *text = preset->keys == &emu_model_keys ? emu_text_read(path, why) : NULL;
+	bool json = text && (*emu_text_trim(text) == '{' || strcasestr(basename(path), ".json"));
+	int err = json ? emu_model_read_json(&preset->model, text, why) :
+			 emu_keys_read(preset->keys, &preset->model, path, NULL, why);
+
+	free(text);
+	return err < 0 ? -1 : 0;
+}
+
+/* Each kind of preset begins with its name, which must be able to head a section. */
+static char *name_of(struct preset *preset)
+{
+	return preset->model.name;
+}
+
+static void name_after(struct preset *preset, const char *path)
+{
+	char *name = name_of(preset);
+
+	if (!*name)
+		snprintf(name, EMU_NAME_MAX, "%.*s",
+			 (int)(strrchr(basename(path), '.') ?
+				       strrchr(basename(path), '.') - basename(path) :
+				       EMU_NAME_MAX),
+			 basename(path));
+	for (; *name; name++)
+		if (!isalnum((unsigned char)*name) && !strchr("-_. ", *name))
+			*name = '_';
+}
+
+static void forget_fit(struct preset *preset)
+{
+	for (const struct emu_key *key = preset->keys->keys; key->name; key++)
+		if (key->doubt && *emu_key_number(key, &preset->model))
+			*emu_key_number(key, &preset->model) = key->initial;
+}
+
+static char *read_preset(const struct request *request, struct preset *preset)
+{
+	char why[EMU_WHY_MAX], *path = NULL, *error = find_file(preset->keys, preset->asked, &path);
+
+	emu_keys_init(preset->keys, &preset->model);
+	if (!error && read_file(preset, path, why))
+		error = format_text("%s: %s", path, why);
+	if (!error)
+		name_after(preset, path);
+	free(path);
+	if (error || preset->keys == &emu_model_keys)
+		return error;
+	if (request->afresh)
+		forget_fit(preset);
+	if (request->fitted &&
+	    emu_keys_read(preset->keys, &preset->model, request->fitted, name_of(preset), why) < 0)
+		return format_text("%s: %s", request->fitted, why);
+	request_override(request, preset->keys, &preset->model, 0);
+	if (preset->keys == &emu_gpu_keys &&
+	    !(preset->gpu.tflops && preset->gpu.memory && preset->gpu.memory_rate))
+		return format_text("%s: a GPU needs tflops, memory and memory_rate", preset->asked);
+	return NULL;
+}
+
+/* The other names of a GPU or stack lead to the same preset, so that a fit has one set of keys. */
+static char *find_preset(struct catalog *catalog, const struct emu_keys *keys, const char *name,
+			 struct preset **found)
+{
+	struct preset *preset = catalog->presets;
+	char *error;
+
+	while (preset && (preset->keys != keys || strcmp(preset->asked, name) != 0))
+		preset = preset->next;
+	if (!preset) {
+		preset = must(calloc(1, sizeof(*preset)));
+		*preset = (struct preset){ catalog->presets, keys, .asked = must(strdup(name)) };
+		error = read_preset(catalog->request, preset);
+		if (error) {
+			free(preset->asked);
+			free(preset);
+			return error;
+		}
+		catalog->presets = preset;
+	}
+	*found = preset;
+	for (struct preset *older = preset->next; older && keys != &emu_model_keys;
+	     older = older->next)
+		if (older->keys == keys && !strchr(name, '/') && !strchr(older->asked, '/') &&
+		    emu_same_name(name_of(older), name_of(preset)))
+			*found = older;
+	return NULL;
+}
+
+char *catalog_model(struct catalog *catalog, const char *name, struct emu_model *model)
+{
+	struct preset *preset = NULL;
+	char *error = find_preset(catalog, &emu_model_keys, name, &preset);
+
+	if (preset)
+		*model = preset->model;
+	return error;
+}
+
+void wish_as_configured(struct emu_strategy *wishes, const struct emu_config *config)
+{
+	const struct {
+		const char *key;
+		int64_t *wish, value;
+	} keys[] = {
+		{ "tp", &wishes->tp, config->tp },
+		{ "cp", &wishes->cp, config->cp },
+		{ "ep", &wishes->ep, config->ep },
+		{ "pp", &wishes->pp, config->pp },
+		{ "schedule", &wishes->schedule, config->schedule },
+	};
+
+	for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++)
+		if (emu_config_given(config, "parallel", keys[i].key))
+			emu_assume(keys[i].wish, keys[i].value);
+	if (wishes->schedule == EMU_PIPELINE_INTERLEAVED &&
+	    emu_config_given(config, "parallel", "chunks"))
+		emu_assume(&wishes->chunks, config->chunks);
+}
+
+/* A world that does not fill whole nodes has the fullest ones that it does fill. */
+static void fill_nodes(struct site *site)
+{
+	int64_t per_node = site->gpu->per_node;
+
+	while (site->world % per_node)
+		per_node--;
+	snprintf(site->per_node_text, sizeof(site->per_node_text),
+		 "cluster.ranks_per_node=%" PRId64, per_node);
+	cluster_flag(&site->flags, CLUSTER_OPTION_SET, site->per_node_text);
+}
+
+static char *build_site(const struct catalog *catalog, struct site *site, struct emu_job *job)
+{
+	char *errors;
+	bool filled;
+
+	cluster_flags_with_gpu(&site->flags, &catalog->request->cluster, site->gpu->fabric,
+			       site->gpu->node);
+	free(cluster_errors(&site->flags, &site->config, false));
+	filled = emu_config_given(&site->config, "cluster", "ranks_per_node");
+	if (site->world != site->config.world) {
+		snprintf(site->world_text, sizeof(site->world_text), "cluster.world=%" PRId64,
+			 site->world);
+		cluster_flag(&site->flags, CLUSTER_OPTION_SET, site->world_text);
+	}
+	emu_config_free(&site->config);
+	if (!filled)
+		fill_nodes(site);
+	errors = cluster_errors(&site->flags, &site->config, true);
+	if (errors)
+		return errors;
+	if (site->node_bits_per_s)
+		site->config.rate_bits_per_s =
+			emu_max(llround(site->node_bits_per_s / emu_nics(&site->config)), 1);
+	job->cluster = &site->config;
+	site->predictor = must(emu_predictor_create(job));
+	return NULL;
+}
+
+static char *find_site(struct catalog *catalog, struct description *description)
+{
+	struct emu_job *job = &description->job;
+	struct site *site = catalog->sites;
+	char *errors = NULL;
+
+	while (site && (site->gpu != &description->gpu_preset->gpu ||
+			site->world != description->world || site->library != job->stack.library ||
+			!site->predictor || site->node_bits_per_s != description->node_bits_per_s))
+		site = site->next;
+	if (!site) {
+		site = must(calloc(1, sizeof(*site)));
+		*site = (struct site){ catalog->sites, &description->gpu_preset->gpu,
+				       description->world, job->stack.library,
+				       .node_bits_per_s = description->node_bits_per_s };
+		catalog->sites = site;
+		errors = build_site(catalog, site, job);
+	}
+	description->site = site;
+	job->cluster = &site->config;
+	return errors;
+}
+
+/* Without a world, the degrees tell it. */
+static char *find_world(const struct request *request, struct description *description)
+{
+	const struct emu_strategy *wishes = &description->wishes;
+	struct emu_config config;
+	char *errors = cluster_errors(&request->cluster, &config, false);
+
+	wish_as_configured(&description->wishes, &config);
+	description->world = description->world ?: config.world;
+	emu_config_free(&config);
+	if (errors || description->world)
+		return errors;
+	if (wishes->tp == EMU_AUTO && wishes->pp == EMU_AUTO && wishes->dp == EMU_AUTO)
+		return format_text("the number of GPUs is missing; give --world N, or the degrees");
+	description->world = emu_max(wishes->tp, 1) * emu_max(wishes->cp, 1) *
+			     emu_max(wishes->pp, 1) * emu_max(wishes->dp, emu_max(wishes->ep, 1));
+	return NULL;
+}
+
+char *catalog_resolve(struct catalog *catalog, struct description *description, int64_t library)
+{
+	struct emu_job *job = &description->job;
+	char why[EMU_WHY_MAX], *error;
+
+	error = find_preset(catalog, &emu_gpu_keys, description->gpu, &description->gpu_preset);
+	if (error)
+		return error;
+	job->gpu = description->gpu_preset->gpu;
+	error = find_preset(catalog, &emu_stack_keys,
+			    description->stack	    ?:
+				    *job->gpu.stack ? job->gpu.stack :
+						      "pytorch",
+			    &description->stack_preset);
+	if (error)
+		return error;
+	job->stack = description->stack_preset->stack;
+	if (library != EMU_AUTO)
+		job->stack.library = library;
+	emu_assume(&description->model.family, emu_family_in(description->model.name));
+	emu_assume(&description->model.family, job->stack.family);
+	job->model = description->model;
+	if (emu_model_complete(&job->model, why))
+		return format_text("%s", why);
+	return find_world(catalog->request, description) ?: find_site(catalog, description);
+}
+
+char *timing_failure(const struct emu_config *config, int err)
+{
+	if (err == -ERANGE)
+		return format_text("%s: " EMU_PLUGIN_NONSENSE, config->plugin_path);
+	if (err == -EOVERFLOW)
+		return format_text("a step would take over a year");
+	return format_text("cannot time the job's collectives: %s", strerror(-err));
+}

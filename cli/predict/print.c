@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: MIT
+/* A prediction, for people. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/cli.h"
+#include "cli/predict/answer.h"
+#include "cli/report/text.h"
+#include "libemu/topology.h"
+
+#define LABEL "%-10s "
+
+static const char *value_of(const struct emu_strategy *strategy, const char *name,
+			    char text[EMU_VALUE_MAX])
+{
+	return emu_key_text(emu_key_find(&emu_strategy_keys, name, text), strategy, text);
+}
+
+static void put_count(FILE *out, const char *name, int64_t value, bool shown)
+{
+	if (shown)
+		fprintf(out, ", %s %" PRId64, name, value);
+}
+
+char *strategy_words(const struct emu_strategy *strategy)
+{
+	char value[EMU_VALUE_MAX], *text;
+	size_t size;
+	FILE *out = must(open_memstream(&text, &size));
+
+	fprintf(out, "tp %" PRId64 "%s", strategy->tp,
+		strategy->sequence_parallel ? " with sp" : "");
+	put_count(out, "cp", strategy->cp, strategy->cp > 1);
+	put_count(out, "pp", strategy->pp, true);
+	put_count(out, "chunks", strategy->chunks, strategy->chunks > 1);
+	fputs(strategy->pp > 1 && strategy->schedule == EMU_PIPELINE_GPIPE ? ", gpipe" : "", out);
+	put_count(out, "dp", strategy->dp, true);
+	put_count(out, "ep", strategy->ep, strategy->ep > 1);
+	put_count(out, "micro-batch", strategy->micro_batch, true);
+	put_count(out, "zero", strategy->zero, strategy->shards > 1);
+	put_count(out, "shards", strategy->shards,
+		  strategy->shards > 1 && strategy->shards < strategy->dp * strategy->cp);
+	if (strategy->recompute)
+		fprintf(out, ", recompute %s", value_of(strategy, "recompute", value));
+	put_count(out, "swap", strategy->swap, strategy->swap);
+	if (strategy->precision)
+		fprintf(out, ", %s", value_of(strategy, "precision", value));
+	fputs(strategy->pipelined_updates ? ", pipelined updates" : "", out);
+	return close_text(out, &text);
+}
+
+static void print_cluster(const struct emu_job *job)
+{
+	const struct emu_config *cluster = job->cluster;
+	char text[EMU_UNIT_MAX];
+
+	printf(LABEL "%" PRId64 " x %s with %s", "cluster", cluster->world, job->gpu.name,
+	       job->stack.name);
+	if (cluster->ranks_per_node > 1)
+		printf("; %" PRId64 " a node, at %s", cluster->ranks_per_node,
+		       emu_format_rate(cluster->node_rate_bits_per_s, text));
+	if (cluster->world > cluster->ranks_per_node)
+		printf("; %" PRId64 " x %s %s between nodes", emu_nics(cluster),
+		       emu_format_rate(cluster->rate_bits_per_s, text),
+		       cluster->transport == EMU_TRANSPORT_RDMA ? "RDMA" : "TCP");
+	putchar('\n');
+}
+
+void answer_print_job(const struct answer *answer)
+{
+	const struct emu_job *job = &answer->description->job;
+	double parameters = emu_model_parameters(&job->model);
+
+	printf(LABEL "%s, %.4g %s parameters; %" PRId64 " sequences of %" PRId64 " tokens a step\n",
+	       "model", job->model.name, parameters / (parameters < 1e9 ? 1e6 : 1e9),
+	       parameters < 1e9 ? "million" : "billion", answer->predictor->strategy.global_batch,
+	       job->model.seq_len);
+	print_cluster(job);
+	for (size_t i = 0; job->profiles && i < job->profiles->count; i++) {
+		const struct emu_strategy *strategy = &job->profiles->list[i].strategy;
+		char *words = strategy_words(strategy);
+
+		printf(LABEL, "profile");
+		put_text(stdout, answer->request->profiles[i], FOR_TERMINAL);
+		printf(", taken to be %s, global batch %" PRId64 "\n", words,
+		       strategy->global_batch);
+		free(words);
+	}
+}
+
+static void print_share(const char *before, const char *name, double time, double step)
+{
+	printf("%s%s %s (%.0f%%)", before, name, as_time(1e9 * time).text, 100 * time / step);
+}
+
+static void print_split(const struct answer *answer)
+{
+	const double *activities = answer->activities;
+	double step = answer->layout.step;
+	const char *before = "\nexposed    ";
+
+	print_share("split      ", "compute", activities[EMU_ACTIVITY_COMPUTE], step);
+	print_share(", ", "exposed", answer->exposed, step);
+	print_share(", ", "bubble", activities[EMU_ACTIVITY_IDLE], step);
+	print_share(", ", "update", activities[EMU_ACTIVITY_UPDATE], step);
+	for (int i = EMU_ACTIVITY_TENSOR; i <= EMU_ACTIVITY_PIPELINE; i++) {
+		if (activities[i] < 1e-9)
+			continue;
+		printf("%s%s %s", before, emu_activity_names[i], as_time(1e9 * activities[i]).text);
+		before = ", ";
+	}
+	putchar('\n');
+}
+
+static void print_memory(const struct answer *answer)
+{
+	const struct emu_memory *memory = &answer->predictor->fullest->memory;
+
+	printf(LABEL "%s of %s", "memory", as_size(memory->total).text,
+	       as_size(answer->description->job.gpu.memory).text);
+	for (int kind = 0; kind < EMU_MEMORY_KINDS; kind++)
+		printf("%s %s %s", kind ? "," : ":", emu_memory_names[kind],
+		       as_size(memory->kinds[kind]).text);
+	if (memory->host)
+		printf("; %s in the host", as_size(memory->host).text);
+	putchar('\n');
+}
+
+void answer_print_step(const struct answer *answer)
+{
+	const struct request *request = answer->request;
+	char *words = strategy_words(&answer->predictor->strategy);
+
+	printf(LABEL "%s; overlap %s\n", "strategy", words,
+	       answer->predictor->strategy.overlap ? "on" : "off");
+	free(words);
+	printf(LABEL "%s; %.0f tokens/s", "step", as_time(1e9 * answer->layout.step).text,
+	       answer->tokens_per_s);
+	if (answer->description->job.gpu.multiprocessors)
+		printf("; %.1f TFLOP/s a GPU, MFU %.1f%%", answer->tflops, 100 * answer->mfu);
+	putchar('\n');
+	print_split(answer);
+	print_memory(answer);
+	if (request->tokens)
+		printf(LABEL "%.4g days for %.4g billion tokens%s", "budget", answer->days,
+		       request->tokens / 1e9, request->price ? "" : "\n");
+	if (request->tokens && request->price)
+		printf("; cost %.2f at %g for a GPU and hour\n", answer->cost, request->price);
+}
+
+/* Neighbours with the same layers differ only in the micro-batches that they keep. */
+void answer_print_stages(const struct answer *answer)
+{
+	struct emu_predictor *predictor = answer->predictor;
+	const struct emu_deal *deal = &predictor->deal;
+	uint32_t stages = (uint32_t)predictor->strategy.pp;
+
+	if (stages > 1)
+		printf("\n%-9s %6s %10s %10s %10s %11s\n", "stages", "layers", "compute", "exposed",
+		       "idle", "memory");
+	for (uint32_t first = 0, end = 0; stages > 1 && first < stages; first = end) {
+		const double *parts = deal->hands[deal->hand_of[first]].parts;
+		double activities[EMU_ACTIVITIES];
+		char range[EMU_UNIT_MAX];
+
+		while (end < stages && deal->hand_of[end] == deal->hand_of[first])
+			end++;
+		emu_activities_of(predictor, first, answer->layout.step, activities);
+		snprintf(range, sizeof(range), end > first + 1 ? "%u-%u" : "%u", first, end - 1);
+		printf("%-9s %6.0f %10s %10s %10s %11s\n", range,
+		       parts[EMU_PART_LOWER] + parts[EMU_PART_UPPER],
+		       as_time(1e9 *
+			       (activities[EMU_ACTIVITY_COMPUTE] + activities[EMU_ACTIVITY_UPDATE]))
+			       .text,
+		       as_time(1e9 * emu_exposed_in(activities)).text,
+		       as_time(rint(1e9 * activities[EMU_ACTIVITY_IDLE])).text,
+		       as_size(emu_predictor_memory(predictor, first).total).text);
+	}
+}
+
+void answer_print_events(const struct answer *answer)
+{
+	printf("\n%-22s %-9s %6s %11s %10s %10s\n", "event", "activity", "ranks", "size", "time",
+	       "count");
+	for (size_t i = 0; i < answer->events.count; i++) {
+		const struct emu_merged_event *event = &answer->events.list[i];
+
+		printf("%-22s %-9s %6.0u %11s %10s %10.0f\n", event->name,
+		       emu_activity_names[event->activity], event->ranks,
+		       event->bytes ? as_size(event->bytes).text : "",
+		       as_time(1e9 * event->time).text, event->count);
+	}
+}
+
+void answer_print_caveats(const struct answer *answer)
+{
+	for (size_t i = 0; i < answer->caveats.count; i++) {
+		const struct emu_note *note = &answer->caveats.note[i];
+
+		printf("%s%s: %s\n", i ? "" : "\n",
+		       note->untrusted ? "beyond the validated range" : "note", note->text);
+	}
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Builds a JSON document, and ends the process without memory. */
+#ifndef CLI_REPORT_TREE_H
+#define CLI_REPORT_TREE_H
+
+#include <json-c/json.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* A NULL @value is JSON's null. A NULL @key appends to an array. Returns @value. */
+struct json_object *add(struct json_object *parent, const char *key, struct json_object *value);
+struct json_object *add_object(struct json_object *parent, const char *key);
+struct json_object *add_array(struct json_object *parent, const char *key);
+void add_bool(struct json_object *parent, const char *key, bool value);
+void add_number(struct json_object *parent, const char *key, double value, int decimals);
+void add_count(struct json_object *parent, const char *key, double value);
+void add_ms(struct json_object *parent, const char *key, double ns);
+void add_text(struct json_object *parent, const char *key, const char *text);
+
+/* Frees @root. */
+void write_tree(FILE *out, struct json_object *root);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Settles what a user has left open. */
+#ifndef LIBEMU_PREDICT_CHOOSE_H
+#define LIBEMU_PREDICT_CHOOSE_H
+
+#include "libemu/predict/predictor.h"
+
+/*
+ * Loads @wishes, completed. An open recompute or zero is the least that fits, and an open
+ * micro_batch the quickest. Returns the rule that is broken even so, and then the reason in @why.
+ */
+enum emu_rule emu_choose_strategy(struct emu_predictor *predictor, const struct emu_job *job,
+				  const struct emu_strategy *wishes, char why[EMU_WHY_MAX]);
+
+/* The least factor of @number above @after, or 0. */
+int64_t emu_next_factor(int64_t number, int64_t after);
+
+#endif

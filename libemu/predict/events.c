@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "libemu/predict/events.h"
+
+#include <math.h>
+
+void emu_list_event(struct emu_predictor *predictor, struct emu_merged_event event)
+{
+	struct emu_events *events = predictor->events;
+
+	if (!events || !event.count || !event.time)
+		return;
+	for (size_t i = 0; i < events->count; i++) {
+		struct emu_merged_event *like = &events->list[i];
+
+		if (!strcmp(like->name, event.name) && like->activity == event.activity &&
+		    like->ranks == event.ranks && like->bytes == event.bytes &&
+		    like->time == event.time) {
+			like->count += event.count;
+			return;
+		}
+	}
+	if (events->count < EMU_MAX_EVENTS)
+		events->list[events->count++] = event;
+}
+
+double emu_time_collective(struct emu_predictor *predictor, enum emu_activity activity,
+			   struct emu_traffic traffic, double bytes, double count)
+{
+	const struct emu_stack *stack = &predictor->job->stack;
+	enum emu_way way;
+	double time;
+
+	if (traffic.ranks.count < 2 || !bytes)
+		return 0;
+	time = emu_network_time(&predictor->network, traffic, bytes, &way);
+	time /= way == EMU_WAY_INSIDE ? stack->inside : way == EMU_WAY_RDMA ? stack->between : 1;
+	if (predictor->events)
+		emu_list_event(predictor, (struct emu_merged_event){ emu_op_name(traffic.kind),
+								     activity, traffic.ranks.count,
+								     bytes, time, count });
+	return time;
+}
+
+double emu_exposed(const struct emu_predictor *predictor, double time, double cover)
+{
+	double hidden = predictor->strategy.overlap ? fmin(time, cover) : 0;
+
+	return time - hidden * (1 - predictor->job->stack.contention);
+}
+
+/* A dense parameter's replicas lie along three axes, and an expert's along two. */
+static struct emu_ranks all_replicas(const struct emu_predictor *predictor, bool expert)
+{
+	const struct emu_strategy *strategy = &predictor->strategy;
+	const uint32_t *strides = predictor->strides;
+	uint32_t stride = strategy->dp > strategy->ep ? strides[EMU_AXIS_DATA] : UINT32_MAX;
+
+	if (strategy->ep > 1 && !expert)
+		stride = emu_min(stride, strides[EMU_AXIS_EXPERT]);
+	if (strategy->cp > 1)
+		stride = emu_min(stride, strides[EMU_AXIS_CONTEXT]);
+	return (struct emu_ranks){ strategy->dp * strategy->cp / (expert ? strategy->ep : 1),
+				   stride == UINT32_MAX ? 1 : stride };
+}
+
+struct emu_ranks emu_shard_ranks(const struct emu_predictor *predictor, bool expert)
+{
+	const struct emu_strategy *strategy = &predictor->strategy;
+
+	return (struct emu_ranks){ expert ? emu_expert_shards(strategy) : strategy->shards,
+				   all_replicas(predictor, expert).stride };
+}
+
+struct emu_ranks emu_replica_ranks(const struct emu_predictor *predictor, bool expert)
+{
+	struct emu_ranks shards = emu_shard_ranks(predictor, expert);
+
+	return (struct emu_ranks){ all_replicas(predictor, expert).count / shards.count,
+				   shards.stride * shards.count };
+}

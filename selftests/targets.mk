@@ -211,13 +211,17 @@ $(NCCL_LOOPS): $(NCCL_LOOPS_OBJECTS)
 	$(CC) $(LDFLAGS) -rdynamic -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
 		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
 
-.PHONY: bench bench-accuracy bench-cost bench-published
+.PHONY: bench bench-accuracy bench-cost bench-hybrids bench-predict bench-published
 bench: bench-cost
 bench-published: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	@TRAINEMU_BUILD=$(abspath $(O)) '$(PYTHON)' selftests/bench/published.py $(ARGS)
 
-bench-accuracy bench-cost: bench-%: deps
+bench-predict: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	@TRAINEMU_BUILD=$(abspath $(O)) '$(PYTHON)' selftests/bench/predict.py $(if $(DATA),'$(DATA)') $(ARGS)
+
+bench-accuracy bench-cost bench-hybrids: bench-%: deps
 	@scripts/install-packages bench
 	@$(MAKE) $(SUBMAKE_FLAGS) all rig $(DELAY_LINE) $(NCCL_LOOPS)
 	@python=$$($(FIND_TORCH)) && \

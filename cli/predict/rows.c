@@ -6,6 +6,8 @@
 #include "cli/report/text.h"
 #include "libemu/spelling.h"
 
+#define MEMORY_DOUBT 0.15
+
 enum added {
 	STEP,
 	ERROR,
@@ -70,6 +72,30 @@ static void fill_in(const struct answer *answer, char *cells[ADDED])
 	cells[BEYOND] = join_caveats(&answer->caveats);
 }
 
+/*
+ * Rows mostly describe runs that were made, so one is refused only if it is too large beyond doubt.
+ * An open micro-batch is still chosen from those that fit, if any does.
+ */
+static char *answer_leniently(struct answer *answer, const struct request *request, struct description *description)
+{
+	double room = description->job.gpu.memory;
+	char *error;
+
+	if (description->wishes.micro_batch == EMU_AUTO) {
+		error = answer_find(answer, request, description, &description->wishes);
+		if (!error)
+			return NULL;
+		free(error);
+		answer_free(answer);
+	}
+	description->job.doubt = MEMORY_DOUBT;
+	error = answer_find(answer, request, description, &description->wishes);
+	if (!error && answer->predictor->fullest->memory.total > room &&
+	    emu_notes_add(&answer->caveats, true, "it may not fit in the GPU's %s", as_size(room).text))
+		must(NULL);
+	return error;
+}
+
 /* Returns false for a bad row. */
 static bool answer_row(const struct table *table, struct catalog *catalog)
 {
@@ -80,7 +106,7 @@ static bool answer_row(const struct table *table, struct catalog *catalog)
 
 	cells[ERROR] =
 		table_job(table, catalog, &description) ?:
-			answer_find(&answer, catalog->request, &description, &description.wishes);
+			answer_leniently(&answer, catalog->request, &description);
 	good = !cells[ERROR];
 	if (good)
 		fill_in(&answer, cells);

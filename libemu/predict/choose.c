@@ -55,25 +55,37 @@ static enum emu_rule make_room(struct emu_predictor *predictor, const struct emu
 	return rule;
 }
 
+struct tuning {
+	struct emu_strategy best;
+	double step;
+};
+
+static void try_chunks(struct emu_predictor *predictor, const struct emu_job *job, struct emu_strategy tried, struct tuning *tuning)
+{
+	bool open = tried.chunks == EMU_AUTO && tried.schedule == EMU_AUTO && tried.pp > 1 &&
+		    job->stack.interleaves;
+	int64_t layers = open ? emu_div_up(emu_model_depth(&job->model), tried.pp) : 1;
+
+	for (int64_t chunks = 0; (chunks = emu_next_factor(layers, chunks));) {
+		double step;
+
+		tried.chunks = open ? chunks : tried.chunks;
+		step = make_room(predictor, job, &tried, NULL) ? INFINITY : emu_predictor_estimate(predictor);
+		if (step < tuning->step)
+			*tuning = (struct tuning){ tried, step };
+	}
+}
+
 enum emu_rule emu_choose_strategy(struct emu_predictor *predictor, const struct emu_job *job,
 				  const struct emu_strategy *wishes, char why[EMU_WHY_MAX])
 {
-	struct emu_strategy plain = *wishes, tried = *wishes, best = *wishes;
-	double least = INFINITY;
+	struct emu_strategy plain = *wishes, tried = *wishes;
+	struct tuning tuning = { *wishes, INFINITY };
 
 	emu_strategy_complete(job, &plain);
-	emu_assume(&best.micro_batch, 1);
-	for (tried.micro_batch = 0; wishes->micro_batch == EMU_AUTO &&
-				    (tried.micro_batch = emu_next_factor(
-					     plain.global_batch / plain.dp, tried.micro_batch));) {
-		double step = make_room(predictor, job, &tried, NULL) ?
-				      INFINITY :
-				      emu_predictor_estimate(predictor);
-
-		if (step < least) {
-			least = step;
-			best = tried;
-		}
-	}
-	return make_room(predictor, job, &best, why);
+	tried.micro_batch = 0;
+	while (wishes->micro_batch == EMU_AUTO &&
+	       (tried.micro_batch = emu_next_factor(plain.global_batch / plain.dp, tried.micro_batch)))
+		try_chunks(predictor, job, tried, &tuning);
+	return make_room(predictor, job, &tuning.best, why);
 }

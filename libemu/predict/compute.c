@@ -86,7 +86,7 @@ static void add_flash(struct builder *builder, double queries, double keys, bool
 	const struct emu_job *job = builder->job;
 	double width = (double)job->model.heads * job->model.head_size / builder->strategy->tp;
 	double rate = builder->matmul_rate / job->gpu.matmul / job->stack.matmul *
-		      job->gpu.attention * job->stack.attention;
+		      job->stack.attention * (job->stack.tuned_attention ? job->gpu.tuned_attention : job->gpu.attention);
 	/* Round a ring of ranks, each row is taken up once for each of them. */
 	double visited = keys / (causal ? 2 : 1) +
 			 (job->gpu.multiprocessors ? ROW_OVERHEAD * builder->strategy->cp : 0);
@@ -232,6 +232,8 @@ static void add_layer(struct builder *builder, enum emu_part part)
 		add_experts(builder, tokens);
 	add_norm_and_residual(builder, tokens);
 	recompute(builder, builder->element * stream_elements(builder, tokens));
+	if (builder->strategy->tp > 1)
+		work->lingering = builder->job->stack.lingering * builder->element * tokens * builder->job->model.hidden;
 	work->host[EMU_FORWARD] = host;
 	work->host[EMU_BACKWARD] = host * (1 + work->repeated);
 }

@@ -23,17 +23,27 @@ void emu_list_event(struct emu_predictor *predictor, struct emu_merged_event eve
 		events->list[events->count++] = event;
 }
 
+/* NCCL gives a group that has only a part of a node fewer channels, and a pair the fewest. */
+static double efficiency(const struct emu_job *job, enum emu_way way, uint32_t ranks)
+{
+	const struct emu_stack *stack = &job->stack;
+	double node = (double)job->gpu.per_node;
+
+	if (way != EMU_WAY_INSIDE)
+		return way == EMU_WAY_RDMA ? stack->between : 1;
+	return stack->inside * (1 - (1 - stack->pairs) * fmax(node - ranks, 0) / fmax(node - 2, 1));
+}
+
 double emu_time_collective(struct emu_predictor *predictor, enum emu_activity activity,
 			   struct emu_traffic traffic, double bytes, double count)
 {
-	const struct emu_stack *stack = &predictor->job->stack;
 	enum emu_way way;
 	double time;
 
 	if (traffic.ranks.count < 2 || !bytes)
 		return 0;
 	time = emu_network_time(&predictor->network, traffic, bytes, &way);
-	time /= way == EMU_WAY_INSIDE ? stack->inside : way == EMU_WAY_RDMA ? stack->between : 1;
+	time /= efficiency(predictor->job, way, traffic.ranks.count);
 	if (predictor->events)
 		emu_list_event(predictor, (struct emu_merged_event){ emu_op_name(traffic.kind),
 								     activity, traffic.ranks.count,

@@ -14,7 +14,7 @@ const char *const emu_memory_names[EMU_MEMORY_KINDS] = { "weights", "gradients",
 struct holding {
 	double parameters, owned;
 	double largest; /* part, in parameters */
-	double kept, head, working;
+	double kept, head, working, lingering;
 };
 
 int64_t emu_expert_shards(const struct emu_strategy *strategy)
@@ -54,6 +54,7 @@ static struct holding add_up(const struct emu_strategy *strategy,
 		holding.parameters += parts[part] * parameters;
 		holding.owned += parts[part] * emu_owned_parameters(strategy, work);
 		holding.largest = fmax(holding.largest, parameters);
+		holding.lingering += parts[part] * work->lingering;
 		holding.working = fmax(holding.working, work->working);
 		*(part == EMU_PART_HEAD ? &holding.head : &holding.kept) +=
 			parts[part] * work->kept;
@@ -95,13 +96,13 @@ struct emu_memory emu_memory_of(const struct emu_job *job, const struct emu_stra
 					   in_flight(strategy, stage) * holding.kept +
 					   heads * holding.head,
 				   /* The logits are gone by the time a layer is recomputed. */
-				   [EMU_MEMORY_BUFFERS] = job->stack.reserve +
+				   [EMU_MEMORY_BUFFERS] = job->stack.reserve + holding.lingering / strategy->chunks +
 							  fmax(holding.working - holding.head, 0),
 			   } };
 
 	if (zero)
 		memory.kinds[EMU_MEMORY_BUFFERS] +=
-			holding.largest * (gradient + (zero == 3 ? RESIDENT_PARTS * weight : 0));
+			job->stack.unit * holding.largest * (gradient + (zero == 3 ? RESIDENT_PARTS * weight : 0));
 	if (strategy->swap)
 		swap_out(&memory, &holding);
 	for (enum emu_memory_kind kind = 0; kind < EMU_MEMORY_KINDS; kind++)

@@ -51,7 +51,8 @@ struct emu_gpu {
 	int64_t per_node;
 	char node[EMU_NAME_MAX], fabric[EMU_NAME_MAX], stack[EMU_NAME_MAX]; /* its usual presets */
 
-	double matmul, fp8_matmul, attention; /* the part of its peak that each sustains */
+	/* The part of its peak that each sustains. */
+	double matmul, fp8_matmul, attention, tuned_attention;
 	int64_t validated;
 };
 
@@ -60,20 +61,20 @@ struct emu_stack {
 	int64_t library;  /* enum emu_library */
 	int64_t launcher; /* enum emu_launcher */
 	int64_t features; /* a set of enum emu_feature */
-	int64_t family, flash;
+	int64_t family, flash, tuned_attention;
 	int64_t dealing;   /* enum emu_dealing */
 	int64_t selective; /* the enum emu_recompute that it calls so */
-	int64_t scatter;
+	int64_t scatter, interleaves;
 	int64_t zero, sequence_parallel, overlap; /* unless the strategy says */
 	int64_t gradient_bytes, reduce_bytes, optimizer_bytes;
-	double bucket;
+	double bucket, unit;
 
 	double matmul, attention;
 	double traffic, loss_traffic, gradient_traffic, update_traffic;
 	double layer_host, collective_host, host_crowding, batch_host, step_host;
 	double jitter;
-	double inside, between, contention, tensor_overlap;
-	double activations, logit_bytes, reserve;
+	double inside, pairs, between, contention, tensor_overlap;
+	double activations, logit_bytes, lingering, reserve;
 
 	int64_t validated; /* a set of enum emu_feature */
 	int64_t validated_gpus, validated_parameters, validated_seq_len;

@@ -18,8 +18,6 @@ struct emu_predictor *emu_predictor_create(const struct emu_job *job)
 	if (!predictor)
 		return NULL;
 	emu_network_init(&predictor->network, job->cluster, job->stack.library);
-	/* The greatest of n normal numbers. */
-	predictor->spread = sqrt(2 * log((double)job->cluster->world));
 	return predictor;
 }
 
@@ -30,17 +28,17 @@ void emu_predictor_destroy(struct emu_predictor *predictor)
 	free(predictor);
 }
 
-static enum emu_rule check_room(enum emu_rule rule, double needed, double room, uint32_t stage,
+static enum emu_rule check_room(enum emu_rule rule, double needed, double room, double doubt, uint32_t stage,
 				char *why)
 {
-	if (needed <= room)
+	bool little = needed - room < GIB;
+
+	if (needed <= room * (1 + doubt))
 		return EMU_RULE_NONE;
 	if (why)
-		emu_refuse(
-			why,
-			"a GPU of stage %u needs %.1f GiB of %s and has %.1f GiB: %.1f GiB (%.0f%%) too much",
-			stage, needed / GIB, emu_rule_names[rule], room / GIB,
-			(needed - room) / GIB, 100 * (needed - room) / fmax(room, 1));
+		emu_refuse(why, "a GPU of stage %u needs %.2f GiB of %s and has %.2f GiB: %.1f %s too much",
+			   stage, needed / GIB, emu_rule_names[rule], room / GIB,
+			   (needed - room) / GIB * (little ? 1024 : 1), little ? "MiB" : "GiB");
 	return rule;
 }
 
@@ -76,10 +74,10 @@ enum emu_rule emu_predictor_load(struct emu_predictor *predictor, const struct e
 			most_swapped = i;
 	}
 	predictor->fullest = &predictor->stages[fullest];
-	return check_room(EMU_RULE_MEMORY, predictor->fullest->memory.total, job->gpu.memory,
+	return check_room(EMU_RULE_MEMORY, predictor->fullest->memory.total, job->gpu.memory, job->doubt,
 			  deal->hands[fullest].first, why) ?:
 		       check_room(EMU_RULE_HOST_MEMORY, predictor->stages[most_swapped].memory.host,
-				  job->gpu.host_memory, deal->hands[most_swapped].first, why);
+				  job->gpu.host_memory, 0, deal->hands[most_swapped].first, why);
 }
 
 struct emu_pass emu_pass_through(const struct emu_predictor *predictor,
@@ -178,6 +176,8 @@ double emu_predictor_estimate(struct emu_predictor *predictor)
 {
 	if (predictor->events)
 		predictor->events->count = 0;
+	/* The greatest of n normal numbers. Between stages, the pipeline has slack. */
+	predictor->spread = sqrt(2 * log((double)predictor->job->cluster->world / predictor->strategy.pp));
 	lay_out_ranks(predictor);
 	for (enum emu_part part = 0; part < EMU_PARTS; part++)
 		emu_time_part(predictor, part);

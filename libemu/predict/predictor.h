@@ -62,7 +62,6 @@ struct emu_events {
 /* One cluster's. It is large, has what the latest prediction found, and serves one thread. */
 struct emu_predictor {
 	struct emu_network network;
-	double spread;		   /* of the slowest rank, in standard deviations */
 	struct emu_events *events; /* the owner's, if it wants them listed */
 
 	const struct emu_job *job;
@@ -73,6 +72,7 @@ struct emu_predictor {
 	struct emu_pass passes[EMU_PARTS][EMU_PASSES];
 	struct emu_stage stages[EMU_MAX_STAGES]; /* one for each hand of the deal */
 	const struct emu_stage *fullest;
+	double spread; /* of the slowest rank of a stage, in standard deviations */
 	double hop_bytes;
 	double tying; /* the first and last stage sum the gradient of a shared embedding */
 };

@@ -47,6 +47,7 @@ struct emu_job {
 	struct emu_gpu gpu;
 	struct emu_stack stack;
 	const struct emu_profiles *profiles; /* or NULL */
+	double doubt; /* the part by which a strategy may exceed the GPU's memory, and still pass */
 };
 
 enum emu_rule {

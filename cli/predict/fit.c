@@ -10,6 +10,7 @@
 #include "libemu/predict/fit.h"
 
 #define POOR_FIT 0.1
+#define MIB (1 << 20)
 
 struct runs {
 	struct emu_measured_run *list;
@@ -86,18 +87,17 @@ static int read_runs(struct table *table, struct catalog *catalog, const char *p
 	return found < 0 || !runs->count ? EXIT_USAGE : 0;
 }
 
-/* A fit is good for three digits at most, of the unit in which the key is spelled. */
+/* A fit is good for three digits at most, and a size reads best in whole MiB. */
 static void print_keys(const struct emu_keys *keys, void *object)
 {
 	for (const struct emu_key *key = keys->keys; key->name; key++) {
-		double *value = emu_key_number(key, object),
-		       unit = key->kind == EMU_KEY_SIZE ? 1 << 20 : 1;
+		double *value = emu_key_number(key, object);
 		char text[EMU_VALUE_MAX];
 
 		if (!key->doubt)
 			continue;
-		snprintf(text, sizeof(text), "%.3g", *value / unit);
-		*value = strtod(text, NULL) * unit;
+		snprintf(text, sizeof(text), "%.3g", *value);
+		*value = key->kind == EMU_KEY_SIZE ? MIB * rint(*value / MIB) : strtod(text, NULL);
 		printf("%s = %s\n", key->name, emu_key_text(key, object, text));
 	}
 }

@@ -76,7 +76,8 @@ static void fill_in(const struct answer *answer, char *cells[ADDED])
  * Rows mostly describe runs that were made, so one is refused only if it is too large beyond doubt.
  * An open micro-batch is still chosen from those that fit, if any does.
  */
-static char *answer_leniently(struct answer *answer, const struct request *request, struct description *description)
+static char *answer_leniently(struct answer *answer, const struct request *request,
+			      struct description *description)
 {
 	double room = description->job.gpu.memory;
 	char *error;
@@ -91,7 +92,8 @@ static char *answer_leniently(struct answer *answer, const struct request *reque
 	description->job.doubt = MEMORY_DOUBT;
 	error = answer_find(answer, request, description, &description->wishes);
 	if (!error && answer->predictor->fullest->memory.total > room &&
-	    emu_notes_add(&answer->caveats, true, "it may not fit in the GPU's %s", as_size(room).text))
+	    emu_notes_add(&answer->caveats, true, "it may not fit in the GPU's %s",
+			  as_size(room).text))
 		must(NULL);
 	return error;
 }
@@ -104,9 +106,8 @@ static bool answer_row(const struct table *table, struct catalog *catalog)
 	char *cells[ADDED] = {};
 	bool good;
 
-	cells[ERROR] =
-		table_job(table, catalog, &description) ?:
-			answer_leniently(&answer, catalog->request, &description);
+	cells[ERROR] = table_job(table, catalog, &description) ?:
+			       answer_leniently(&answer, catalog->request, &description);
 	good = !cells[ERROR];
 	if (good)
 		fill_in(&answer, cells);

@@ -60,7 +60,8 @@ struct tuning {
 	double step;
 };
 
-static void try_chunks(struct emu_predictor *predictor, const struct emu_job *job, struct emu_strategy tried, struct tuning *tuning)
+static void try_chunks(struct emu_predictor *predictor, const struct emu_job *job,
+		       struct emu_strategy tried, struct tuning *tuning)
 {
 	bool open = tried.chunks == EMU_AUTO && tried.schedule == EMU_AUTO && tried.pp > 1 &&
 		    job->stack.interleaves;
@@ -70,7 +71,8 @@ static void try_chunks(struct emu_predictor *predictor, const struct emu_job *jo
 		double step;
 
 		tried.chunks = open ? chunks : tried.chunks;
-		step = make_room(predictor, job, &tried, NULL) ? INFINITY : emu_predictor_estimate(predictor);
+		step = make_room(predictor, job, &tried, NULL) ? INFINITY :
+								 emu_predictor_estimate(predictor);
 		if (step < tuning->step)
 			*tuning = (struct tuning){ tried, step };
 	}
@@ -85,7 +87,8 @@ enum emu_rule emu_choose_strategy(struct emu_predictor *predictor, const struct 
 	emu_strategy_complete(job, &plain);
 	tried.micro_batch = 0;
 	while (wishes->micro_batch == EMU_AUTO &&
-	       (tried.micro_batch = emu_next_factor(plain.global_batch / plain.dp, tried.micro_batch)))
+	       (tried.micro_batch =
+			emu_next_factor(plain.global_batch / plain.dp, tried.micro_batch)))
 		try_chunks(predictor, job, tried, &tuning);
 	return make_room(predictor, job, &tuning.best, why);
 }

@@ -9,6 +9,7 @@
 #define STREAMING 0.85
 /* A matrix product is cut into square tiles, and a deeper one into slices too. */
 #define TILE 128
+#define NARROWEST_TILE 64
 #define DEEPEST_SLICE 4096
 /* Filling a tile's pipeline and writing it out take as long as this much more depth. */
 #define TILE_OVERHEAD 128
@@ -35,17 +36,19 @@ double emu_traffic_time(const struct emu_gpu *gpu, double bytes)
 	return bytes / (STREAMING * gpu->memory_rate);
 }
 
+static double in_tiles(double length)
+{
+	return (double)(((int64_t)length + NARROWEST_TILE - 1) / NARROWEST_TILE * NARROWEST_TILE);
+}
+
 /* The last wave of tiles leaves half of the multiprocessors idle, on average. */
 static double matmul_time(const struct builder *builder, double rate, double count, double m,
 			  double n, double k)
 {
 	const struct emu_gpu *gpu = &builder->job->gpu;
-	double tiled = gpu->multiprocessors ?
-			       2 * count * m * n * TILE_OVERHEAD +
-				       gpu->multiprocessors * TILE * TILE *
-					       (k < DEEPEST_SLICE ? k : DEEPEST_SLICE) :
-			       0;
-	double arithmetic = (2 * count * m * n * k + tiled) / rate;
+	double idle = gpu->multiprocessors * TILE * TILE * (k < DEEPEST_SLICE ? k : DEEPEST_SLICE);
+	double tiled = 2 * count * in_tiles(m) * in_tiles(n) * (k + TILE_OVERHEAD) + idle;
+	double arithmetic = (gpu->multiprocessors ? tiled : 2 * count * m * n * k) / rate;
 	double traffic = emu_traffic_time(gpu, builder->element * count * (m * k + k * n + m * n));
 
 	return sqrt(arithmetic * arithmetic + traffic * traffic);
@@ -86,7 +89,8 @@ static void add_flash(struct builder *builder, double queries, double keys, bool
 	const struct emu_job *job = builder->job;
 	double width = (double)job->model.heads * job->model.head_size / builder->strategy->tp;
 	double rate = builder->matmul_rate / job->gpu.matmul / job->stack.matmul *
-		      job->stack.attention * (job->stack.tuned_attention ? job->gpu.tuned_attention : job->gpu.attention);
+		      job->stack.attention *
+		      (job->stack.tuned_attention ? job->gpu.tuned_attention : job->gpu.attention);
 	/* Round a ring of ranks, each row is taken up once for each of them. */
 	double visited = keys / (causal ? 2 : 1) +
 			 (job->gpu.multiprocessors ? ROW_OVERHEAD * builder->strategy->cp : 0);
@@ -232,8 +236,6 @@ static void add_layer(struct builder *builder, enum emu_part part)
 		add_experts(builder, tokens);
 	add_norm_and_residual(builder, tokens);
 	recompute(builder, builder->element * stream_elements(builder, tokens));
-	if (builder->strategy->tp > 1)
-		work->lingering = builder->job->stack.lingering * builder->element * tokens * builder->job->model.hidden;
 	work->host[EMU_FORWARD] = host;
 	work->host[EMU_BACKWARD] = host * (1 + work->repeated);
 }

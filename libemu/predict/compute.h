@@ -15,7 +15,6 @@ struct emu_work {
 	double parameters, expert_parameters;
 	double kept;	/* bytes, until the backward pass */
 	double working; /* and those that exist only during a pass */
-	double lingering; /* the tensor group's buffers, which the allocator frees late */
 };
 
 /* Of one layer, if @part has several. */

@@ -14,7 +14,7 @@ const char *const emu_memory_names[EMU_MEMORY_KINDS] = { "weights", "gradients",
 struct holding {
 	double parameters, owned;
 	double largest; /* part, in parameters */
-	double kept, head, working, lingering;
+	double kept, head, working;
 };
 
 int64_t emu_expert_shards(const struct emu_strategy *strategy)
@@ -54,7 +54,7 @@ static struct holding add_up(const struct emu_strategy *strategy,
 		holding.parameters += parts[part] * parameters;
 		holding.owned += parts[part] * emu_owned_parameters(strategy, work);
 		holding.largest = fmax(holding.largest, parameters);
-		holding.lingering += parts[part] * work->lingering;
+
 		holding.working = fmax(holding.working, work->working);
 		*(part == EMU_PART_HEAD ? &holding.head : &holding.kept) +=
 			parts[part] * work->kept;
@@ -70,6 +70,29 @@ static void swap_out(struct emu_memory *memory, const struct holding *holding)
 	for (enum emu_memory_kind kind = 0; kind <= EMU_MEMORY_OPTIMIZER; kind++) {
 		memory->host += memory->kinds[kind];
 		memory->kinds[kind] *= resident;
+	}
+}
+
+/* Of one micro-batch between two layers, undivided. */
+static double activation_bytes(const struct emu_job *job, const struct emu_strategy *strategy)
+{
+	return emu_element_bytes(strategy) * strategy->micro_batch * job->model.seq_len *
+	       job->model.hidden / strategy->cp;
+}
+
+/*
+ * With no pipeline to wait for, the host runs far ahead, and the tensor group's buffers are freed
+ * late. The allocator waits for them before it runs out, so they take only what room there is.
+ */
+static void add_lingering(struct emu_memory *memory, const struct emu_job *job,
+			  const struct emu_strategy *strategy)
+{
+	double total = fmin(memory->total + job->stack.lingering * activation_bytes(job, strategy),
+			    job->gpu.memory);
+
+	if (total > memory->total) {
+		memory->kinds[EMU_MEMORY_BUFFERS] += total - memory->total;
+		memory->total = total;
 	}
 }
 
@@ -96,16 +119,23 @@ struct emu_memory emu_memory_of(const struct emu_job *job, const struct emu_stra
 					   in_flight(strategy, stage) * holding.kept +
 					   heads * holding.head,
 				   /* The logits are gone by the time a layer is recomputed. */
-				   [EMU_MEMORY_BUFFERS] = job->stack.reserve + holding.lingering / strategy->chunks +
+				   [EMU_MEMORY_BUFFERS] = job->stack.reserve +
 							  fmax(holding.working - holding.head, 0),
 			   } };
 
+	if (strategy->pp > 1)
+		memory.kinds[EMU_MEMORY_BUFFERS] += job->stack.boundary *
+						    in_flight(strategy, stage) *
+						    activation_bytes(job, strategy);
 	if (zero)
 		memory.kinds[EMU_MEMORY_BUFFERS] +=
-			job->stack.unit * holding.largest * (gradient + (zero == 3 ? RESIDENT_PARTS * weight : 0));
+			job->stack.unit * holding.largest *
+			(gradient + (zero == 3 ? RESIDENT_PARTS * weight : 0));
 	if (strategy->swap)
 		swap_out(&memory, &holding);
 	for (enum emu_memory_kind kind = 0; kind < EMU_MEMORY_KINDS; kind++)
 		memory.total += memory.kinds[kind];
+	if (strategy->tp > 1 && strategy->pp == 1)
+		add_lingering(&memory, job, strategy);
 	return memory;
 }

@@ -74,7 +74,7 @@ struct emu_stack {
 	double layer_host, collective_host, host_crowding, batch_host, step_host;
 	double jitter;
 	double inside, pairs, between, contention, tensor_overlap;
-	double activations, logit_bytes, lingering, reserve;
+	double activations, logit_bytes, lingering, boundary, reserve;
 
 	int64_t validated; /* a set of enum emu_feature */
 	int64_t validated_gpus, validated_parameters, validated_seq_len;

@@ -28,17 +28,19 @@ void emu_predictor_destroy(struct emu_predictor *predictor)
 	free(predictor);
 }
 
-static enum emu_rule check_room(enum emu_rule rule, double needed, double room, double doubt, uint32_t stage,
-				char *why)
+static enum emu_rule check_room(enum emu_rule rule, double needed, double room, double doubt,
+				uint32_t stage, char *why)
 {
 	bool little = needed - room < GIB;
 
 	if (needed <= room * (1 + doubt))
 		return EMU_RULE_NONE;
 	if (why)
-		emu_refuse(why, "a GPU of stage %u needs %.2f GiB of %s and has %.2f GiB: %.1f %s too much",
-			   stage, needed / GIB, emu_rule_names[rule], room / GIB,
-			   (needed - room) / GIB * (little ? 1024 : 1), little ? "MiB" : "GiB");
+		emu_refuse(
+			why,
+			"a GPU of stage %u needs %.2f GiB of %s and has %.2f GiB: %.1f %s too much",
+			stage, needed / GIB, emu_rule_names[rule], room / GIB,
+			(needed - room) / GIB * (little ? 1024 : 1), little ? "MiB" : "GiB");
 	return rule;
 }
 
@@ -172,12 +174,19 @@ static double hop_bytes(const struct emu_job *job, const struct emu_strategy *st
 	       length * model->hidden / strategy->cp / (divided ? strategy->tp : 1);
 }
 
+/* A stage's nodes wait for their slowest, which is the greatest of as many normal numbers. */
+static double spread_of(const struct emu_job *job, const struct emu_strategy *strategy)
+{
+	double nodes = (double)job->cluster->world / job->cluster->ranks_per_node / strategy->pp;
+
+	return nodes > 1 ? sqrt(2 * log(nodes)) : 0;
+}
+
 double emu_predictor_estimate(struct emu_predictor *predictor)
 {
 	if (predictor->events)
 		predictor->events->count = 0;
-	/* The greatest of n normal numbers. Between stages, the pipeline has slack. */
-	predictor->spread = sqrt(2 * log((double)predictor->job->cluster->world / predictor->strategy.pp));
+	predictor->spread = spread_of(predictor->job, &predictor->strategy);
 	lay_out_ranks(predictor);
 	for (enum emu_part part = 0; part < EMU_PARTS; part++)
 		emu_time_part(predictor, part);

@@ -72,7 +72,7 @@ struct emu_predictor {
 	struct emu_pass passes[EMU_PARTS][EMU_PASSES];
 	struct emu_stage stages[EMU_MAX_STAGES]; /* one for each hand of the deal */
 	const struct emu_stage *fullest;
-	double spread; /* of the slowest rank of a stage, in standard deviations */
+	double spread; /* of the slowest node of a stage, in standard deviations */
 	double hop_bytes;
 	double tying; /* the first and last stage sum the gradient of a shared embedding */
 };

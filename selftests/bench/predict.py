@@ -2,14 +2,16 @@
 """Compare "trainemu predict" with measured training runs, and time "trainemu search".
 
 FILE has the columns of "predict --csv", the measurements that "calibrate" reads, and "set". Each
-model is predicted by a fit from first principles to the runs of all other models. Runs count as one
-model if they have the same width, whatever their set or depth. Without a FILE, only speed is timed.
+model is predicted by a fit from first principles to the runs of all other models. Runs are of one
+model if they have the same depth and width, whatever their set. Without a FILE, only speed is timed.
 """
 
 import argparse
 import csv
+import functools
 import io
 import json
+import operator
 import os
 import subprocess
 import tempfile
@@ -57,8 +59,8 @@ def predicted(rows: list[Row], folder: Path, options: list[str]) -> list[Row]:
     return [row | answer for row, answer in zip(rows, answers, strict=True)]
 
 
-def left_out(rows: list[Row], model: list[Row]) -> list[Row]:
-    others = [row for row in rows if row["hidden"] != model[0]["hidden"]]
+def left_out(rows: list[Row], key: Callable[[Row], Hashable], model: list[Row]) -> list[Row]:
+    others = [row for row in rows if key(row) != key(model[0])]
     with tempfile.TemporaryDirectory() as name:
         folder, options = Path(name), ["--afresh"]
         if others:
@@ -117,14 +119,15 @@ def print_shipped(rows: list[Row]) -> None:
     print_table(table)
 
 
-def accuracy(path: Path) -> list[Figure]:
+def accuracy(path: Path, alike: list[str]) -> list[Figure]:
+    key = operator.itemgetter(*alike)
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             rows = list(csv.DictReader(file))
         print_shipped(rows)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            models = grouped(rows, lambda row: row["hidden"])
-            answers = [row for model in pool.map(lambda m: left_out(rows, m), models) for row in model]
+            models = pool.map(functools.partial(left_out, rows, key), grouped(rows, key))
+            answers = [row for model in models for row in model]
         sets = grouped(sorted(answers, key=lambda row: row["set"]), lambda row: row["set"])
         return [figure for runs in sets for figure in judge_set(runs)]
     except (IndexError, KeyError, TypeError, ValueError, ZeroDivisionError) as error:
@@ -169,8 +172,10 @@ def speed() -> list[Figure]:
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, nargs="?", metavar="FILE")
-    path = parser.parse_args().file
-    figures = [*(accuracy(path) if path else []), *speed()]
+    parser.add_argument("--by-width", action="store_true", help="leave out all depths of a width")
+    args = parser.parse_args()
+    alike = ["hidden"] if args.by_width else ["hidden", "layers"]
+    figures = [*(accuracy(args.file, alike) if args.file else []), *speed()]
     print_table([["figure", "basis", "value", "target", ""], *(f.row() for f in figures)])
     return all(figure.met for figure in figures)
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "shim/client.h"
+#include "shim/gloo/symbols.h"
 #include "shim/interpose.h"
 
 /* A job may also end in the middle of an operation. */
@@ -75,8 +76,7 @@ void wait_announce(int64_t since)
  * Work::wait() and Future::wait() are inlined into their callers, but both come down to this. So
  * does a worker that has nothing to do. A std::unique_lock begins with the address of its mutex.
  */
-void condition_wait(pthread_cond_t *condition, pthread_mutex_t **lock)
-	EXPORTED_AS("_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE");
+void condition_wait(pthread_cond_t *condition, pthread_mutex_t **lock) EXPORTED_AS(CONDITION_WAIT);
 
 void condition_wait(pthread_cond_t *condition, pthread_mutex_t **lock)
 {

@@ -5,11 +5,9 @@
 
 #include "shim/client.h"
 #include "shim/gloo/group.h"
+#include "shim/gloo/symbols.h"
 #include "shim/members.h"
 #include "shim/wait.h"
-
-#define BACKEND "_ZN4c10d16ProcessGroupGloo"
-#define TENSORS "ERSt6vectorIN2at6TensorESaIS3_EE"
 
 typedef VECTOR(void *) tensors;
 typedef VECTOR(uint64_t) global_ranks;
@@ -48,24 +46,24 @@ static void end_request(struct request **current)
 	__attribute__((cleanup(end_request), unused)) struct request *current = \
 		begin_request(paired, list)
 
-INTERPOSE(void *, backend_send, BACKEND "4send" TENSORS "ii", void *work, void *backend,
-	  tensors *list, int peer, int tag)
+INTERPOSE(void *, backend_send, BACKEND_SEND, void *work, void *backend, tensors *list, int peer,
+	  int tag)
 {
 	REQUEST(true, list);
 
 	return ORIGINAL(backend_send)(work, backend, list, peer, tag);
 }
 
-INTERPOSE(void *, backend_recv, BACKEND "4recv" TENSORS "ii", void *work, void *backend,
-	  tensors *list, int peer, int tag)
+INTERPOSE(void *, backend_recv, BACKEND_RECV, void *work, void *backend, tensors *list, int peer,
+	  int tag)
 {
 	REQUEST(true, list);
 
 	return ORIGINAL(backend_recv)(work, backend, list, peer, tag);
 }
 
-INTERPOSE(void *, backend_recv_any, BACKEND "13recvAnysource" TENSORS "i", void *work,
-	  void *backend, tensors *list, int tag)
+INTERPOSE(void *, backend_recv_any, BACKEND_RECV_ANY, void *work, void *backend, tensors *list,
+	  int tag)
 {
 	REQUEST(true, list);
 
@@ -93,7 +91,7 @@ static void tell_members(const struct group *group, void *backend)
 }
 
 /* Every operation asks for its context, on the thread that issues it. */
-INTERPOSE(gloo_context_ptr *, backend_context, BACKEND "10getContextEj", gloo_context_ptr *context,
+INTERPOSE(gloo_context_ptr *, backend_context, BACKEND_CONTEXT, gloo_context_ptr *context,
 	  void *backend, uint32_t tag)
 {
 	struct group *group = group_of(ORIGINAL(backend_context)(context, backend, tag)->get);

@@ -2,6 +2,7 @@
 /* The collectives that only move data. */
 #include "shim/client.h"
 #include "shim/gloo/operation.h"
+#include "shim/gloo/symbols.h"
 #include "shim/real/exchange.h"
 #include "shim/torch.h"
 #include "shim/values/answer.h"
@@ -86,7 +87,7 @@ static void note_if_true(enum emu_op_kind kind, const struct group *group,
 		answer_record(kind, out->memory, out->size);
 }
 
-INTERPOSE(void, broadcast, "_ZN4gloo9broadcastERNS_16BroadcastOptionsE", void *opaque)
+INTERPOSE(void, broadcast, GLOO_BROADCAST, void *opaque)
 {
 	const struct gloo_broadcast *options = opaque;
 	struct group *group = group_with_peers(&options->context);
@@ -116,7 +117,7 @@ INTERPOSE(void, broadcast, "_ZN4gloo9broadcastERNS_16BroadcastOptionsE", void *o
 	note_if_true(EMU_OP_BROADCAST, group, options->context.get, options->root, options->out);
 }
 
-INTERPOSE(void, gather, "_ZN4gloo6gatherERNS_13GatherOptionsE", void *opaque)
+INTERPOSE(void, gather, GLOO_GATHER, void *opaque)
 {
 	const struct gloo_gather *options = opaque;
 	struct group *group = group_with_peers(&options->context);
@@ -155,7 +156,7 @@ static void scatter_among_real(struct movement *movement, const struct gloo_scat
 			 options->out->size);
 }
 
-INTERPOSE(void, scatter, "_ZN4gloo7scatterERNS_14ScatterOptionsE", void *opaque)
+INTERPOSE(void, scatter, GLOO_SCATTER, void *opaque)
 {
 	const struct gloo_scatter *options = opaque;
 	struct group *group = group_with_peers(&options->context);
@@ -198,7 +199,7 @@ static struct movement gathered(struct group *group, enum emu_op_kind kind, uint
 	return movement;
 }
 
-INTERPOSE(void, all_gather, "_ZN4gloo9allgatherERNS_16AllgatherOptionsE", void *opaque)
+INTERPOSE(void, all_gather, GLOO_ALL_GATHER, void *opaque)
 {
 	const struct gloo_exchange *options = opaque;
 	struct group *group = group_with_peers(&options->context);
@@ -215,7 +216,7 @@ INTERPOSE(void, all_gather, "_ZN4gloo9allgatherERNS_16AllgatherOptionsE", void *
 }
 
 /* Only sparse reductions use this, and the peers' tensors are like the real rank's. */
-INTERPOSE(void, all_gather_v, "_ZN4gloo10allgathervERNS_17AllgathervOptionsE", void *opaque)
+INTERPOSE(void, all_gather_v, GLOO_ALL_GATHER_V, void *opaque)
 {
 	const struct gloo_all_gather_v *options = opaque;
 	struct group *group = group_with_peers(&options->context);
@@ -236,7 +237,7 @@ INTERPOSE(void, all_gather_v, "_ZN4gloo10allgathervERNS_17AllgathervOptionsE", v
 	run(&movement, ORIGINAL(all_gather_v), opaque);
 }
 
-INTERPOSE(void, all_to_all, "_ZN4gloo8alltoallERNS_15AlltoallOptionsE", void *opaque)
+INTERPOSE(void, all_to_all, GLOO_ALL_TO_ALL, void *opaque)
 {
 	const struct gloo_exchange *options = opaque;
 	struct group *group = group_with_peers(&options->context);
@@ -283,7 +284,7 @@ static struct movement exchanged_unevenly(struct group *group,
 	return movement;
 }
 
-INTERPOSE(void, all_to_all_v, "_ZN4gloo9alltoallvERNS_16AlltoallvOptionsE", void *opaque)
+INTERPOSE(void, all_to_all_v, GLOO_ALL_TO_ALL_V, void *opaque)
 {
 	const struct gloo_all_to_all_v *options = opaque;
 	struct group *group = group_with_peers(&options->context);
@@ -302,7 +303,7 @@ INTERPOSE(void, all_to_all_v, "_ZN4gloo9alltoallvERNS_16AlltoallvOptionsE", void
 	run(&movement, ORIGINAL(all_to_all_v), opaque);
 }
 
-INTERPOSE(void, barrier, "_ZN4gloo7barrierERNS_14BarrierOptionsE", void *opaque)
+INTERPOSE(void, barrier, GLOO_BARRIER, void *opaque)
 {
 	const struct gloo_barrier *options = opaque;
 	struct group *group = group_with_peers(&options->context);

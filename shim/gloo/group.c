@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "shim/client.h"
+#include "shim/gloo/symbols.h"
 #include "shim/members.h"
 #include "shim/memory.h"
 #include "shim/python.h"
@@ -129,9 +130,7 @@ static void open_group(const struct gloo_transport *transport)
 	announce_and_wait(&opening);
 }
 
-INTERPOSE(void, connect_pairs,
-	  "_ZN4gloo9transport3tcp7Context24createAndConnectAllPairsESt10shared_ptrINS_6IStoreEE",
-	  struct gloo_transport *transport, void *store)
+INTERPOSE(void, connect_pairs, GLOO_CONNECT, struct gloo_transport *transport, void *store)
 {
 	if (emulated())
 		open_group(transport);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "shim/gloo/operation.h"
+#include "shim/gloo/symbols.h"
 #include "shim/torch.h"
 #include "shim/real/exchange.h"
 #include "shim/values/landing.h"
@@ -151,8 +152,7 @@ static void restore_list(struct whole_list *whole)
 	*whole->in_options = whole->list;
 }
 
-INTERPOSE(void, all_reduce, "_ZN4gloo9allreduceERKNS_16AllreduceOptionsE",
-	  struct gloo_all_reduce *options)
+INTERPOSE(void, all_reduce, GLOO_ALL_REDUCE, struct gloo_all_reduce *options)
 {
 	__attribute__((cleanup(restore_list))) struct whole_list whole = { &options->out,
 									   options->out };
@@ -185,7 +185,7 @@ INTERPOSE(void, all_reduce, "_ZN4gloo9allreduceERKNS_16AllreduceOptionsE",
 	copy_to_list(&whole.list);
 }
 
-INTERPOSE(void, reduce, "_ZN4gloo6reduceERNS_13ReduceOptionsE", struct gloo_reduce *options)
+INTERPOSE(void, reduce, GLOO_REDUCE, struct gloo_reduce *options)
 {
 	__attribute__((cleanup(leave_reduction))) struct reduction reduction = {};
 	struct group *group = group_with_peers(&options->context);

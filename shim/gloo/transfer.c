@@ -6,6 +6,7 @@
 #include "shim/client.h"
 #include "shim/gloo/backend.h"
 #include "shim/gloo/operation.h"
+#include "shim/gloo/symbols.h"
 #include "shim/memory.h"
 #include "shim/real/post.h"
 #include "shim/torch.h"
@@ -13,7 +14,6 @@
 #include "shim/values/echo.h"
 #include "shim/wait.h"
 
-#define BUFFER "_ZN4gloo9transport3tcp13UnboundBuffer"
 #define RANK_AND_TIMEOUT "EPiNSt6chrono8durationIlSt5ratioILl1ELl1000EEEE"
 
 /* Less is filled in at the wait. A job may post a small receive for every rank at once. */
@@ -254,7 +254,7 @@ INTERPOSE(bool, wait_recv, BUFFER "8waitRecv" RANK_AND_TIMEOUT, struct gloo_buff
 }
 
 /* A job may drop a transfer without waiting for it, and then use its memory for other things. */
-INTERPOSE(void, delete_buffer, BUFFER "D0Ev", struct gloo_buffer *buffer)
+INTERPOSE(void, delete_buffer, BUFFER_DELETE, struct gloo_buffer *buffer)
 {
 	struct transfer *transfer = take_transfer(buffer);
 

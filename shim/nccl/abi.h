@@ -37,6 +37,31 @@ typedef enum {
 	ncclNumTypes,
 } ncclDataType_t;
 
+/* 0 for a type that is not known. */
+static inline unsigned int type_width(ncclDataType_t type)
+{
+	switch (type) {
+	case ncclInt8:
+	case ncclUint8:
+	case ncclFloat8e4m3:
+	case ncclFloat8e5m2:
+		return 1;
+	case ncclFloat16:
+	case ncclBfloat16:
+		return 2;
+	case ncclInt32:
+	case ncclUint32:
+	case ncclFloat32:
+		return 4;
+	case ncclInt64:
+	case ncclUint64:
+	case ncclFloat64:
+		return 8;
+	default:
+		return 0;
+	}
+}
+
 /* The job's own operators have numbers from ncclNumOps up. */
 typedef enum {
 	ncclSum,

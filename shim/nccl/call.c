@@ -4,26 +4,14 @@
 #include "shim/cuda/bracket.h"
 #include "shim/nccl/library.h"
 
-static const struct {
-	unsigned int width;
-	enum number_format format;
-} types[ncclNumTypes] = {
-	[ncclInt8] = { 1, NOT_FLOATING },      [ncclUint8] = { 1, NOT_FLOATING },
-	[ncclInt32] = { 4, NOT_FLOATING },     [ncclUint32] = { 4, NOT_FLOATING },
-	[ncclInt64] = { 8, NOT_FLOATING },     [ncclUint64] = { 8, NOT_FLOATING },
-	[ncclFloat16] = { 2, FLOAT16 },	       [ncclFloat32] = { 4, FLOAT32 },
-	[ncclFloat64] = { 8, FLOAT64 },	       [ncclBfloat16] = { 2, BFLOAT16 },
-	[ncclFloat8e4m3] = { 1, FLOAT8_E4M3 }, [ncclFloat8e5m2] = { 1, FLOAT8_E5M2 },
+static const enum number_format formats[ncclNumTypes] = {
+	[ncclFloat16] = FLOAT16,   [ncclFloat32] = FLOAT32,	   [ncclFloat64] = FLOAT64,
+	[ncclBfloat16] = BFLOAT16, [ncclFloat8e4m3] = FLOAT8_E4M3, [ncclFloat8e5m2] = FLOAT8_E5M2,
 };
-
-unsigned int type_width(ncclDataType_t type)
-{
-	return type < ncclNumTypes ? types[type].width : 0;
-}
 
 bool type_is_floating(ncclDataType_t type)
 {
-	return type < ncclNumTypes && types[type].format;
+	return type < ncclNumTypes && formats[type];
 }
 
 struct gpu *call_gpu(const struct call *call)
@@ -64,13 +52,13 @@ struct fill call_fill(const struct call *call, enum fill_kind kind, size_t size)
 		.from = kind == FILL_NOISE ? NULL : source.memory,
 		.period = kind == FILL_NOISE ? 0 : source.bytes,
 		.kind = kind,
-		.format = types[call->type].format,
-		.width = types[call->type].width,
+		.format = formats[call->type],
+		.width = type_width(call->type),
 		.ranks = call->communicator->ranks / source.ranks,
 	};
 }
 
 enum invention call_noise(const struct call *call)
 {
-	return types[call->type].format ? INVENTED_NOISE : INVENTED_ZEROS;
+	return formats[call->type] ? INVENTED_NOISE : INVENTED_ZEROS;
 }

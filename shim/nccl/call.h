@@ -49,8 +49,6 @@ static inline bool is_root(const struct call *call)
 struct fill call_fill(const struct call *call, enum fill_kind kind, size_t size);
 enum invention call_noise(const struct call *call);
 
-/* 0 for a type that does not exist. */
-unsigned int type_width(ncclDataType_t type);
 bool type_is_floating(ncclDataType_t type);
 
 #endif

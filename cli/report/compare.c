@@ -15,7 +15,7 @@ struct row {
 	struct link_name link;
 	double step, exposed; /* 0 without steps */
 	double modelled;      /* 0 unless the host was too slow */
-	bool trusted, partial;
+	bool split, trusted, partial;
 };
 
 static int load_row(struct row *row, const char *dir)
@@ -27,11 +27,13 @@ static int load_row(struct row *row, const char *dir)
 		*row = (struct row){
 			.dir = dir,
 			.world = run.record.config.world,
-			.link = report_link_name(&run.record.config),
+			.link = run.record.traced ? (struct link_name){ "real (traced)" } :
+						    report_link_name(&run.record.config),
 			.step = run.analysis.length.median,
 			.exposed = run.analysis.split.exposed,
 			.modelled =
 				run.analysis.verdict.host_bound ? run.analysis.retimed.median : 0,
+			.split = run_has_split(&run),
 			.trusted = run_is_trusted(&run),
 			.partial = !run.record.exit_reason,
 		};
@@ -48,7 +50,8 @@ static void print_row(const struct row *row, const struct row *first, int link_w
 		snprintf(relative, sizeof(relative), "%.3fx", row->step / first->step);
 	printf("%6lld  %-*s  %9s  %9s  %8s  %-7s  ", (long long)row->world, link_width,
 	       row->link.text, row->step ? as_time(row->step).text : "-",
-	       row->step ? as_time(row->exposed).text : "-", relative, row->trusted ? "yes" : "NO");
+	       row->split ? as_time(row->exposed).text : "-", relative,
+	       row->trusted ? "yes" : "NO");
 	put_text(stdout, row->dir, FOR_TERMINAL);
 	if (row->partial)
 		fputs(" (partial)", stdout);

@@ -59,6 +59,13 @@ static void tell_cluster(FILE *out, const struct run *run)
 {
 	const struct emu_record *record = &run->record;
 
+	if (record->traced) {
+		if (record->nr_ops)
+			fprintf(out, "%lld real ranks, traced at rank %lld; ",
+				(long long)record->config.world, (long long)record->rank);
+		fputs("nothing was emulated", out);
+		return;
+	}
 	fprintf(out, "%lld ranks", (long long)record->config.world);
 	if (record->config.ranks_per_node > 1)
 		fprintf(out, " in nodes of %lld", (long long)record->config.ranks_per_node);
@@ -81,6 +88,8 @@ static void tell_settings(FILE *out, const struct run *run, const char *const ke
 	const char *separator = "";
 	struct emu_config usual;
 
+	if (run->record.traced)
+		return;
 	emu_config_init(&usual);
 	for (size_t i = 0; i < count; i++) {
 		const char *value =
@@ -124,7 +133,9 @@ static void tell_nccl(FILE *out, const struct run *run)
 {
 	const struct emu_record_nccl *nccl = &run->record.nccl;
 
-	if (nccl->version)
+	if (nccl->version && run->record.traced)
+		fputs(nccl->version, out);
+	else if (nccl->version)
 		fprintf(out, "%s%s%s", nccl->version,
 			nccl->thinning ? ", with thinned payloads" : "",
 			nccl->nr_brackets ? "" : "; all of its kernels' time counts as exposed");
@@ -165,7 +176,7 @@ static void tell_split(FILE *out, const struct run *run)
 	const struct emu_split *split = &run->analysis.split;
 	double percent = run->analysis.length.median / 100;
 
-	if (run_has_steps(run))
+	if (run_has_split(run))
 		fprintf(out, "compute %s (%.0f%%), overlapped %s (%.0f%%), exposed %s (%.0f%%)",
 			as_time(split->compute).text, split->compute / percent,
 			as_time(split->overlapped).text, split->overlapped / percent,
@@ -193,6 +204,8 @@ static void tell_traffic(FILE *out, const struct run *run)
 {
 	const struct emu_analysis *analysis = &run->analysis;
 
+	if (run->record.traced)
+		return;
 	if (run_has_steps(run))
 		fprintf(out, "%s sent and %s received a step; %s and %s in all",
 			as_size(analysis->step_sent).text, as_size(analysis->step_received).text,
@@ -236,7 +249,9 @@ static void tell_trust(FILE *out, const struct run *run)
 {
 	const struct emu_analysis *analysis = &run->analysis;
 
-	if (run_is_trusted(run))
+	if (run_is_trusted(run) && run->record.traced)
+		fputs("yes; no event was lost", out);
+	else if (run_is_trusted(run))
 		fprintf(out, "yes; this host added at most %.2f%% to the step",
 			100 * analysis->verdict.host_ns / analysis->length.median);
 	else

@@ -85,8 +85,9 @@ static void write_bar(FILE *out, const struct emu_steps *steps, size_t first, si
 	fputs("</g>\n", out);
 }
 
-static void write_chart(FILE *out, const struct emu_analysis *analysis)
+static void write_chart(FILE *out, const struct run *run)
 {
+	const struct emu_analysis *analysis = &run->analysis;
 	const struct emu_steps *steps = &analysis->steps;
 	size_t per_bar = howmany(steps->count, MAX_BARS), bars = howmany(steps->count, per_bar);
 	double ceiling = HEADROOM * analysis->length.p90;
@@ -98,30 +99,34 @@ static void write_chart(FILE *out, const struct emu_analysis *analysis)
 	for (size_t bar = 0; bar < bars; bar++)
 		write_bar(out, steps, bar * per_bar, MIN(per_bar, steps->count - bar * per_bar),
 			  bar, ceiling);
-	fprintf(out,
-		"</svg>\n<figcaption><span class=compute>&#9632;</span> compute "
-		"<span class=overlapped>&#9632;</span> overlapped "
-		"<span class=exposed>&#9632;</span> exposed. Warm-up is pale. "
-		"The chart ends at %s.",
-		as_time(ceiling).text);
+	fputs("</svg>\n<figcaption>", out);
+	if (run_has_split(run))
+		fputs("<span class=compute>&#9632;</span> compute "
+		      "<span class=overlapped>&#9632;</span> overlapped "
+		      "<span class=exposed>&#9632;</span> exposed. ",
+		      out);
+	fprintf(out, "Warm-up is pale. The chart ends at %s.", as_time(ceiling).text);
 	if (per_bar > 1)
 		fprintf(out, " A bar is the mean of %zu steps.", per_bar);
 	fputs("</figcaption>\n</figure>\n", out);
 }
 
-static void write_operations(FILE *out, const struct emu_op_table *table)
+static void write_operations(FILE *out, const struct run *run)
 {
+	const struct emu_op_table *table = &run->analysis.operations;
+
 	fputs("<h2>Operations</h2>\n<div class=wide><table>\n<tr><th>operation<th>size<th>group"
 	      "<th>ranks<th>count<th>median<th>total<th>bus bandwidth\n",
 	      out);
 	for (size_t i = 0; i < table->count && i < MAX_ROWS; i++) {
 		const struct emu_op_row *row = &table->row[i];
 		const struct emu_op *op = &row->first->op;
+		bool timed = emu_op_timed(&run->record, row->first);
 
 		fprintf(out, "<tr><td>%s<td>%s<td>%u<td>%u<td>%zu<td>%s<td>%s<td>%s\n",
 			emu_op_name(op->kind), as_size(op->bytes).text, row->first->group,
-			op->ranks, row->count, as_time(row->median_ns).text,
-			as_time(row->total_ns).text,
+			op->ranks, row->count, timed ? as_time(row->median_ns).text : "-",
+			timed ? as_time(row->total_ns).text : "-",
 			row->bus_bits_per_s ? as_rate(row->bus_bits_per_s).text : "-");
 	}
 	fputs("</table></div>\n", out);
@@ -138,11 +143,15 @@ void report_write_html(FILE *out, const struct run *run)
 	report_each_fact(out, run, print_fact);
 	fputs("</dl>\n", out);
 	if (run_has_steps(run))
-		write_chart(out, &run->analysis);
+		write_chart(out, run);
 	if (run->analysis.operations.count)
-		write_operations(out, &run->analysis.operations);
+		write_operations(out, run);
+	fputs("<h2>Configuration</h2>\n", out);
+	if (run->record.traced)
+		fputs("<p>Only the world was observed. The rest is as given or by default, and had no effect.</p>\n",
+		      out);
 	/* Printed from numbers and our own names, so there is nothing to escape. */
-	fputs("<h2>Configuration</h2>\n<pre>", out);
+	fputs("<pre>", out);
 	emu_config_print(&run->record.config, out);
 	fputs("</pre>\n</html>\n", out);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* report.json, which docs/reports.md describes. */
 #include <json-c/json.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -11,6 +12,12 @@
 
 #define REPORT_FORMAT 1
 #define MAX_ROWS 1000 /* a job whose sizes vary has a row for each operation */
+
+/* Otherwise null. */
+static struct json_object *add_object_if(bool known, struct json_object *parent, const char *key)
+{
+	return known ? add_object(parent, key) : add(parent, key, NULL);
+}
 
 static void add_verdict(struct json_object *root, const struct run *run)
 {
@@ -24,31 +31,39 @@ static void add_verdict(struct json_object *root, const struct run *run)
 		add_text(warnings, NULL, notes->note[i].text);
 }
 
-static void add_times(struct json_object *root, const struct emu_analysis *analysis)
+static void add_step(struct json_object *root, const struct run *run)
 {
-	struct json_object *step = add_object(root, "step_ms");
-	struct json_object *split = add_object(root, "split_ms");
+	const struct emu_stats *length = &run->analysis.length;
+	struct json_object *step = add_object_if(run_has_steps(run), root, "step_ms");
 
-	add_ms(step, "median", analysis->length.median);
-	add_ms(step, "mean", analysis->length.mean);
-	add_ms(step, "min", analysis->length.min);
-	add_ms(step, "max", analysis->length.max);
-	add_ms(step, "p10", analysis->length.p10);
-	add_ms(step, "p90", analysis->length.p90);
-	add_ms(step, "stdev", analysis->length.stdev);
-	add_ms(split, "compute", analysis->split.compute);
-	add_ms(split, "overlapped", analysis->split.overlapped);
-	add_ms(split, "exposed", analysis->split.exposed);
-	add_ms(root, "modelled_step_ms", analysis->retimed.median);
-	add_ms(root, "host_effect_ms", analysis->verdict.host_ns);
+	if (!step)
+		return;
+	add_ms(step, "median", length->median);
+	add_ms(step, "mean", length->mean);
+	add_ms(step, "min", length->min);
+	add_ms(step, "max", length->max);
+	add_ms(step, "p10", length->p10);
+	add_ms(step, "p90", length->p90);
+	add_ms(step, "stdev", length->stdev);
 }
 
-static void add_no_times(struct json_object *root)
+static void add_split(struct json_object *root, const struct run *run)
 {
-	add(root, "step_ms", NULL);
-	add(root, "split_ms", NULL);
-	add(root, "modelled_step_ms", NULL);
-	add(root, "host_effect_ms", NULL);
+	struct json_object *split = add_object_if(run_has_split(run), root, "split_ms");
+
+	if (!split)
+		return;
+	add_ms(split, "compute", run->analysis.split.compute);
+	add_ms(split, "overlapped", run->analysis.split.overlapped);
+	add_ms(split, "exposed", run->analysis.split.exposed);
+}
+
+static void add_model(struct json_object *root, const struct run *run)
+{
+	bool known = run_has_steps(run) && !run->record.traced;
+
+	add_ms(root, "modelled_step_ms", known ? run->analysis.retimed.median : NAN);
+	add_ms(root, "host_effect_ms", known ? run->analysis.verdict.host_ns : NAN);
 }
 
 static void add_steps(struct json_object *root, const struct emu_steps *steps)
@@ -71,16 +86,13 @@ static void add_steps(struct json_object *root, const struct emu_steps *steps)
 static void add_bytes(struct json_object *root, const struct run *run)
 {
 	struct json_object *bytes = add_object(root, "bytes");
+	bool known = !run->record.traced;
 
-	add_count(bytes, "sent", run->analysis.sent);
-	add_count(bytes, "received", run->analysis.received);
-	if (run_has_steps(run)) {
-		add_count(bytes, "sent_per_step", run->analysis.step_sent);
-		add_count(bytes, "received_per_step", run->analysis.step_received);
-	} else {
-		add(bytes, "sent_per_step", NULL);
-		add(bytes, "received_per_step", NULL);
-	}
+	add_count(bytes, "sent", known ? run->analysis.sent : NAN);
+	add_count(bytes, "received", known ? run->analysis.received : NAN);
+	known &= run_has_steps(run);
+	add_count(bytes, "sent_per_step", known ? run->analysis.step_sent : NAN);
+	add_count(bytes, "received_per_step", known ? run->analysis.step_received : NAN);
 }
 
 static void add_usage(struct json_object *root, const struct run *run)
@@ -90,8 +102,8 @@ static void add_usage(struct json_object *root, const struct run *run)
 	struct json_object *daemon = add_object(root, "daemon");
 
 	add_count(rank, "number", record->rank);
-	add_number(rank, "cpu_cores", run->analysis.cores, 4);
-	add_number(rank, "cpu_s", record->cpu / 1e9, 6);
+	add_number(rank, "cpu_cores", record->traced ? NAN : run->analysis.cores, 4);
+	add_number(rank, "cpu_s", record->traced ? NAN : record->cpu / 1e9, 6);
 	add_count(rank, "peak_memory_bytes", record->peak_bytes);
 	add_count(rank, "scratch_bytes", record->scratch_bytes);
 	add_number(daemon, "cpu_s", record->daemon_cpu / 1e9, 6);
@@ -114,31 +126,32 @@ static void add_invented(struct json_object *root, const struct emu_analysis *an
 	}
 }
 
-static void add_operations(struct json_object *root, const struct emu_op_table *table)
+static void add_operations(struct json_object *root, const struct run *run)
 {
+	const struct emu_op_table *table = &run->analysis.operations;
 	struct json_object *list = add_array(root, "operations");
 	size_t shown = MIN(table->count, MAX_ROWS);
 
 	for (size_t i = 0; i < shown; i++) {
 		const struct emu_op_row *row = &table->row[i];
 		struct json_object *entry = add_object(list, NULL);
+		bool timed = emu_op_timed(&run->record, row->first);
 
 		add_text(entry, "op", emu_op_name(row->first->op.kind));
 		add_count(entry, "bytes", row->first->op.bytes);
 		add_count(entry, "group", row->first->group);
 		add_count(entry, "ranks", row->first->op.ranks);
 		add_count(entry, "count", row->count);
-		add_ms(entry, "median_ms", row->median_ns);
-		add_ms(entry, "total_ms", row->total_ns);
-		add_count(entry, "bus_bits_per_s", row->bus_bits_per_s);
+		add_ms(entry, "median_ms", timed ? row->median_ns : NAN);
+		add_ms(entry, "total_ms", timed ? row->total_ns : NAN);
+		add_count(entry, "bus_bits_per_s", timed ? row->bus_bits_per_s : NAN);
 	}
 	add_count(root, "operations_omitted", table->count - shown);
 }
 
 static void add_nccl(struct json_object *root, const struct emu_record_nccl *nccl)
 {
-	struct json_object *json =
-		nccl->version ? add_object(root, "nccl") : add(root, "nccl", NULL);
+	struct json_object *json = add_object_if(nccl->version, root, "nccl");
 	struct json_object *overrides;
 
 	if (!json)
@@ -155,8 +168,7 @@ static void add_nccl(struct json_object *root, const struct emu_record_nccl *ncc
 static void add_pipeline(struct json_object *root, const struct run *run)
 {
 	const struct emu_record_stage *stage = &run->analysis.stage;
-	struct json_object *json =
-		run->record.nr_stages ? add_object(root, "pipeline") : add(root, "pipeline", NULL);
+	struct json_object *json = add_object_if(run->record.nr_stages, root, "pipeline");
 
 	if (!json)
 		return;
@@ -194,10 +206,9 @@ void report_write_json(FILE *out, const struct run *run)
 	add_text(root, "engine", run->record.engine);
 	add_text(root, "mode", run->record.mode);
 	add_verdict(root, run);
-	if (run_has_steps(run))
-		add_times(root, &run->analysis);
-	else
-		add_no_times(root);
+	add_step(root, run);
+	add_split(root, run);
+	add_model(root, run);
 	add_steps(root, &run->analysis.steps);
 	add_bytes(root, run);
 	add_usage(root, run);
@@ -206,6 +217,6 @@ void report_write_json(FILE *out, const struct run *run)
 	add_pipeline(root, run);
 	add(root, "config", must(emu_config_to_json(&run->record.config)));
 	add_invented(root, &run->analysis);
-	add_operations(root, &run->analysis.operations);
+	add_operations(root, run);
 	write_tree(out, root);
 }

@@ -34,6 +34,11 @@ static inline bool run_has_steps(const struct run *run)
 	return emu_steps_steady(&run->analysis.steps);
 }
 
+static inline bool run_has_split(const struct run *run)
+{
+	return run_has_steps(run) && emu_record_has_waits(&run->record);
+}
+
 static inline bool run_is_trusted(const struct run *run)
 {
 	return !run->analysis.verdict.warnings.untrusted;

@@ -17,16 +17,22 @@ struct lanes {
 	int count;
 };
 
-static void write_steps(FILE *out, const struct emu_steps *steps)
+static void write_steps(FILE *out, const struct run *run)
 {
+	const struct emu_steps *steps = &run->analysis.steps;
+
 	name_track(out, TRACK_STEPS, "steps");
 	for (size_t i = 0; i < steps->count; i++) {
 		const struct emu_step *step = &steps->step[i];
 
 		begin_event(out, TRACK_STEPS, i < steps->first_steady ? "warm-up" : "step",
 			    step->span);
-		fprintf(out, "\"number\":%zu,\"exposed_ms\":%.6f,\"modelled_ms\":%.6f}}", i + 2,
-			step->exposed / 1e6, step->retimed / 1e6);
+		fprintf(out, "\"number\":%zu", i + 2);
+		if (emu_record_has_waits(&run->record))
+			fprintf(out, ",\"exposed_ms\":%.6f", step->exposed / 1e6);
+		if (!run->record.traced)
+			fprintf(out, ",\"modelled_ms\":%.6f", step->retimed / 1e6);
+		fputs("}}", out);
 	}
 }
 
@@ -73,7 +79,7 @@ void report_write_trace(FILE *out, const struct run *run)
 	snprintf(name, sizeof(name), "rank %lld of %lld", (long long)run->record.rank,
 		 (long long)run->record.config.world);
 	begin_trace(out, name);
-	write_steps(out, &run->analysis.steps);
+	write_steps(out, run);
 	write_waits(out, &run->record);
 	write_ops(out, &run->record);
 	end_trace(out);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/report/tree.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
@@ -35,7 +36,7 @@ void add_number(struct json_object *parent, const char *key, double value, int d
 	char text[64];
 
 	snprintf(text, sizeof(text), "%.*f", decimals, value);
-	add(parent, key, must(json_object_new_double_s(value, text)));
+	add(parent, key, isnan(value) ? NULL : must(json_object_new_double_s(value, text)));
 }
 
 void add_count(struct json_object *parent, const char *key, double value)

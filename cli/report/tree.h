@@ -12,6 +12,7 @@ struct json_object *add(struct json_object *parent, const char *key, struct json
 struct json_object *add_object(struct json_object *parent, const char *key);
 struct json_object *add_array(struct json_object *parent, const char *key);
 void add_bool(struct json_object *parent, const char *key, bool value);
+/* Here and in the next two, NAN is null. */
 void add_number(struct json_object *parent, const char *key, double value, int decimals);
 void add_count(struct json_object *parent, const char *key, double value);
 void add_ms(struct json_object *parent, const char *key, double ns);

@@ -63,11 +63,11 @@ static double retimed_length(const struct emu_step *step)
 int emu_analyse(const struct emu_record *record, emu_op_timer *timer, struct emu_analysis *analysis)
 {
 	struct emu_steps *steps = &analysis->steps;
-	size_t unmodelled;
+	size_t unmodelled = 0;
 
 	*analysis = (struct emu_analysis){ 0 };
 	if (emu_steps_find(record, steps) || emu_split_steps(record, steps, &analysis->split) ||
-	    emu_retime_steps(record, timer, steps, &unmodelled) ||
+	    (!record->traced && emu_retime_steps(record, timer, steps, &unmodelled)) ||
 	    emu_steps_stats(steps, emu_step_length, &analysis->length) ||
 	    emu_steps_stats(steps, retimed_length, &analysis->retimed) ||
 	    emu_trust_judge(record, steps, &analysis->verdict) || add_up_stages(record, analysis) ||

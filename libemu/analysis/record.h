@@ -9,6 +9,7 @@
 #include "libemu/units.h"
 
 #define EMU_RECORD_FORMAT 1
+#define EMU_TRACE_ENGINE "trace"
 #define EMU_ABSENT (-1)
 
 enum emu_invention {
@@ -73,6 +74,7 @@ struct emu_record_stage {
 
 struct emu_record {
 	char *version, *engine, *mode, *torch; /* each may be NULL */
+	bool traced; /* a real job was observed, and @config says only what the user did */
 	char **command;
 	size_t nr_arguments;
 	int64_t rank, real_ranks;
@@ -110,6 +112,18 @@ const char *emu_invention_name(enum emu_invention invention);
 static inline bool emu_op_finished(const struct emu_record_op *op)
 {
 	return op->end != EMU_ABSENT;
+}
+
+/* Of a traced job's NCCL operation, only the moment at which it was enqueued is known. */
+static inline bool emu_op_timed(const struct emu_record *record, const struct emu_record_op *op)
+{
+	return !record->traced || op->method.library != EMU_NCCL;
+}
+
+/* Likewise, nothing tells when its GPU waited. */
+static inline bool emu_record_has_waits(const struct emu_record *record)
+{
+	return !record->traced || !record->nccl.version;
 }
 
 #endif

@@ -412,6 +412,10 @@ int emu_record_begin(struct emu_record *record, struct json_object *json, char w
 	    read_command(record, json_object_object_get(json, "command")) ||
 	    read_config(record, json_object_object_get(json, "config")))
 		return emu_refuse(why, "out of memory");
+	record->traced = record->engine && !strcmp(record->engine, EMU_TRACE_ENGINE);
+	/* A traced job may have made no group, and no configuration can say so. */
+	if (record->traced && !record->config.world)
+		record->config.world = 1;
 	if (line.damaged || !record->config.world)
 		return emu_refuse(why,
 				  "on its first line, \"%s\" is missing or has an impossible value",

@@ -62,6 +62,12 @@ static int judge_steps(const struct emu_record *record, const struct emu_steps *
 	bool all_real = record->real_ranks == record->config.world;
 	size_t steady = emu_steps_steady(steps);
 
+	if (record->traced && steps->method == EMU_STEPS_NONE)
+		return emu_notes_add(
+			warnings, true, "no steps were found: %s",
+			record->nr_ops ?
+				"the operations do not repeat; did the job reach its training loop?" :
+				"no operation of Gloo's or NCCL's was seen");
 	/* A job that failed or was refused has a better reason than the one suggested here. */
 	if (!record->nr_ops && !all_real)
 		return emu_notes_add(
@@ -177,6 +183,16 @@ static int judge_record(const struct emu_record *record, struct emu_notes *warni
 	return err;
 }
 
+static int judge_emulation(const struct emu_record *record, const struct emu_steps *steps,
+			   struct emu_verdict *verdict)
+{
+	struct emu_notes *warnings = &verdict->warnings;
+
+	return judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
+	       judge_nccl(&record->nccl, warnings) || emu_mirror_judge(record, steps, warnings) ||
+	       judge_what_ifs(record, warnings);
+}
+
 int emu_trust_judge(const struct emu_record *record, const struct emu_steps *steps,
 		    struct emu_verdict *verdict)
 {
@@ -184,9 +200,8 @@ int emu_trust_judge(const struct emu_record *record, const struct emu_steps *ste
 
 	*verdict = (struct emu_verdict){ 0 };
 	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
-	    judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
-	    judge_nccl(&record->nccl, warnings) || emu_mirror_judge(record, steps, warnings) ||
-	    judge_what_ifs(record, warnings) || judge_record(record, warnings))
+	    (!record->traced && judge_emulation(record, steps, verdict)) ||
+	    judge_record(record, warnings))
 		return -ENOMEM;
 	return 0;
 }

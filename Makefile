@@ -30,7 +30,9 @@ $(LIBEMU): $(call objects,libemu)
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(O)/bin/trainemu: $(call objects,cli) $(LIBEMU)
+include cli/trace/targets.mk
+
+$(O)/bin/trainemu: $(filter-out $(TRACE_LEFT_OUT),$(call objects,cli)) $(TRACE_BORROWED) $(LIBEMU)
 $(O)/bin/trainemu: LIBS += -pthread
 $(O)/bin/trainemud: $(call objects,daemon) $(LIBEMU)
 $(O)/bin/trainemud: LIBS += $(NETLINK_LIBS) $(DWARF_LIBS)

@@ -11,6 +11,7 @@
 /* Each takes its own name as argv[0] and returns the exit status. */
 int run_main(int argc, char **argv);
 int record_main(int argc, char **argv);
+int trace_main(int argc, char **argv);
 int validate_main(int argc, char **argv);
 int up_main(int argc, char **argv);
 int env_main(int argc, char **argv);

@@ -15,6 +15,7 @@ static const struct subcommand {
 	{ "sweep", sweep_main, "do that for each combination of settings" },
 	{ "record", record_main, "keep the small messages of a short real run, for run to replay" },
 	{ "validate", validate_main, "compare a run with real ranks on this host" },
+	{ "trace", trace_main, "record the operations of a real job, with nothing emulated" },
 	{ "up", up_main, "start a cluster that outlives one command" },
 	{ "env", env_main, "print the lines that make a shell join it" },
 	{ "show", show_main, "print a cluster's links, and what its operations wait for" },

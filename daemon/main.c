@@ -69,6 +69,12 @@ static int create_engine(struct daemon *daemon)
 	return err;
 }
 
+static void stop_unrecorded(void *daemon)
+{
+	say("cannot write the record: %s", strerror(errno));
+	daemon_stop(daemon, CONTROL_FAILED);
+}
+
 /* Each part may use those before it. */
 static int create_parts(struct daemon *daemon)
 {
@@ -87,7 +93,7 @@ static int create_parts(struct daemon *daemon)
 	access->world = (uint32_t)daemon->config.world;
 	snprintf(access->interface, sizeof(access->interface), "%s",
 		 daemon->engine->site.interface);
-	if (!(daemon->recorder = recorder_open(daemon, RECORD_FILE)) ||
+	if (!(daemon->recorder = recorder_open(RECORD_FILE, stop_unrecorded, daemon)) ||
 	    !(daemon->step_limit = step_limit_create(daemon, daemon->orders.steps)) ||
 	    !(daemon->plans = plans_create(daemon->engine)) || !seats_create(daemon) ||
 	    !(daemon->groups = groups_create(daemon)) ||

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "daemon/loop.h"
 #include "libemu/nccl/wire.h"
 
 #define BUFFER_BYTES 65536
@@ -15,7 +16,8 @@
 
 /* Lines are written whole, so the record stays readable whenever the daemon is killed. */
 struct recorder {
-	struct daemon *daemon;
+	recorder_failure *fail;
+	void *context;
 	int fd;
 	bool failed;
 	int64_t peak_bytes, scratch_bytes;
@@ -23,13 +25,14 @@ struct recorder {
 	char buffer[BUFFER_BYTES];
 };
 
-struct recorder *recorder_open(struct daemon *daemon, const char *path)
+struct recorder *recorder_open(const char *path, recorder_failure *fail, void *context)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 
 	if (!recorder)
 		return NULL;
-	recorder->daemon = daemon;
+	recorder->fail = fail;
+	recorder->context = context;
 	recorder->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (recorder->fd < 0) {
 		free(recorder);
@@ -44,9 +47,8 @@ static void write_out(struct recorder *recorder, const char *bytes, size_t lengt
 		ssize_t written = write(recorder->fd, bytes + done, length - done);
 
 		if (written < 0) {
-			say("cannot write the record: %s", strerror(errno));
 			recorder->failed = true;
-			daemon_stop(recorder->daemon, CONTROL_FAILED);
+			recorder->fail(recorder->context);
 			return;
 		}
 		done += written;
@@ -118,7 +120,8 @@ void record_process(struct recorder *recorder, int pid, const char *torch)
 {
 	begin_line(recorder, "process");
 	put_number(recorder, "pid", pid);
-	put_text(recorder, "torch", torch);
+	if (torch)
+		put_text(recorder, "torch", torch);
 	end_line(recorder);
 }
 
@@ -141,6 +144,26 @@ static void put_delays(struct recorder *recorder, const struct op_record *op)
 		    time->protocol_name ? "/" : "", time->protocol_name ?: "");
 }
 
+static void begin_op(struct recorder *recorder, const struct emu_call *call)
+{
+	begin_line(recorder, "op");
+	put(recorder, ",\"op\":\"%s\"", emu_op_name(call->op.kind));
+	put_number(recorder, "group", call->group);
+	put_number(recorder, "ranks", call->op.ranks);
+	put_number(recorder, "rank", call->op.rank);
+	put_number(recorder, "root", call->op.root);
+	put_number(recorder, "bytes", (int64_t)call->op.bytes);
+	put_number(recorder, "width", (int64_t)call->op.width);
+}
+
+static void put_times(struct recorder *recorder, const struct emu_call *call, int64_t end)
+{
+	put_number(recorder, "issue", call->issue);
+	put_number(recorder, "start", call->start);
+	if (end)
+		put_number(recorder, "end", end);
+}
+
 void record_op(struct recorder *recorder, const struct op_record *op)
 {
 	static const char *const inventions[INVENTIONS] = {
@@ -150,14 +173,7 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 	};
 	const struct emu_call *call = &op->call;
 
-	begin_line(recorder, "op");
-	put(recorder, ",\"op\":\"%s\"", emu_op_name(call->op.kind));
-	put_number(recorder, "group", call->group);
-	put_number(recorder, "ranks", call->op.ranks);
-	put_number(recorder, "rank", call->op.rank);
-	put_number(recorder, "root", call->op.root);
-	put_number(recorder, "bytes", (int64_t)call->op.bytes);
-	put_number(recorder, "width", (int64_t)call->op.width);
+	begin_op(recorder, call);
 	if (op->task) {
 		put_text(recorder, "library", emu_library_names[EMU_NCCL]);
 		put_text(recorder, "algorithm", emu_nccl_algorithm_names[op->task->algorithm]);
@@ -170,10 +186,7 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 		put_number(recorder, "first", op->placement.first);
 		put_number(recorder, "stride", op->placement.stride);
 	}
-	put_number(recorder, "issue", call->issue);
-	put_number(recorder, "start", call->start);
-	if (op->end)
-		put_number(recorder, "end", op->end);
+	put_times(recorder, call, op->end);
 	put_number(recorder, "sent", op->stats.sent);
 	put_number(recorder, "received", op->stats.received);
 	put_number(recorder, "lag", call->lag);
@@ -185,6 +198,16 @@ void record_op(struct recorder *recorder, const struct op_record *op)
 		put_text(recorder, "invented", inventions[op->invented]);
 	if (op->cpu)
 		put_number(recorder, "cpu", op->cpu);
+	end_line(recorder);
+}
+
+void record_traced_op(struct recorder *recorder, const struct emu_call *call,
+		      enum emu_library library, int64_t end)
+{
+	begin_op(recorder, call);
+	if (library != EMU_GLOO)
+		put_text(recorder, "library", emu_library_names[library]);
+	put_times(recorder, call, end);
 	end_line(recorder);
 }
 

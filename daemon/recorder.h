@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Appends to the record, whose format is in docs/record.md. A failed write ends the run. */
+/* Appends to the record, whose format is in docs/record.md. "trainemu trace" links to it too. */
 #ifndef DAEMON_RECORDER_H
 #define DAEMON_RECORDER_H
 
-#include "daemon/daemon.h"
 #include "libemu/collective.h"
 #include "libemu/core/stepper.h"
 #include "libemu/gloo/pace.h"
@@ -30,14 +29,21 @@ struct stage_record {
 	bool assumed;	    /* that some other stage takes as long */
 };
 
+/* Called once, with errno set, if a write fails. Nothing is written after that. */
+typedef void recorder_failure(void *context);
+
 /* NULL with errno set on failure. */
-struct recorder *recorder_open(struct daemon *daemon, const char *path);
+struct recorder *recorder_open(const char *path, recorder_failure *fail, void *context);
 void recorder_flush(struct recorder *recorder);
 /* Returns whether all has been written. */
 bool recorder_close(struct recorder *recorder);
 
+/* @torch may be NULL. */
 void record_process(struct recorder *recorder, int pid, const char *torch);
 void record_op(struct recorder *recorder, const struct op_record *op);
+/* One among real ranks, of which only the call is known. @end is 0 if it never finished. */
+void record_traced_op(struct recorder *recorder, const struct emu_call *call,
+		      enum emu_library library, int64_t end);
 void record_nccl(struct recorder *recorder, const char *version, bool thinning);
 void record_override(struct recorder *recorder, const char *text);
 /* @excess is how many more bytes the real rank sent than were planned. */

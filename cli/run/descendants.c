@@ -48,10 +48,10 @@ static bool is_spared(pid_t pid)
 	return false;
 }
 
-static bool is_the_jobs(pid_t pid, struct kin kin)
+static bool is_the_jobs(pid_t pid, struct kin kin, pid_t ancestor)
 {
 	for (int generation = 0; generation < MAX_GENERATIONS; generation++) {
-		if (kin.parent == getpid())
+		if (kin.parent == ancestor)
 			return !is_spared(pid);
 		pid = kin.parent;
 		if (!read_kin(pid, &kin))
@@ -91,7 +91,18 @@ int signal_descendants(int signal, pid_t process_group)
 	int count = 0;
 
 	for (pid_t pid; (pid = next_process(processes, &kin));)
-		if ((!process_group || kin.process_group == process_group) && is_the_jobs(pid, kin))
+		if ((!process_group || kin.process_group == process_group) &&
+		    is_the_jobs(pid, kin, getpid()))
 			count += !kill(pid, signal);
 	return count;
+}
+
+void visit_descendants(pid_t ancestor, void (*visit)(pid_t pid))
+{
+	DIR *processes = opendir("/proc");
+	struct kin kin;
+
+	for (pid_t pid; (pid = next_process(processes, &kin));)
+		if (is_the_jobs(pid, kin, ancestor))
+			visit(pid);
 }

@@ -13,4 +13,6 @@ void spare_children(void);
  */
 int signal_descendants(int signal, pid_t process_group);
 
+void visit_descendants(pid_t ancestor, void (*visit)(pid_t pid));
+
 #endif

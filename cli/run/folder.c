@@ -11,6 +11,7 @@
 
 #include "cli/cli.h"
 #include "cli/run/launch.h"
+#include "libemu/analysis/record.h"
 
 #define RECORD_FORMAT 1
 #define MAX_RUNS_A_SECOND 1000
@@ -84,11 +85,24 @@ static int finish_file(const struct launch *launch, const char *name, FILE *file
 	return failed ? EXIT_TRAINEMU : 0;
 }
 
+static int write_config(const struct launch *launch, const char *mode)
+{
+	FILE *file = open_in_folder(launch, CONFIG_FILE, mode);
+
+	if (file)
+		emu_config_print(&launch->config, file);
+	return finish_file(launch, CONFIG_FILE, file);
+}
+
+int folder_rewrite_config(const struct launch *launch)
+{
+	return write_config(launch, "we");
+}
+
 int folder_create(struct launch *launch, const char *wanted)
 {
 	char dated[64];
 	int status = wanted ? 0 : folder_make_dated(dated, sizeof(dated));
-	FILE *file;
 
 	if (status)
 		return status;
@@ -103,10 +117,7 @@ int folder_create(struct launch *launch, const char *wanted)
 		return status;
 
 	/* Of two runs that have found the same folder empty, only one creates this. */
-	file = open_in_folder(launch, CONFIG_FILE, "wxe");
-	if (file)
-		emu_config_print(&launch->config, file);
-	status = finish_file(launch, CONFIG_FILE, file);
+	status = write_config(launch, "wxe");
 	return status ?
 		       status :
 		       finish_file(launch, RECORD_FILE, open_in_folder(launch, RECORD_FILE, "wxe"));
@@ -145,15 +156,18 @@ static int append_line(const struct launch *launch, struct json_object *line)
 int record_start(const struct launch *launch)
 {
 	struct json_object *line = new_line("run"), *command = json_object_new_array();
+	const char *engine = launch->orders.kernel ? "kernel" : "user";
 
 	for (char **word = launch->command; *word; word++)
 		json_object_array_add(command, json_object_new_string(*word));
 	json_object_object_add(line, "format", json_object_new_int(RECORD_FORMAT));
 	json_object_object_add(line, "version", json_object_new_string(TRAINEMU_VERSION));
 	json_object_object_add(line, "engine",
-			       json_object_new_string(launch->orders.kernel ? "kernel" : "user"));
-	json_object_object_add(line, "mode",
-			       json_object_new_string(launch->packets ? "packet" : "message"));
+			       json_object_new_string(launch->traces ? EMU_TRACE_ENGINE : engine));
+	if (!launch->traces)
+		json_object_object_add(
+			line, "mode",
+			json_object_new_string(launch->packets ? "packet" : "message"));
 	json_object_object_add(line, "command", command);
 	json_object_object_add(line, "rank", json_object_new_int64(launch->orders.rank));
 	json_object_object_add(line, "real_ranks",

@@ -82,7 +82,11 @@ static struct ending reap(struct launch *launch)
 	int status;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-		if (pid == launch->daemon) {
+		if (pid == launch->daemon && launch->traces) {
+			say("the tracer died (%s)",
+			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+			launch->daemon = 0;
+		} else if (pid == launch->daemon) {
 			say("the daemon died (%s), and the job cannot go on without its peers",
 			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 			if (launch->config.plugin_path)
@@ -205,21 +209,51 @@ static bool start_all(struct launch *launch)
 	return true;
 }
 
+static int open_signals(void)
+{
+	sigset_t blocked;
+
+	sigprocmask(SIG_BLOCK, NULL, &blocked);
+	sigdelset(&blocked, SIGPIPE);
+	return signalfd(-1, &blocked, SFD_CLOEXEC);
+}
+
 struct ending job_run(struct launch *launch)
 {
 	struct ending ending = OWN_FAILURE;
-	sigset_t blocked;
-	int signals;
+	int signals = open_signals();
 
 	spare_children();
-	sigprocmask(SIG_BLOCK, NULL, &blocked);
-	sigdelset(&blocked, SIGPIPE);
-	signals = signalfd(-1, &blocked, SFD_CLOEXEC);
 	if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) || !start_all(launch))
 		say("cannot start the job: %m");
 	else
 		ending = supervise(launch, signals);
 	end_all(launch);
 	close(signals);
+	return ending;
+}
+
+struct ending job_attend(struct launch *launch, int pidfd)
+{
+	struct pollfd watched[] = { { pidfd, POLLIN, 0 }, { open_signals(), POLLIN, 0 } };
+	struct ending ending = undecided;
+	struct signalfd_siginfo info;
+
+	if (watched[1].fd < 0) {
+		say("cannot wait for the job: %m");
+		return OWN_FAILURE;
+	}
+	while (!ending.reason) {
+		if (!time_left(launch))
+			ending = (struct ending){ 0, "duration" };
+		else if (poll(watched, 2, time_left(launch)) <= 0)
+			continue;
+		else if (watched[0].revents)
+			ending = (struct ending){ 0, "gone" };
+		else if (read(watched[1].fd, &info, sizeof(info)) == sizeof(info))
+			ending = info.ssi_signo == SIGCHLD ? reap(launch) :
+							     (struct ending){ 0, "detached" };
+	}
+	close(watched[1].fd);
 	return ending;
 }

@@ -16,8 +16,7 @@
 #include "libemu/node.h"
 #include "libemu/units.h"
 
-/* From here on a signal is the job's affair, and must not cost us the report. */
-static void prepare_process(struct launch *launch)
+void launch_prepare_process(struct launch *launch)
 {
 	static const int held[] = { SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
 				    SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE };
@@ -88,7 +87,7 @@ int launch_begin(struct launch *launch, const char *out)
 {
 	int status;
 
-	prepare_process(launch);
+	launch_prepare_process(launch);
 	use_files_as_owner(&launch->orders);
 	status = folder_create(launch, out);
 	if (status)

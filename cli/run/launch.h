@@ -33,6 +33,7 @@ struct launch {
 	enum starter starter;
 	struct answers answers;
 	int64_t duration_ns; /* 0 for no limit */
+	bool traces;	     /* nothing is emulated, and the tracer stands where the daemon would */
 	bool packets;	     /* a NIC charges link time */
 	char *folder;
 	bool made_folder;
@@ -57,7 +58,10 @@ int64_t now_ns(void);
 
 /* Those that return int return 0, or an exit status after saying why. */
 
-/* launch.c. The first leaves nothing behind if it fails. The second returns the exit status. */
+/* launch.c. From here on a signal is the job's affair, and must not cost us the report. */
+void launch_prepare_process(struct launch *launch);
+
+/* The first leaves nothing behind if it fails. The second returns the exit status. */
 int launch_begin(struct launch *launch, const char *out);
 int launch_end(struct launch *launch, struct ending ending);
 
@@ -84,6 +88,8 @@ int stages_measure(struct launch *launch);
 int folder_take(const char *path);
 int folder_make_dated(char *name, size_t size);
 int folder_create(struct launch *launch, const char *wanted);
+/* For a configuration that has changed since. */
+int folder_rewrite_config(const struct launch *launch);
 /* Takes back what has been made for a cluster that never came up. */
 void folder_discard(const struct launch *launch);
 int record_start(const struct launch *launch);
@@ -96,5 +102,7 @@ int daemon_finish(struct launch *launch);
 
 /* job.c. When this returns, none of the job's processes is left. */
 struct ending job_run(struct launch *launch);
+/* For one that is not ours, and is left running: waits for its end, a signal or the duration. */
+struct ending job_attend(struct launch *launch, int pidfd);
 
 #endif

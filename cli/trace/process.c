@@ -2,6 +2,7 @@
 #include "cli/trace/process.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,6 @@
 struct process processes[MAX_PROCESSES];
 size_t nr_processes;
 
-static bool closed;
 static const struct process *only;
 
 static struct process *find_process(pid_t pid)
@@ -112,7 +112,7 @@ void process_inspect(pid_t thread)
 	struct process *process = pid > 0 ? find_process(pid) : NULL;
 	char *paths[LIBRARY_KINDS] = {};
 
-	if (pid <= 0 || (closed && (!only || process != only)))
+	if (pid <= 0 || (only && process != only))
 		return;
 	read_maps(pid, paths);
 	if (!process && (paths[LIBRARY_TORCH] || paths[LIBRARY_NCCL]))
@@ -133,7 +133,7 @@ void processes_review(void)
 	for (struct process *process = processes; process < processes + nr_processes; process++) {
 		int64_t peak_kib;
 
-		if (!process->pid || (closed && process != only))
+		if (!process->pid || (only && process != only))
 			continue;
 		peak_kib = proc_status(process->pid, "VmHWM:");
 		if (peak_kib >= 0)
@@ -143,11 +143,20 @@ void processes_review(void)
 	}
 }
 
+static void *release_others(void *unused)
+{
+	for (size_t i = 0; i < nr_processes; i++)
+		if (&processes[i] != only)
+			probes_detach(&processes[i].attachments);
+	return unused;
+}
+
+/* Single probes take seconds to remove, in which the buffer and the gate must still be served. */
 void processes_keep_only(const struct process *kept)
 {
-	closed = true;
+	pthread_t thread;
+
 	only = kept;
-	for (size_t i = 0; i < nr_processes; i++)
-		if (&processes[i] != kept)
-			probes_detach(&processes[i].attachments);
+	if (pthread_create(&thread, NULL, release_others, NULL))
+		release_others(NULL);
 }

@@ -29,7 +29,7 @@ extern size_t nr_processes;
 void process_inspect(pid_t thread);
 /* Notes the peak memory of each, and forgets those that have gone. */
 void processes_review(void);
-/* Takes the probes out of all others, and leaves them alone from now on. NULL stands for none. */
+/* Takes the probes out of all others, and leaves them alone from now on. */
 void processes_keep_only(const struct process *kept);
 
 #endif

@@ -43,7 +43,8 @@ static void look_around(const struct trace *trace)
 {
 	static unsigned int ticks;
 
-	/* It may yet load another library. Reading its maps can hold it up, so that is done seldom. */
+	/* It may yet load another library. Reading its maps can hold it up, so that is done seldom.
+	 */
 	if (chosen) {
 		if (!(++ticks % SLOW_TICKS))
 			process_inspect(journal.process->pid);
@@ -59,15 +60,16 @@ static void follow(struct trace *trace, const struct process *process)
 	chosen = true;
 	journal_begin(&journal, trace, process);
 	choice_free_backlogs();
-	processes_keep_only(process);
 }
 
 static void tick(struct trace *trace, bool has_gate)
 {
 	const struct process *best = chosen ? NULL : choice_best(trace->rank);
 
-	if (best && choice_is_ripe(best, trace->rank))
+	if (best && choice_is_ripe(best, trace->rank)) {
 		follow(trace, best);
+		processes_keep_only(best);
+	}
 	if (!has_gate)
 		look_around(trace);
 	processes_review();
@@ -99,7 +101,6 @@ static void serve(struct trace *trace, int control, int gate)
 /* Returns whether the record is complete. */
 static bool finish(struct trace *trace, int gate_error)
 {
-	processes_keep_only(NULL);
 	probes_drain();
 	probes_drain_unfinished();
 	if (!chosen)
@@ -122,7 +123,8 @@ __attribute__((noreturn)) static void become_tracer(struct trace *trace, int con
 		    (int)trace->pid, nr_processes);
 	}
 	serve(trace, control, gate);
-	/* Taking single probes out can outlast the patience for a daemon that says nothing. */
+	/* The probes go when we do, which can outlast the patience for a daemon that says nothing.
+	 */
 	close(control);
 	_exit(finish(trace, gate_error) ? 0 : EXIT_TRAINEMU);
 }

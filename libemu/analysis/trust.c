@@ -183,6 +183,21 @@ static int judge_record(const struct emu_record *record, struct emu_notes *warni
 	return err;
 }
 
+static int judge_trace(const struct emu_record *record, const struct emu_steps *steps,
+		       struct emu_notes *warnings)
+{
+	size_t transfers = 0;
+
+	for (size_t i = 0; i < record->nr_ops; i++)
+		transfers += emu_op_paired(&record->ops[i].op);
+	if (steps->method != EMU_STEPS_PATTERN || transfers < steps->seen)
+		return 0;
+	return emu_notes_add(
+		warnings, false,
+		"a trace does not see the optimiser. If the job is a pipeline, what is "
+		"taken for a step may be one micro-batch; check the pattern's length");
+}
+
 static int judge_emulation(const struct emu_record *record, const struct emu_steps *steps,
 			   struct emu_verdict *verdict)
 {
@@ -200,7 +215,8 @@ int emu_trust_judge(const struct emu_record *record, const struct emu_steps *ste
 
 	*verdict = (struct emu_verdict){ 0 };
 	if (judge_exit(record, warnings) || judge_steps(record, steps, warnings) ||
-	    (!record->traced && judge_emulation(record, steps, verdict)) ||
+	    (record->traced ? judge_trace(record, steps, warnings) :
+			      judge_emulation(record, steps, verdict)) ||
 	    judge_record(record, warnings))
 		return -ENOMEM;
 	return 0;

@@ -20,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TRAINEMU = Path(os.environ.get("TRAINEMU_BUILD", ROOT / "build")) / "bin" / "trainemu"
 WITH_GPU = ROOT / "selftests" / "rig" / "with-gpu"
-PAIRS, OPERATIONS = 30, 1000
+PAIRS, OPERATIONS = 60, 300
 NCCL_FLOAT = 7
 
 
@@ -67,13 +67,14 @@ def traced(out: Path) -> Iterator[None]:
 
 
 def time_block(operation: Callable[[], object]) -> tuple[float, float]:
-    """Microseconds for each operation, on the clock and of this process's CPU time."""
-    operation()
-    start, cpu = time.perf_counter(), time.process_time()
+    """The median operation's microseconds, on the clock and of this process's CPU time."""
+    times, cpu_times = [], []
     for _ in range(OPERATIONS):
+        cpu, start = time.process_time(), time.perf_counter()
         operation()
-    scale = 1e6 / OPERATIONS
-    return (time.perf_counter() - start) * scale, (time.process_time() - cpu) * scale
+        times.append(time.perf_counter() - start)
+        cpu_times.append(time.process_time() - cpu)
+    return statistics.median(times) * 1e6, statistics.median(cpu_times) * 1e6
 
 
 def run_rank(library: str, rank: int, folder: Path) -> None:

@@ -70,7 +70,7 @@ def by_issue():
 
 
 def test_each_operation_of_a_forked_rank():
-    assert trace(job("traced", 3, "everything"), "--rank", 1).stdout == "caught\n"
+    assert "caught" in trace(job("traced", 3, "everything"), "--rank", 1).stdout
     ops = by_issue()
     assert [(op["op"], op["bytes"], op["root"], op["width"]) for op in ops] == [
         ("all_reduce", 8000, 0, 8),

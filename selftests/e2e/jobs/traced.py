@@ -10,7 +10,6 @@ import os
 import signal
 import sys
 import time
-from datetime import timedelta
 from pathlib import Path
 
 import torch
@@ -75,13 +74,14 @@ def everything(rank, world):
         dist.broadcast(torch.ones(20_000), 0)
     # Gloo's exception must get past the probes.
     lonely = dist.new_group([0, 1, 2])
+    hold_up(rank, waiter)
     if rank == 1:
-        options = dist.AllreduceOptions()
-        options.timeout = timedelta(milliseconds=50)
         try:
-            lonely.allreduce([torch.ones(7)], options).wait()
+            dist.all_reduce(torch.ones(7), group=lonely)
         except RuntimeError:
             print("caught", flush=True)
+    dist.destroy_process_group(lonely)
+    del lonely
     dist.barrier()
 
 

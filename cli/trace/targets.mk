@@ -16,7 +16,7 @@ ifeq ($(TRACE_LACKS),)
 TRACE_LEFT_OUT := $(TRACE_OBJ)/absent.o $(TRACE_OBJ)/probes.bpf.o
 TRACE_BORROWED := $(patsubst %,$(O)/obj/daemon/%.o,recorder $(addprefix nccl/,dwarf layout \
 	layout_child layout_records layout_table))
-$(O)/bin/trainemu: LIBS += -lbpf $(DWARF_LIBS) -pthread
+$(O)/bin/trainemu: LIBS += -lbpf $(DWARF_LIBS)
 else
 TRACE_LEFT_OUT := $(filter-out %/absent.o %/proc.o,$(call objects,cli/trace))
 $(O)/bin/trainemu: | trace-left-out

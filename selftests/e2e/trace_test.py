@@ -110,7 +110,11 @@ def test_each_operation_of_a_forked_rank():
 def test_ranks_of_torchrun_and_their_report():
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2]
     options = "--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1"
-    command = [*launcher, *options.split(), JOBS / "train.py", "--steps", 12]
+    # Without the shim, a worker of Gloo's can abort a Python that is finalising.
+    Path("job.py").write_text(
+        (JOBS / "train.py").read_text() + "import os\nprint(flush=True)\nos._exit(0)\n"
+    )
+    command = [*launcher, *options.split(), "job.py", "--steps", 12]
     done = trace(command, "--set", "parallel.tp=2", env={"GLOO_SOCKET_IFNAME": "lo"})
     assert done.stdout.count("loss") == 24
     result = report()

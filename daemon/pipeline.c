@@ -10,9 +10,6 @@
 #include "libemu/parallel.h"
 #include "libemu/pipeline/hop.h"
 
-/* Shapes and votes are whole numbers, and what opens a connection is this small. */
-#define MAX_CHATTER_BYTES 64
-
 struct pipeline {
 	struct seat *seat;
 	struct emu_axis axis;
@@ -220,7 +217,7 @@ struct emu_ticket pipeline_post(struct pipeline *pipeline, const struct posting 
 	struct emu_ticket ticket = {};
 	int err;
 
-	if (pipeline->axis.size == 1 || !posting->floating || op->bytes <= MAX_CHATTER_BYTES ||
+	if (pipeline->axis.size == 1 || !posting->floating || op->bytes <= EMU_MAX_CHATTER_BYTES ||
 	    rank_of(pipeline, stage) != peer)
 		return ticket;
 	if (!pipeline->started)

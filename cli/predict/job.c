@@ -35,7 +35,7 @@ static struct emu_config recorded_cluster(const struct emu_record *record,
 {
 	struct emu_config cluster = *predicted;
 
-	if (!record->engine || strcmp(record->engine, "trace") != 0)
+	if (!record->traced)
 		return record->config;
 	cluster.world = record->config.world;
 	cluster.ranks_per_node = emu_min(cluster.ranks_per_node, cluster.world);

@@ -7,6 +7,9 @@
 #include "libemu/op.h"
 #include "libemu/pipeline/timeline.h"
 
+/* Shapes and votes are whole numbers, and what opens a connection is this small. */
+#define EMU_MAX_CHATTER_BYTES 64
+
 /* Between two global ranks. Returns 0 or a negative errno. */
 int emu_hop_link(const struct emu_config *config, enum emu_library library, uint32_t rank,
 		 uint32_t next, struct emu_link_model *link);

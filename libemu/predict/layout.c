@@ -40,12 +40,26 @@ static double mean_hop(struct emu_predictor *predictor)
 	return route ? route->latency_s + route->byte_s * predictor->hop_bytes : 0;
 }
 
+/* The part of a stage's passes in which its tensor group has the NIC too. */
+static double nic_load(const struct emu_predictor *predictor, uint32_t stage)
+{
+	const struct emu_pass *passes = emu_predictor_stage(predictor, stage)->passes;
+	double both = passes[EMU_FORWARD].total + passes[EMU_BACKWARD].total;
+
+	if (!both || predictor->strategy.tp * predictor->strides[EMU_AXIS_TENSOR] <=
+			     predictor->job->cluster->ranks_per_node)
+		return 0;
+	return (passes[EMU_FORWARD].activities[EMU_ACTIVITY_TENSOR] +
+		passes[EMU_BACKWARD].activities[EMU_ACTIVITY_TENSOR]) /
+	       both;
+}
+
 static void fill_stage(struct emu_predictor *predictor, struct emu_layout *layout, uint32_t number)
 {
 	const struct emu_pipeline_shape *shape = &layout->pipeline.shape;
 	const struct emu_route *route = emu_predictor_route(predictor);
 	struct emu_pipeline_stage *stage = &layout->pipeline.stages[number];
-	double blocked = emu_hops_block(&predictor->strategy) ? mean_hop(predictor) : 0;
+	double blocked = emu_hops_block(predictor) ? mean_hop(predictor) : 0;
 	size_t passes = emu_pipeline_passes(shape);
 
 	for (enum emu_verb verb = 0; verb < EMU_PASSES; verb++) {
@@ -63,10 +77,12 @@ static void fill_stage(struct emu_predictor *predictor, struct emu_layout *layou
 		if (verb == EMU_FORWARD)
 			table[0] += nanoseconds(emu_predictor_stage(predictor, number)->opening);
 	}
-	if (route)
-		stage->hop = emu_hop_over(&route->links[number], predictor->network.library,
-					  llround(predictor->hop_bytes),
-					  emu_max(predictor->network.cluster.host_delay_ns, 0));
+	if (!route)
+		return;
+	stage->hop = emu_hop_over(&route->links[number], predictor->network.library,
+				  llround(predictor->hop_bytes),
+				  emu_max(predictor->network.cluster.host_delay_ns, 0));
+	stage->hop.load = nic_load(predictor, number);
 }
 
 static void list_hops(struct emu_predictor *predictor)

@@ -88,6 +88,7 @@ const struct emu_keys emu_stack_keys = {
 		  .choices = emu_recompute_choices },
 		{ STACK(scatter), EMU_KEY_CHOICE, 0, .choices = emu_switch_choices },
 		{ STACK(interleaves), EMU_KEY_CHOICE, 0, .choices = emu_switch_choices },
+		{ STACK(hops_block), EMU_KEY_CHOICE, 0, .choices = emu_switch_choices },
 		{ STACK(zero), EMU_KEY_COUNT, 0, RANGE(0, 3) },
 		{ STACK(sequence_parallel), EMU_KEY_CHOICE, 1, .choices = emu_switch_choices },
 		{ STACK(overlap), EMU_KEY_CHOICE, 1, .choices = emu_switch_choices },

@@ -64,7 +64,7 @@ struct emu_stack {
 	int64_t family, flash, tuned_attention;
 	int64_t dealing;   /* enum emu_dealing */
 	int64_t selective; /* the enum emu_recompute that it calls so */
-	int64_t scatter, interleaves;
+	int64_t scatter, interleaves, hops_block;
 	int64_t zero, sequence_parallel, overlap; /* unless the strategy says */
 	int64_t gradient_bytes, reduce_bytes, optimizer_bytes;
 	double bucket, unit;

@@ -148,7 +148,7 @@ double emu_predictor_formula(struct emu_predictor *predictor, int64_t batches)
 	if (strategy->schedule == EMU_PIPELINE_1F1B && batches > strategy->pp)
 		period = fmax(slowest, (all + trip) / strategy->pp);
 	else
-		period = slowest + (emu_hops_block(strategy) ? 2 * chunks * hop : 0);
+		period = slowest + (emu_hops_block(predictor) ? 2 * chunks * hop : 0);
 	period = fmax(period, chunks * wire * (strategy->schedule == EMU_PIPELINE_GPIPE ? 2 : 1));
 	return emu_predictor_finish(predictor, openings + all / chunks + trip +
 						       (batches - 1 / chunks) * period + closing);

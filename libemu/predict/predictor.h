@@ -105,10 +105,10 @@ static inline int64_t emu_pipeline_batches(const struct emu_strategy *strategy)
 	return emu_micro_batches(strategy) / (strategy->swap ?: 1);
 }
 
-/* Interleaved stages post their transfers ahead only if they overlap communication. */
-static inline bool emu_hops_block(const struct emu_strategy *strategy)
+static inline bool emu_hops_block(const struct emu_predictor *predictor)
 {
-	return strategy->chunks > 1 && !strategy->overlap;
+	return predictor->strategy.chunks > 1 && !predictor->strategy.overlap &&
+	       predictor->job->stack.hops_block;
 }
 
 static inline const struct emu_stage *emu_predictor_stage(const struct emu_predictor *predictor,

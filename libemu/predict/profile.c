@@ -68,11 +68,15 @@ static double recorded_update(const struct emu_record *record, const struct emu_
 	return median;
 }
 
+static uint32_t stage_of(const struct emu_predictor *predictor, int64_t rank)
+{
+	return rank / predictor->strides[EMU_AXIS_PIPELINE] % predictor->strategy.pp;
+}
+
 static struct budget modelled_budget(struct emu_predictor *predictor, int64_t rank)
 {
 	const struct emu_strategy *strategy = &predictor->strategy;
-	const struct emu_stage *stage = emu_predictor_stage(
-		predictor, rank / predictor->strides[EMU_AXIS_PIPELINE] % strategy->pp);
+	const struct emu_stage *stage = emu_predictor_stage(predictor, stage_of(predictor, rank));
 	struct budget budget = { .update = stage->update };
 
 	for (enum emu_verb verb = 0; verb < EMU_PASSES; verb++) {
@@ -86,11 +90,32 @@ static struct budget modelled_budget(struct emu_predictor *predictor, int64_t ra
 	return budget;
 }
 
+/* A trace's step is a pattern of operations, which in a pipeline may be a single micro-batch's. */
+static double steps_in_one(const struct emu_record *record, const struct emu_steps *steps,
+			   const struct emu_predictor *predictor)
+{
+	const struct emu_strategy *strategy = &predictor->strategy;
+	int64_t stage = stage_of(predictor, record->rank);
+	double ends = 2.0 * strategy->chunks - !stage - (stage + 1 == strategy->pp), transfers = 0;
+	const struct emu_span steady = { steps->step[steps->first_steady].span.start,
+					 steps->step[steps->count - 1].span.end };
+
+	for (const struct emu_record_op *op = record->ops;
+	     record->traced && op < record->ops + record->nr_ops; op++)
+		transfers += emu_op_paired(&op->op) && op->op.bytes > EMU_MAX_CHATTER_BYTES &&
+			     op->issue >= steady.start && op->issue < steady.end;
+	if (strategy->pp == 1 || !transfers)
+		return 1;
+	return fmax(rint(2 * ends * emu_pipeline_batches(strategy) * emu_steps_steady(steps) /
+			 transfers),
+		    1);
+}
+
 /* Only a pipeline's record tells the passes apart. Otherwise they keep the model's proportion. */
 static void match_compute(struct emu_profile *profile, const struct emu_record *record,
-			  const struct emu_analysis *analysis, struct budget model)
+			  const struct emu_analysis *analysis, struct budget model, double steps)
 {
-	double compute = (analysis->split.compute + analysis->split.overlapped) / 1e9;
+	double compute = steps * (analysis->split.compute + analysis->split.overlapped) / 1e9;
 	double update = recorded_update(record, &analysis->steps);
 	double batches = emu_micro_batches(&profile->strategy), passes;
 	double weights[EMU_PASSES] = {
@@ -139,18 +164,20 @@ static int match(struct emu_profile *profile, struct emu_predictor *predictor,
 		 char why[EMU_WHY_MAX])
 {
 	struct budget model;
+	double steps;
 
 	set_paces(profile, 1);
 	emu_predictor_estimate(predictor);
 	if (predictor->network.err)
 		return emu_refuse(why, "its collectives cannot be timed: %s",
 				  strerror(-predictor->network.err));
+	steps = steps_in_one(record, &analysis->steps, predictor);
 	if (profile->by_step)
-		return match_step(profile, predictor, analysis->length.median / 1e9, why);
+		return match_step(profile, predictor, steps * analysis->length.median / 1e9, why);
 	model = modelled_budget(predictor, record->rank);
 	if (!model.passes[EMU_FORWARD])
 		return emu_refuse(why, "its rank has none of the model's layers");
-	match_compute(profile, record, analysis, model);
+	match_compute(profile, record, analysis, model, steps);
 	return 0;
 }
 
@@ -170,7 +197,7 @@ int emu_profile_measure(struct emu_profile *profile, const struct emu_record *re
 	alone.list[0] =
 		(struct emu_profile){ .strategy = *strategy,
 				      .library = record->ops[record->nr_ops - 1].method.library,
-				      .by_step = !record->nr_waits };
+				      .by_step = !emu_record_has_waits(record) };
 	recorded.profiles = &alone;
 	recorded.stack.library = alone.list[0].library;
 	predictor = emu_predictor_create(&recorded);

@@ -67,6 +67,7 @@ class Loop:
     cpu_s: float
     messages: int = 0  # NCCL's, both ways
     peak_kib: int = 0
+    marks_s: Sequence[Sequence[float]] = ()  # each step's start, and the ends of its passes
 
     @property
     def step_ms(self) -> float:

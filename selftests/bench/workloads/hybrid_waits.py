@@ -28,14 +28,15 @@ ROWS, FEW_ROWS = 64, 4
 
 class Wait(torch.autograd.Function):
     @staticmethod
-    def forward(_: Any, activation: Tensor) -> Tensor:
-        time.sleep(FORWARD_S)
+    def forward(context: Any, activation: Tensor, seconds: float) -> Tensor:
+        context.seconds = seconds
+        time.sleep(seconds)
         return activation.clone()
 
     @staticmethod
-    def backward(_: Any, *gradients: Tensor) -> Tensor:
-        time.sleep(2 * FORWARD_S)
-        return gradients[0]
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        time.sleep(2 * context.seconds)
+        return gradients[0], None
 
 
 class Block(nn.Module):
@@ -45,7 +46,7 @@ class Block(nn.Module):
         self.down = nn.Linear(hidden, WIDTH, bias=False)
 
     def forward(self, activation: Tensor) -> Any:
-        return activation + self.down(Wait.apply(self.up(activation)))
+        return activation + self.down(Wait.apply(self.up(activation), FORWARD_S))
 
 
 def new_chunk(mesh: DeviceMesh) -> nn.Module:

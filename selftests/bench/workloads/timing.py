@@ -27,8 +27,8 @@ def peak_kib() -> int:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def time_loop(step: Callable[[], object], steps: int, warm_up: int) -> None:
-    """Print one line of JSON about `steps` calls of `step`."""
+def time_loop(step: Callable[[], object], steps: int, warm_up: int, **more: object) -> None:
+    """Print one line of JSON about `steps` calls of `step`, and `more` as it is then."""
     dist.barrier()
     for _ in range(warm_up):
         step()
@@ -42,7 +42,7 @@ def time_loop(step: Callable[[], object], steps: int, warm_up: int) -> None:
     cpu_s = time.process_time() - start_cpu
     loop = {"rank": dist.get_rank(), "steps_ms": steps_ms, "cpu_s": cpu_s, "peak_kib": peak_kib()}
     # In one write, since several ranks may share the output.
-    print(json.dumps(loop) + "\n", end="", flush=True)
+    print(json.dumps(loop | more) + "\n", end="", flush=True)
 
 
 def time_training(model: nn.Module, loss: Callable[[], Tensor], steps: int) -> None:

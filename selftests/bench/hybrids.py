@@ -18,9 +18,10 @@ from common import BUILD, Cluster, Figure, Loop, print_table, progress, run_benc
 from layouts import Layout
 
 TRAINEMU = str(BUILD / "bin/trainemu")
-WORLD, MBIT = 8, 25
+# Slow enough that eight ranks seldom queue for two cores, as they would not on a cluster.
+WORLD, MBIT = 8, 10
 LAYERS, PROFILED_LAYERS, HIDDEN, SEQ_LEN = 8, 4, 64, 256
-STEPS, PROFILED_STEPS = 5, 10
+STEPS, PROFILED_STEPS = 3, 8
 STEP_TARGET, DEVICE_TARGET = 2, 3
 PROFILED = Layout(dp=2), Layout(tp=2)
 LAYOUTS = (

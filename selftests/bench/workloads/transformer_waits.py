@@ -15,7 +15,7 @@ from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 
 # Of a sublayer that is not divided.
-FORWARD_S = 0.05
+FORWARD_S = 0.125
 WARM_UP = 2
 
 marks: list[list[float]] = []

@@ -103,6 +103,7 @@ int search_main(int argc, char **argv)
 	struct request request;
 	int status = request_parse(&request, argc, argv, options, take_option, &limits);
 
+	request.searches = true;
 	if (!status && request.help)
 		fputs(help, stdout);
 	else if (!status)

@@ -45,7 +45,8 @@ char *answer_find(struct answer *answer, const struct request *request,
 	predictor->events = &answer->events;
 	emu_predictor_estimate(predictor);
 	err = emu_lay_out(predictor, &answer->layout) ?:
-		      emu_find_caveats(job, &predictor->strategy, &answer->caveats);
+		      emu_find_caveats(job, &predictor->strategy, predictor->fullest->memory.total,
+				       &answer->caveats);
 	predictor->events = NULL;
 	if (err)
 		return timing_failure(job->cluster, err);

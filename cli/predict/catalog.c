@@ -194,7 +194,7 @@ static char *build_site(const struct catalog *catalog, struct site *site, struct
 	filled = emu_config_given(&site->config, "cluster", "ranks_per_node");
 	if (site->world != site->config.world) {
 		snprintf(site->world_text, sizeof(site->world_text), "cluster.world=%" PRId64,
-			 site->world);
+			 emu_max(site->world, 2));
 		cluster_flag(&site->flags, CLUSTER_OPTION_SET, site->world_text);
 	}
 	emu_config_free(&site->config);
@@ -203,6 +203,8 @@ static char *build_site(const struct catalog *catalog, struct site *site, struct
 	errors = cluster_errors(&site->flags, &site->config, true);
 	if (errors)
 		return errors;
+	if (site->world == 1)
+		site->config.world = site->config.ranks_per_node = 1;
 	if (site->node_bits_per_s)
 		site->config.rate_bits_per_s =
 			emu_max(llround(site->node_bits_per_s / emu_nics(&site->config)), 1);
@@ -242,12 +244,13 @@ static char *find_world(const struct request *request, struct description *descr
 	char *errors = cluster_errors(&request->cluster, &config, false);
 
 	wish_as_configured(&description->wishes, &config);
-	description->world = description->world ?: config.world;
+	description->world = description->world ?: request->alone ? 1 : config.world;
 	emu_config_free(&config);
 	if (errors || description->world)
 		return errors;
-	if (wishes->tp == EMU_AUTO && wishes->pp == EMU_AUTO && wishes->dp == EMU_AUTO)
-		return format_text("the number of GPUs is missing; give --world N, or the degrees");
+	if (request->searches ||
+	    (wishes->tp == EMU_AUTO && wishes->pp == EMU_AUTO && wishes->dp == EMU_AUTO))
+		return format_text("the number of GPUs is missing; give --world N");
 	description->world = emu_max(wishes->tp, 1) * emu_max(wishes->cp, 1) *
 			     emu_max(wishes->pp, 1) * emu_max(wishes->dp, emu_max(wishes->ep, 1));
 	return NULL;

@@ -27,7 +27,7 @@ struct site {
 	int64_t world, library;
 	double node_bits_per_s;
 	struct cluster_flags flags; /* that describe it */
-	char world_text[EMU_UNIT_MAX], per_node_text[2 * EMU_UNIT_MAX];
+	char world_text[EMU_NAME_MAX], per_node_text[EMU_NAME_MAX];
 	struct emu_config config;
 	struct emu_predictor *predictor;
 };

@@ -95,6 +95,10 @@ static int add_setting(struct request *request, int option, const char *argument
 			return add_assignment(request, (const struct emu_keys *[2]){ sections[i] },
 					      0, "--set", argument + length + 1);
 	}
+	if (option == CLUSTER_OPTION_WORLD)
+		request->alone = !strcmp(argument, "1");
+	if (option == CLUSTER_OPTION_WORLD && request->alone)
+		return 0;
 	return cluster_flag(&request->cluster, option, argument) ? 0 : -1;
 }
 

@@ -64,6 +64,8 @@ struct request {
 	struct cluster_flags cluster;
 	const char *model, *gpu, *stack, *fitted;
 	bool afresh, json, help;
+	bool alone;    /* the world is one GPU, which no emulated cluster can be */
+	bool searches; /* so its degrees do not tell the world */
 	struct override *overrides;
 	size_t nr_overrides;
 	struct emu_strategy wishes;

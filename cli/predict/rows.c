@@ -6,8 +6,6 @@
 #include "cli/report/text.h"
 #include "libemu/spelling.h"
 
-#define MEMORY_DOUBT 0.15
-
 enum added {
 	STEP,
 	ERROR,
@@ -79,23 +77,16 @@ static void fill_in(const struct answer *answer, char *cells[ADDED])
 static char *answer_leniently(struct answer *answer, const struct request *request,
 			      struct description *description)
 {
-	double room = description->job.gpu.memory;
-	char *error;
-
 	if (description->wishes.micro_batch == EMU_AUTO) {
-		error = answer_find(answer, request, description, &description->wishes);
+		char *error = answer_find(answer, request, description, &description->wishes);
+
 		if (!error)
 			return NULL;
 		free(error);
 		answer_free(answer);
 	}
-	description->job.doubt = MEMORY_DOUBT;
-	error = answer_find(answer, request, description, &description->wishes);
-	if (!error && answer->predictor->fullest->memory.total > room &&
-	    emu_notes_add(&answer->caveats, true, "it may not fit in the GPU's %s",
-			  as_size(room).text))
-		must(NULL);
-	return error;
+	description->job.doubt = EMU_MEMORY_DOUBT;
+	return answer_find(answer, request, description, &description->wishes);
 }
 
 /* Returns false for a bad row. */

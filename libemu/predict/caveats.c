@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "libemu/predict/memory.h"
 #include "libemu/predict/profile.h"
 
 /* A count of parameters depends a little on who counts. */
@@ -63,7 +64,7 @@ static int check_profile(const struct emu_profile *profile, const struct emu_str
 	return err;
 }
 
-int emu_find_caveats(const struct emu_job *job, const struct emu_strategy *strategy,
+int emu_find_caveats(const struct emu_job *job, const struct emu_strategy *strategy, double memory,
 		     struct emu_notes *notes)
 {
 	int64_t unable = emu_strategy_features(job, strategy) & ~job->stack.features &
@@ -73,6 +74,10 @@ int emu_find_caveats(const struct emu_job *job, const struct emu_strategy *strat
 			  check_profile(emu_profile_for(job->profiles, strategy), strategy, notes) :
 			  check_range(job, strategy, notes);
 
+	if (memory > (1 - EMU_MEMORY_DOUBT) * job->gpu.memory)
+		err |= emu_notes_add(notes, memory > job->gpu.memory,
+				     "it takes %.0f%% of the GPU's memory, so it may not fit",
+				     100 * memory / job->gpu.memory);
 	if (unable)
 		err |= emu_notes_add(notes, false, "%s itself cannot run: %s", job->stack.name,
 				     spell_features(unable, text));

@@ -7,7 +7,7 @@
 #include "libemu/predict/strategy.h"
 
 /* Those that are beyond the validated range are untrusted notes. Returns 0 or -ENOMEM. */
-int emu_find_caveats(const struct emu_job *job, const struct emu_strategy *strategy,
+int emu_find_caveats(const struct emu_job *job, const struct emu_strategy *strategy, double memory,
 		     struct emu_notes *notes);
 
 #endif

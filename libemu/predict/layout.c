@@ -164,7 +164,8 @@ void emu_activities_of(struct emu_predictor *predictor, uint32_t number, double 
 	activities[EMU_ACTIVITY_UPDATE] = stage->update;
 	for (int i = 0; i < EMU_ACTIVITIES; i++)
 		waiting -= activities[i];
-	waiting = fmax(waiting, 0);
+	/* The timeline rounds each pass to a nanosecond. */
+	waiting = waiting < 1e-6 * step ? 0 : waiting;
 	activities[EMU_ACTIVITY_PIPELINE] = fmin(lost_to_hops(predictor), waiting);
 	activities[stage->stale >= step * (1 - 1e-9) ? EMU_ACTIVITY_DATA : EMU_ACTIVITY_IDLE] +=
 		waiting - activities[EMU_ACTIVITY_PIPELINE];

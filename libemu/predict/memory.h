@@ -5,6 +5,9 @@
 
 #include "libemu/predict/compute.h"
 
+/* The part of a GPU's memory by which the model may well be off. */
+#define EMU_MEMORY_DOUBT 0.15
+
 enum emu_memory_kind {
 	EMU_MEMORY_WEIGHTS,
 	EMU_MEMORY_GRADIENTS,

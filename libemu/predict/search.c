@@ -211,7 +211,13 @@ static bool advance(const struct emu_search *search, const struct dimension *dim
 static void reject(struct emu_rejections *rejections, uint64_t count,
 		   const struct emu_candidate *candidate)
 {
-	if (count && (!rejections->count || candidate->memory < rejections->nearest.memory))
+	const struct emu_candidate *nearest = &rejections->nearest;
+
+	/* Threads finish in any order, so that must not decide a tie. */
+	if (count &&
+	    (!rejections->count || candidate->memory < nearest->memory ||
+	     (candidate->memory == nearest->memory &&
+	      memcmp(&candidate->strategy, &nearest->strategy, sizeof(nearest->strategy)) < 0)))
 		rejections->nearest = *candidate;
 	rejections->count += count;
 }

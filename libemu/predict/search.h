@@ -19,7 +19,7 @@ struct emu_candidate {
 
 struct emu_rejections {
 	uint64_t count;
-	struct emu_candidate nearest; /* to fitting, or else the first */
+	struct emu_candidate nearest; /* to fitting */
 };
 
 struct emu_tally {

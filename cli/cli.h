@@ -34,7 +34,7 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 __attribute__((returns_nonnull)) void *must(void *allocation);
 
 /* Like asprintf(), and as must() without memory. */
-__attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
 
 /* Returns @status, unless standard output could not be written. */
 int finish_output(int status);

@@ -28,6 +28,9 @@ static void add_up(struct answer *answer)
 	answer->mfu = answer->tflops / job->gpu.tflops;
 	answer->days = answer->request->tokens / answer->tokens_per_s / DAY_S;
 	answer->cost = answer->days * 24 * world * answer->request->price;
+	must(emu_find_caveats(job, strategy, predictor->fullest->memory.total, &answer->caveats) ?
+		     NULL :
+		     answer);
 }
 
 char *answer_find(struct answer *answer, const struct request *request,
@@ -44,14 +47,23 @@ char *answer_find(struct answer *answer, const struct request *request,
 		return format_text("%s (rule: %s)", why, emu_rule_names[rule]);
 	predictor->events = &answer->events;
 	emu_predictor_estimate(predictor);
-	err = emu_lay_out(predictor, &answer->layout) ?:
-		      emu_find_caveats(job, &predictor->strategy, predictor->fullest->memory.total,
-				       &answer->caveats);
+	err = emu_lay_out(predictor, &answer->layout);
 	predictor->events = NULL;
 	if (err)
 		return timing_failure(job->cluster, err);
 	add_up(answer);
 	return NULL;
+}
+
+void answer_recall(struct answer *answer, const struct request *request,
+		   const struct description *description, const struct emu_strategy *strategy,
+		   double step)
+{
+	*answer = (struct answer){ request, description, description->site->predictor,
+				   .layout.step = step };
+	emu_predictor_load(answer->predictor, &description->job, strategy, NULL);
+	emu_predictor_estimate(answer->predictor);
+	add_up(answer);
 }
 
 void answer_free(struct answer *answer)

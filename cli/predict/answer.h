@@ -25,6 +25,10 @@ struct answer {
 /* Returns NULL, or why there is none; free that. Either way @answer is to be freed. */
 char *answer_find(struct answer *answer, const struct request *request,
 		  const struct description *description, const struct emu_strategy *wishes);
+/* Likewise, without a timeline or events, for a strategy whose @step a search has found. */
+void answer_recall(struct answer *answer, const struct request *request,
+		   const struct description *description, const struct emu_strategy *strategy,
+		   double step);
 void answer_free(struct answer *answer);
 
 /* As in "tp 8, pp 8, dp 1, micro-batch 1". Free it. */

@@ -8,12 +8,11 @@
 #include "cli/report/text.h"
 #include "cli/report/tree.h"
 
-/* The search has laid it out already, so only memory can be lacking. */
 static void answer_at(const struct ranking *ranking, size_t place, struct answer *answer)
 {
-	if (say_errors(answer_find(answer, ranking->request, ranking->description,
-				   &ranking->search.families[place].finalists->strategy)))
-		exit(EXIT_TRAINEMU);
+	const struct emu_candidate *best = ranking->search.families[place].finalists;
+
+	answer_recall(answer, ranking->request, ranking->description, &best->strategy, best->step);
 }
 
 static char *example_of(const struct ranking *ranking, enum emu_rule rule)

@@ -38,7 +38,9 @@ double emu_traffic_time(const struct emu_gpu *gpu, double bytes)
 
 static double in_tiles(double length)
 {
-	return (double)(((int64_t)length + NARROWEST_TILE - 1) / NARROWEST_TILE * NARROWEST_TILE);
+	int64_t tiles = ((int64_t)length + NARROWEST_TILE - 1) / NARROWEST_TILE;
+
+	return (double)tiles * NARROWEST_TILE;
 }
 
 /* The last wave of tiles leaves half of the multiprocessors idle, on average. */

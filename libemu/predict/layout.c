@@ -6,7 +6,7 @@
 #include "libemu/predict/events.h"
 
 /* Of stages times chunks times micro-batches. Two rounds of them are laid out in any case. */
-#define ENOUGH_PASSES 4096
+#define ENOUGH_PASSES 2048
 
 static int64_t nanoseconds(double seconds)
 {

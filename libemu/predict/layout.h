@@ -22,8 +22,8 @@ void emu_layout_free(struct emu_layout *layout);
 struct emu_pass emu_chunk_pass(const struct emu_predictor *predictor, uint32_t stage,
 			       uint32_t chunk, enum emu_verb verb);
 
-/* What a device of @stage spends a @step on. */
-void emu_activities_of(struct emu_predictor *predictor, uint32_t stage, double step,
+/* What a device of stage @number spends a @step on. */
+void emu_activities_of(struct emu_predictor *predictor, uint32_t number, double step,
 		       double activities[EMU_ACTIVITIES]);
 
 /* The communication among those. */

@@ -170,17 +170,29 @@ double emu_network_time(struct emu_network *network, struct emu_traffic traffic,
 	return beyond > 1 && high < low ? high * (beyond + 1) / 2 : low + (high - low) * beyond;
 }
 
+/* Hops that each span a leaf meet like switches, and solving their flows takes long. */
+static bool are_hops_alike(const struct emu_config *cluster, struct emu_ranks stages)
+{
+	return !cluster->nr_peers && cluster->fabric.sites == 1 &&
+	       stages.stride >= emu_nodes_per_leaf(cluster) * cluster->ranks_per_node;
+}
+
 static int trace_route(const struct emu_network *network, struct emu_route *route)
 {
 	uint32_t first = first_of(network, route->stages), count = route->stages.count;
+	bool alike = are_hops_alike(&network->cluster, route->stages);
 
 	for (uint32_t i = 0; i < count; i++) {
 		struct emu_link_model *link = &route->links[i];
-		int err = emu_hop_link(&network->cluster, network->library,
-				       first + i * route->stages.stride,
-				       first + (i + 1) % count * route->stages.stride, link);
+		int err = 0;
 		double byte_s;
 
+		if (alike && i && i + 1 < count)
+			*link = route->links[0];
+		else
+			err = emu_hop_link(&network->cluster, network->library,
+					   first + i * route->stages.stride,
+					   first + (i + 1) % count * route->stages.stride, link);
 		if (err || i + 1 == count)
 			return err;
 		byte_s = emu_link_time(link, SIMULATED_BYTES) / 1e9 / SIMULATED_BYTES;

@@ -256,15 +256,27 @@ static bool beats(const struct emu_candidate *a, const struct emu_candidate *b)
 	return !b->step || a->step < b->step || (a->step == b->step && a->memory < b->memory);
 }
 
+/* The closed form errs alike for these, so it ranks them rightly. */
+static bool is_same_pipeline(const struct emu_strategy *a, const struct emu_strategy *b)
+{
+	return a->pp == 1 || (a->schedule == b->schedule && a->chunks == b->chunks &&
+			      a->micro_batch == b->micro_batch && a->swap == b->swap);
+}
+
+/* It takes the place of its like, or else of the last. */
 static void enter(struct emu_candidate finalists[EMU_FINALISTS],
 		  const struct emu_candidate *candidate)
 {
-	for (int place = EMU_FINALISTS - 1; place >= 0 && beats(candidate, &finalists[place]);
-	     place--) {
-		if (place + 1 < EMU_FINALISTS)
-			finalists[place + 1] = finalists[place];
-		finalists[place] = *candidate;
-	}
+	int place = 0;
+
+	while (place + 1 < EMU_FINALISTS &&
+	       !is_same_pipeline(&candidate->strategy, &finalists[place].strategy))
+		place++;
+	if (!beats(candidate, &finalists[place]))
+		return;
+	for (; place && beats(candidate, &finalists[place - 1]); place--)
+		finalists[place] = finalists[place - 1];
+	finalists[place] = *candidate;
 }
 
 void emu_search_family(const struct emu_search *search, struct emu_strategy_family *family,
@@ -314,10 +326,12 @@ static int lay_out_finalists(const struct emu_job *job, struct emu_strategy_fami
 	struct emu_candidate laid_out[EMU_FINALISTS] = {};
 	int err = 0;
 
-	for (uint64_t i = 0; i < EMU_FINALISTS && i < family->feasible && !err; i++) {
+	for (int i = 0; i < EMU_FINALISTS && family->finalists[i].step && !err; i++) {
 		struct emu_candidate candidate = family->finalists[i];
 		struct emu_layout layout;
 
+		if (i && BEST_CASE * candidate.step > laid_out->step)
+			break;
 		emu_predictor_load(predictor, job, &candidate.strategy, NULL);
 		emu_predictor_estimate(predictor);
 		err = emu_lay_out(predictor, &layout);

@@ -24,9 +24,17 @@ LAYERS, PROFILED_LAYERS, HIDDEN, SEQ_LEN = 8, 4, 64, 256
 STEPS, PROFILED_STEPS = 3, 8
 STEP_TARGET, DEVICE_TARGET = 2, 3
 PROFILED = Layout(dp=2), Layout(tp=2)
-LAYOUTS = (
-    "dp8 dp4-tp2 pp8 pp4-dp2 pp4-tp2 pp2-dp4 pp2-dp2-tp2 pp4-gpipe-tp2 pp4-interleaved-dp2"
-).split()
+LAYOUTS = [
+    "dp8",
+    "dp4-tp2",
+    "pp8",
+    "pp4-dp2",
+    "pp4-tp2",
+    "pp2-dp4",
+    "pp2-dp2-tp2",
+    "pp4-gpipe-tp2",
+    "pp4-interleaved-dp2",
+]
 
 
 def job(layout: Layout, layers: int, steps: int) -> list[str]:

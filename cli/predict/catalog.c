@@ -92,9 +92,9 @@ static char *read_preset(const struct request *request, struct preset *preset)
 	char why[EMU_WHY_MAX], *path = NULL, *error = find_file(preset->keys, preset->asked, &path);
 
 	emu_keys_init(preset->keys, &preset->model);
-	if (!error && read_file(preset, path, why))
+	if (path && read_file(preset, path, why))
 		error = format_text("%s: %s", path, why);
-	if (!error)
+	if (path)
 		name_after(preset, path);
 	free(path);
 	if (error || preset->keys == &emu_model_keys)

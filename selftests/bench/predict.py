@@ -3,7 +3,7 @@
 
 FILE has the columns of "predict --csv", the measurements that "calibrate" reads, and "set". Each
 model is predicted by a fit from first principles to the runs of all other models. Runs are of one
-model if they have the same depth and width, whatever their set. Without a FILE, only speed is timed.
+model if they have the same depth and width, whatever their set. Without FILE, only speed is timed.
 """
 
 import argparse

@@ -43,8 +43,14 @@ char *answer_find(struct answer *answer, const struct request *request,
 	int err;
 
 	*answer = (struct answer){ request, description, .predictor = predictor };
-	if (rule)
-		return format_text("%s (rule: %s)", why, emu_rule_names[rule]);
+	if (rule) {
+		char *words = rule >= EMU_RULE_MEMORY ? strategy_words(&predictor->strategy) : NULL;
+		char *error = format_text("%s (rule: %s)%s%s", why, emu_rule_names[rule],
+					  words ? ", with " : "", words ?: "");
+
+		free(words);
+		return error;
+	}
 	predictor->events = &answer->events;
 	emu_predictor_estimate(predictor);
 	err = emu_lay_out(predictor, &answer->layout);

@@ -87,9 +87,26 @@ static void forget_fit(struct preset *preset)
 			*emu_key_number(key, &preset->model) = key->initial;
 }
 
+/* A key that is changed makes it another GPU or stack, unless that only leaves some room. */
+static void forget_validation(const struct request *request, struct preset *preset)
+{
+	for (size_t i = 0; i < request->nr_overrides; i++) {
+		const struct override *override = &request->overrides[i];
+
+		if (override->keys != preset->keys || strstr(override->key->name, "validated") ||
+		    (preset->keys == &emu_gpu_keys && override->key->kind == EMU_KEY_SIZE))
+			continue;
+		if (preset->keys == &emu_gpu_keys)
+			preset->gpu.validated = false;
+		else
+			preset->stack.validated_gpus = 0;
+	}
+}
+
 static char *read_preset(const struct request *request, struct preset *preset)
 {
 	char why[EMU_WHY_MAX], *path = NULL, *error = find_file(preset->keys, preset->asked, &path);
+	int fitted = 0;
 
 	emu_keys_init(preset->keys, &preset->model);
 	if (path && read_file(preset, path, why))
@@ -101,9 +118,13 @@ static char *read_preset(const struct request *request, struct preset *preset)
 		return error;
 	if (request->afresh)
 		forget_fit(preset);
-	if (request->fitted &&
-	    emu_keys_read(preset->keys, &preset->model, request->fitted, name_of(preset), why) < 0)
+	if (request->fitted)
+		fitted = emu_keys_read(preset->keys, &preset->model, request->fitted,
+				       name_of(preset), why);
+	if (fitted < 0)
 		return format_text("%s: %s", request->fitted, why);
+	preset->fitted = fitted;
+	forget_validation(request, preset);
 	request_override(request, preset->keys, &preset->model, 0);
 	if (preset->keys == &emu_gpu_keys &&
 	    !(preset->gpu.tflops && preset->gpu.memory && preset->gpu.memory_rate))
@@ -279,7 +300,7 @@ char *catalog_resolve(struct catalog *catalog, struct description *description, 
 	emu_assume(&description->model.family, job->stack.family);
 	job->model = description->model;
 	if (emu_model_complete(&job->model, why))
-		return format_text("%s", why);
+		return format_text("%s%s%s", job->model.name, *job->model.name ? ": " : "", why);
 	return find_world(catalog->request, description) ?: find_site(catalog, description);
 }
 

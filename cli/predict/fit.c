@@ -71,6 +71,7 @@ static int read_runs(struct table *table, struct catalog *catalog, const char *p
 	char why[EMU_WHY_MAX];
 	int found;
 
+	table_say_unread(table);
 	while ((found = emu_csv_next(&table->csv, why)) > 0) {
 		struct emu_measured_run run;
 		char *error = read_run(table, catalog, &run);

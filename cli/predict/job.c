@@ -74,6 +74,8 @@ static char *measure(struct requested_job *requested, const struct run *run, siz
 static int load_profiles(struct requested_job *job)
 {
 	const struct request *request = job->catalog.request;
+	struct emu_stack *stack = &job->description.job.stack;
+	int status;
 
 	for (; job->profiles.count < request->nr_profiles; job->profiles.count++) {
 		struct run run;
@@ -88,8 +90,12 @@ static int load_profiles(struct requested_job *job)
 			return EXIT_USAGE;
 	}
 	job->description.job.profiles = &job->profiles;
-	return say_errors(
+	status = say_errors(
 		catalog_resolve(&job->catalog, &job->description, job->profiles.list->library));
+	for (size_t i = 0; i < job->profiles.count; i++)
+		stack->bucket = job->profiles.list[i].bucket ?: stack->bucket;
+	request_override(request, &emu_stack_keys, stack, 0);
+	return status;
 }
 
 int job_of_request(struct requested_job *job, const struct request *request)
@@ -99,6 +105,7 @@ int job_of_request(struct requested_job *job, const struct request *request)
 		!request->model				 ? "--model, such as gpt3-175b" :
 		!request->gpu && !request->nr_profiles	 ? "--gpu, such as a100-80gb" :
 		request->wishes.global_batch == EMU_AUTO ? "--global-batch, in sequences" :
+		request->price && !request->tokens	 ? "--tokens, for --price to apply to" :
 							   NULL;
 	int status;
 
@@ -111,5 +118,10 @@ int job_of_request(struct requested_job *job, const struct request *request)
 	status = say_errors(catalog_model(&job->catalog, request->model, &description->model));
 	request_override(request, &emu_model_keys, &description->model, 0);
 	status = status ?: say_errors(catalog_resolve(&job->catalog, description, EMU_AUTO));
+	if (!status && request->fitted && !description->gpu_preset->fitted &&
+	    !description->stack_preset->fitted)
+		status = say_errors(format_text("%s has no keys in a [gpu %s] or a [stack %s]",
+						request->fitted, description->job.gpu.name,
+						description->job.stack.name));
 	return status || !request->nr_profiles ? status : load_profiles(job);
 }

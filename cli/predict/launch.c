@@ -37,7 +37,9 @@ static void put_megatron_state(FILE *out, const struct emu_strategy *strategy)
 
 static void put_megatron(FILE *out, const struct emu_job *job, const struct emu_strategy *strategy)
 {
-	int64_t layers = emu_model_depth(&job->model) / strategy->pp / strategy->chunks;
+	bool padded = emu_dealing_of(job, strategy->pp, strategy->chunks) == EMU_DEALING_PADDED;
+	int64_t layers =
+		(emu_model_depth(&job->model) + 2 * padded) / strategy->pp / strategy->chunks;
 
 	put_flag(out, "--tensor-model-parallel-size", strategy->tp, true);
 	put_words(out, "--sequence-parallel", strategy->sequence_parallel);
@@ -46,6 +48,9 @@ static void put_megatron(FILE *out, const struct emu_job *job, const struct emu_
 	put_flag(out, "--context-parallel-size", strategy->cp, strategy->cp > 1);
 	put_flag(out, "--expert-model-parallel-size", strategy->ep, strategy->ep > 1);
 	put_flag(out, "--pipeline-model-parallel-size", strategy->pp, true);
+	put_words(out,
+		  "--account-for-embedding-in-pipeline-split --account-for-loss-in-pipeline-split",
+		  padded);
 	put_flag(out, "--num-layers-per-virtual-pipeline-stage", layers, strategy->chunks > 1);
 	put_flag(out, "--micro-batch-size", strategy->micro_batch, true);
 	put_flag(out, "--global-batch-size", strategy->global_batch, true);

@@ -82,8 +82,9 @@ void answer_print_job(const struct answer *answer)
 
 		printf(LABEL, "profile");
 		put_text(stdout, answer->request->profiles[i], FOR_TERMINAL);
-		printf(", taken to be %s, global batch %" PRId64 "\n", words,
-		       strategy->global_batch);
+		printf(", on %s; taken to be %" PRId64 " layers, %s, global batch %" PRId64 "\n",
+		       emu_library_names[job->profiles->list[i].library],
+		       job->profiles->list[i].layers, words, strategy->global_batch);
 		free(words);
 	}
 }
@@ -142,7 +143,7 @@ void answer_print_step(const struct answer *answer)
 	print_split(answer);
 	print_memory(answer);
 	if (request->tokens)
-		printf(LABEL "%.4g days for %.4g billion tokens%s", "budget", answer->days,
+		printf(LABEL "%.4g days for %.6g billion tokens%s", "budget", answer->days,
 		       request->tokens / 1e9, request->price ? "" : "\n");
 	if (request->tokens && request->price)
 		printf("; cost %.2f at %g for a GPU and hour\n", answer->cost, request->price);

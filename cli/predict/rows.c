@@ -121,8 +121,10 @@ int answer_table(const struct request *request, const char *path)
 
 	if (!found)
 		found = emu_refuse(why, NO_HEADER);
-	if (found > 0)
+	if (found > 0) {
+		table_say_unread(&table);
 		put_row(&table, headings);
+	}
 	for (; found > 0 && (found = emu_csv_next(&table.csv, why)) > 0; rows++)
 		bad += !answer_row(&table, &catalog);
 	if (bad)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "cli/cli.h"
+#include "cli/report/text.h"
 #include "libemu/array.h"
 #include "libemu/spelling.h"
 
@@ -50,6 +51,44 @@ int table_open(struct table *table, const char *path, char why[EMU_WHY_MAX])
 
 	table->header = table->csv;
 	return found;
+}
+
+static void mark_read(const struct table *table, const char *name, bool read[EMU_CSV_COLUMNS])
+{
+	int column = column_of(&table->header, name);
+
+	if (column >= 0)
+		read[column] = true;
+}
+
+void table_say_unread(const struct table *table)
+{
+	static const char *const others[] = {
+		"model",	  "gpu",	 "framework",		"gpus",
+		"node_gbit_s",	  "iter_time_s", "derived_iter_time_s", "tokens_per_s_per_gpu",
+		"tflops_per_gpu", "peak_mem_gb"
+	};
+	bool read[EMU_CSV_COLUMNS] = {};
+	char *names;
+	size_t size;
+	FILE *out = must(open_memstream(&names, &size));
+
+	for (const struct emu_key *key = emu_model_keys.keys; key->name; key++)
+		if (key->kind != EMU_KEY_NAME)
+			mark_read(table, key->name, read);
+	for (const struct emu_key *key = emu_strategy_keys.keys; key->name; key++)
+		mark_read(table, key->name, read);
+	for (size_t i = 0; i < EMU_LENGTH(others); i++)
+		mark_read(table, others[i], read);
+	for (int column = 0; column < table->header.count; column++) {
+		if (read[column] || !*table->header.cells[column])
+			continue;
+		fputs(ftell(out) ? ", " : "", out);
+		put_text(out, table->header.cells[column], FOR_TERMINAL);
+	}
+	if (*close_text(out, &names))
+		say("these columns have no effect: %s", names);
+	free(names);
 }
 
 static const char *cell_of(const struct table *table, const char *name)

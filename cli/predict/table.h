@@ -16,6 +16,9 @@ struct table {
 /* Returns 1, 0 if the file has no such header, or -1 with the cause in @why. It is to be closed. */
 int table_open(struct table *table, const char *path, char why[EMU_WHY_MAX]);
 
+/* Names the columns that mean nothing here, in case one was meant to. */
+void table_say_unread(const struct table *table);
+
 /* Describes and resolves the row's job. Returns NULL, or what is wrong with it; free that. */
 char *table_job(const struct table *table, struct catalog *catalog,
 		struct description *description);

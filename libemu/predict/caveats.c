@@ -8,6 +8,7 @@
 
 /* A count of parameters depends a little on who counts. */
 #define SLACK 1.05
+#define TRAFFIC_SLACK 1.5
 
 static const char *spell_features(int64_t features, char text[EMU_VALUE_MAX])
 {
@@ -56,6 +57,11 @@ static int check_profile(const struct emu_profile *profile, const struct emu_str
 			notes, true,
 			"no profile has this tp, cp, ep, micro_batch, recompute and precision, so "
 			"the nearest was scaled by the model");
+	if (profile->traffic > TRAFFIC_SLACK || profile->traffic < 1 / TRAFFIC_SLACK)
+		err |= emu_notes_add(
+			notes, true,
+			"the profile's collectives moved %.3g times the bytes that its model and strategy would; say with --profiled how it differed",
+			profile->traffic);
 	if (profile->by_step)
 		err |= emu_notes_add(
 			notes, true,

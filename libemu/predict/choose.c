@@ -27,54 +27,59 @@ static enum emu_rule try_one(struct emu_predictor *predictor, const struct emu_j
 		       emu_predictor_load(predictor, job, &strategy, why);
 }
 
-/* Sharding the optimiser costs next to nothing, so it comes before recomputation. */
-static enum emu_rule make_room(struct emu_predictor *predictor, const struct emu_job *job,
-			       const struct emu_strategy *wishes, char *why)
-{
-	static const struct {
-		int64_t zero, recompute;
-	} savings[] = {
-		{ 0, EMU_RECOMPUTE_NONE },	{ 1, EMU_RECOMPUTE_NONE },
-		{ 1, EMU_RECOMPUTE_SELECTIVE }, { 1, EMU_RECOMPUTE_FULL },
-		{ 3, EMU_RECOMPUTE_NONE },	{ 3, EMU_RECOMPUTE_SELECTIVE },
-		{ 3, EMU_RECOMPUTE_FULL },
-	};
-	enum emu_rule rule = EMU_RULE_MEMORY;
-
-	for (size_t i = 0; i < EMU_LENGTH(savings) && rule == EMU_RULE_MEMORY; i++) {
-		struct emu_strategy strategy = *wishes;
-		int64_t zero = savings[i].zero;
-		bool runs =
-			zero && emu_has_feature(job->stack.features, EMU_FEATURE_ZERO1 + zero - 1);
-
-		emu_assume(&strategy.zero, runs ? emu_max(zero, job->stack.zero) : job->stack.zero);
-		emu_assume(&strategy.recompute, savings[i].recompute);
-		if (zero < 3 || (runs && wishes->pp <= 1))
-			rule = try_one(predictor, job, strategy, why);
-	}
-	return rule;
-}
-
 struct tuning {
 	struct emu_strategy best;
 	double step;
 };
+
+static void consider(struct emu_predictor *predictor, const struct emu_strategy *loaded,
+		     struct tuning *tuning)
+{
+	double step = emu_predictor_estimate(predictor);
+
+	if (step < tuning->step)
+		*tuning = (struct tuning){ *loaded, step };
+}
+
+/* If the plainest does not fit, the quickest that does; or else the thriftiest, to say why not. */
+static enum emu_rule make_room(struct emu_predictor *predictor, const struct emu_job *job,
+			       const struct emu_strategy *wishes, char *why)
+{
+	static const int64_t recomputes[] = { EMU_RECOMPUTE_NONE, EMU_RECOMPUTE_SELECTIVE,
+					      EMU_RECOMPUTE_FULL };
+	enum emu_rule rule = try_one(predictor, job, *wishes, why);
+	struct emu_strategy tried = *wishes;
+	struct tuning tuning = { .step = INFINITY };
+
+	if (rule != EMU_RULE_MEMORY)
+		return rule;
+	for (int64_t zero = job->stack.zero; zero <= 3; zero++) {
+		if (zero > job->stack.zero &&
+		    (!emu_has_feature(job->stack.features, EMU_FEATURE_ZERO1 + zero - 1) ||
+		     (zero >= 2 && wishes->pp > 1)))
+			continue;
+		for (size_t i = 0; i < EMU_LENGTH(recomputes); i++) {
+			tried = *wishes;
+			emu_assume(&tried.zero, zero);
+			emu_assume(&tried.recompute, recomputes[i]);
+			if (!try_one(predictor, job, tried, NULL))
+				consider(predictor, &tried, &tuning);
+		}
+	}
+	return try_one(predictor, job, tuning.step < INFINITY ? tuning.best : tried, why);
+}
 
 static void try_chunks(struct emu_predictor *predictor, const struct emu_job *job,
 		       struct emu_strategy tried, struct tuning *tuning)
 {
 	bool open = tried.chunks == EMU_AUTO && tried.schedule == EMU_AUTO && tried.pp > 1 &&
 		    job->stack.interleaves;
-	int64_t layers = open ? emu_div_up(emu_model_depth(&job->model), tried.pp) : 1;
 
-	for (int64_t chunks = 0; (chunks = emu_next_factor(layers, chunks));) {
-		double step;
-
+	for (int64_t chunks = 1; chunks;
+	     chunks = open ? emu_next_chunks(job, tried.pp, chunks) : 0) {
 		tried.chunks = open ? chunks : tried.chunks;
-		step = make_room(predictor, job, &tried, NULL) ? INFINITY :
-								 emu_predictor_estimate(predictor);
-		if (step < tuning->step)
-			*tuning = (struct tuning){ tried, step };
+		if (!make_room(predictor, job, &tried, NULL))
+			consider(predictor, &tried, tuning);
 	}
 }
 

@@ -6,9 +6,9 @@
 #include "libemu/predict/predictor.h"
 
 /*
- * Loads @wishes, completed. An open recompute or zero is the least that fits, and an open
- * micro_batch the quickest, along with open chunks. Returns the rule that is broken even so, and
- * then the reason in @why.
+ * Loads @wishes, completed. An open micro_batch is the quickest that fits, along with open chunks;
+ * and so are an open recompute and zero, unless the plainest fit. Returns the rule that is broken
+ * even so, and then the reason in @why.
  */
 enum emu_rule emu_choose_strategy(struct emu_predictor *predictor, const struct emu_job *job,
 				  const struct emu_strategy *wishes, char why[EMU_WHY_MAX]);

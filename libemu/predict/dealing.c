@@ -45,9 +45,11 @@ static bool is_same_hand(const struct emu_hand *a, const struct emu_hand *b)
 void emu_deal(struct emu_deal *deal, const struct emu_job *job, const struct emu_strategy *strategy)
 {
 	const struct emu_model *model = &job->model;
-	struct emu_deal_terms terms = { strategy->pp, strategy->chunks,
-					emu_layer_shape_of(model, EMU_PART_LOWER).count,
-					emu_model_depth(model), .dealing = job->stack.dealing };
+	struct emu_deal_terms terms = {
+		strategy->pp, strategy->chunks, emu_layer_shape_of(model, EMU_PART_LOWER).count,
+		emu_model_depth(model),
+		.dealing = emu_dealing_of(job, strategy->pp, strategy->chunks)
+	};
 
 	if (terms.dealing == EMU_DEALING_BALANCED)
 		terms.head = llround(1000.0 * model->vocab * model->hidden /

@@ -77,6 +77,7 @@ static int read_object(struct emu_model *model, struct json_object *json, char w
 			why,
 			"latent attention (kv_lora_rank) is not modelled; describe the nearest "
 			"grouped-query model in an INI file");
+	snprintf(model->name, sizeof(model->name), "%s", text_of(json, "model_type") ?: "");
 	model->family = family_of(json);
 	if (!strncmp(text_of(json, "feed_forward_proj") ?: "", "gated", 5))
 		model->gated = 1;

@@ -42,11 +42,11 @@ static const struct emu_choice launchers[] = { { "megatron", EMU_LAUNCHER_MEGATR
 					       { "torchtitan", EMU_LAUNCHER_TORCHTITAN },
 					       {} };
 
-static const struct emu_choice dealings[] = { { "equal", EMU_DEALING_EQUAL },
-					      { "uneven", EMU_DEALING_UNEVEN },
-					      { "padded", EMU_DEALING_PADDED },
-					      { "balanced", EMU_DEALING_BALANCED },
-					      {} };
+static const struct emu_choice dealings[] = {
+	{ "equal", EMU_DEALING_EQUAL },	      { "uneven", EMU_DEALING_UNEVEN },
+	{ "padded", EMU_DEALING_PADDED },     { "either", EMU_DEALING_EITHER },
+	{ "balanced", EMU_DEALING_BALANCED }, {}
+};
 
 const struct emu_keys emu_gpu_keys = {
 	"gpu",

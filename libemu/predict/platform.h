@@ -34,6 +34,7 @@ enum emu_dealing {
 	EMU_DEALING_EQUAL,
 	EMU_DEALING_UNEVEN,
 	EMU_DEALING_PADDED,   /* the embedding and the head count as a layer each */
+	EMU_DEALING_EITHER,   /* equal shares, if need be of padded layers */
 	EMU_DEALING_BALANCED, /* the head counts by its arithmetic */
 };
 

@@ -40,7 +40,7 @@ struct emu_stage {
 	double closing;	  /* reduces its gradients, beyond what its last pass hides */
 	double update;	  /* with the host's own time for a step */
 	double spreading; /* hands the new weights round, beyond what the next step hides */
-	double stale;	  /* the exchange that Pipe-SGD leaves to the next step */
+	double stale;	  /* with Pipe-SGD, the whole exchange, which no step can be shorter than */
 	struct emu_memory memory;
 };
 

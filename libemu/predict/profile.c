@@ -14,6 +14,11 @@ struct budget {
 	double blocked[EMU_PASSES];
 };
 
+struct census {
+	double transfers;
+	double bytes, largest_sum; /* of collectives */
+};
+
 bool emu_same_events(const struct emu_strategy *a, const struct emu_strategy *b)
 {
 	return a->tp == b->tp && a->cp == b->cp && a->ep == b->ep &&
@@ -90,25 +95,54 @@ static struct budget modelled_budget(struct emu_predictor *predictor, int64_t ra
 	return budget;
 }
 
+/* Means over the steady steps. */
+static struct census take_census(const struct emu_record *record, const struct emu_steps *steps)
+{
+	const struct emu_span steady = { steps->step[steps->first_steady].span.start,
+					 steps->step[steps->count - 1].span.end };
+	double share = 1.0 / emu_steps_steady(steps);
+	struct census census = {};
+
+	for (const struct emu_record_op *op = record->ops; op < record->ops + record->nr_ops;
+	     op++) {
+		if (op->issue < steady.start || op->issue >= steady.end ||
+		    op->op.bytes <= EMU_MAX_CHATTER_BYTES)
+			continue;
+		if (emu_op_paired(&op->op))
+			census.transfers += share;
+		else
+			census.bytes += share * op->op.bytes;
+		if (op->op.kind == EMU_OP_ALL_REDUCE || op->op.kind == EMU_OP_REDUCE_SCATTER)
+			census.largest_sum = fmax(census.largest_sum, op->op.bytes);
+	}
+	return census;
+}
+
 /* A trace's step is a pattern of operations, which in a pipeline may be a single micro-batch's. */
-static double steps_in_one(const struct emu_record *record, const struct emu_steps *steps,
-			   const struct emu_predictor *predictor)
+static double steps_in_one(const struct emu_record *record, const struct emu_predictor *predictor,
+			   double transfers)
 {
 	const struct emu_strategy *strategy = &predictor->strategy;
 	int64_t stage = stage_of(predictor, record->rank);
-	double ends = 2.0 * strategy->chunks - !stage - (stage + 1 == strategy->pp), transfers = 0;
-	const struct emu_span steady = { steps->step[steps->first_steady].span.start,
-					 steps->step[steps->count - 1].span.end };
+	double ends = 2.0 * strategy->chunks - !stage - (stage + 1 == strategy->pp);
 
-	for (const struct emu_record_op *op = record->ops;
-	     record->traced && op < record->ops + record->nr_ops; op++)
-		transfers += emu_op_paired(&op->op) && op->op.bytes > EMU_MAX_CHATTER_BYTES &&
-			     op->issue >= steady.start && op->issue < steady.end;
-	if (strategy->pp == 1 || !transfers)
+	if (!record->traced || strategy->pp == 1 || !transfers)
 		return 1;
-	return fmax(rint(2 * ends * emu_pipeline_batches(strategy) * emu_steps_steady(steps) /
-			 transfers),
-		    1);
+	return fmax(rint(2 * ends * emu_pipeline_batches(strategy) / transfers), 1);
+}
+
+/* Times the events, and gives the bytes of their collectives. */
+static double modelled_bytes(struct emu_predictor *predictor)
+{
+	struct emu_events events;
+	double bytes = 0;
+
+	predictor->events = &events;
+	emu_predictor_estimate(predictor);
+	predictor->events = NULL;
+	for (size_t i = 0; i < events.count; i++)
+		bytes += events.list[i].ranks > 1 ? events.list[i].count * events.list[i].bytes : 0;
+	return bytes;
 }
 
 /* Only a pipeline's record tells the passes apart. Otherwise they keep the model's proportion. */
@@ -163,15 +197,19 @@ static int match(struct emu_profile *profile, struct emu_predictor *predictor,
 		 const struct emu_record *record, const struct emu_analysis *analysis,
 		 char why[EMU_WHY_MAX])
 {
+	const struct census census = take_census(record, &analysis->steps);
 	struct budget model;
-	double steps;
+	double bytes, steps;
 
 	set_paces(profile, 1);
-	emu_predictor_estimate(predictor);
+	bytes = modelled_bytes(predictor);
 	if (predictor->network.err)
 		return emu_refuse(why, "its collectives cannot be timed: %s",
 				  strerror(-predictor->network.err));
-	steps = steps_in_one(record, &analysis->steps, predictor);
+	steps = steps_in_one(record, predictor, census.transfers);
+	profile->traffic = bytes && profile->strategy.pp == 1 ? census.bytes / bytes : 1;
+	if (profile->strategy.tp == 1 && profile->strategy.dp > 1 && profile->strategy.zero < 2)
+		profile->bucket = census.largest_sum;
 	if (profile->by_step)
 		return match_step(profile, predictor, steps * analysis->length.median / 1e9, why);
 	model = modelled_budget(predictor, record->rank);
@@ -196,6 +234,7 @@ int emu_profile_measure(struct emu_profile *profile, const struct emu_record *re
 		return -1;
 	alone.list[0] =
 		(struct emu_profile){ .strategy = *strategy,
+				      .layers = emu_model_depth(&job->model),
 				      .library = record->ops[record->nr_ops - 1].method.library,
 				      .by_step = !emu_record_has_waits(record) };
 	recorded.profiles = &alone;

@@ -13,7 +13,10 @@
 
 struct emu_profile {
 	struct emu_strategy strategy;
+	int64_t layers;
 	enum emu_library library;
+	double bucket;	/* the largest of its gradients', or 0 if that cannot be told */
+	double traffic; /* the bytes of its operations, over the model's */
 	double paces[EMU_PASSES], update_pace; /* measured times over modelled ones */
 	bool by_step; /* the record has no waits, so its whole step was matched */
 };

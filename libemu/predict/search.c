@@ -92,12 +92,13 @@ static int64_t next_schedule(const struct emu_search *search, const struct emu_s
 static int64_t next_chunks(const struct emu_search *search, const struct emu_strategy *strategy,
 			   int64_t last)
 {
-	int64_t layers = emu_div_up(emu_model_depth(&search->job->model), strategy->pp);
-	bool able = strategy->pp > 1 && can(search, EMU_FEATURE_INTERLEAVED);
+	bool interleaved = strategy->schedule == EMU_PIPELINE_INTERLEAVED;
+	bool able = interleaved || (strategy->schedule == EMU_AUTO && strategy->pp > 1 &&
+				    can(search, EMU_FEATURE_INTERLEAVED));
 
-	if (strategy->schedule == EMU_PIPELINE_INTERLEAVED)
-		return next_factor(layers, emu_max(last, 1), layers);
-	return next_factor(layers, last, able && strategy->schedule == EMU_AUTO ? layers : 1);
+	if (last != EMU_AUTO && !able)
+		return END;
+	return emu_next_chunks(search->job, strategy->pp, emu_max(last, interleaved)) ?: END;
 }
 
 static int64_t next_micro_batch(const struct emu_search *search,

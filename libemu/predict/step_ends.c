@@ -120,9 +120,9 @@ void emu_time_step_ends(struct emu_predictor *predictor, const struct emu_hand *
 	 * them. */
 	stage->opening = strategy->zero >= 2 ? gathering : 0;
 	stage->spreading = gathering - stage->opening;
-	stage->stale = strategy->pipelined_updates ? ends.reduction.time : 0;
+	stage->stale = strategy->pipelined_updates ? ends.reduction.time + ends.gathering.time : 0;
 	stage->closing = strategy->pipelined_updates ?
-				 predictor->job->stack.contention * stage->stale :
+				 predictor->job->stack.contention * ends.reduction.time :
 				 exposed(&ends, ends.reduction, &stage->passes[EMU_BACKWARD]);
 }
 

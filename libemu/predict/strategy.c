@@ -159,17 +159,44 @@ static enum emu_rule check_layer(const struct emu_model *model, const struct emu
 		       divides(EMU_RULE_EXPERTS, "ep", strategy->ep, "dp", strategy->dp, why);
 }
 
+enum emu_dealing emu_dealing_of(const struct emu_job *job, int64_t pp, int64_t chunks)
+{
+	int64_t depth = emu_model_depth(&job->model), pieces = pp * chunks;
+
+	if (job->stack.dealing != EMU_DEALING_EITHER)
+		return job->stack.dealing;
+	return depth % pieces && !((depth + 2) % pieces) ? EMU_DEALING_PADDED : EMU_DEALING_EQUAL;
+}
+
+/* Frameworks are told the layers of a chunk, and not every number of chunks follows from one. */
+int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after)
+{
+	int64_t depth = emu_model_depth(&job->model);
+
+	for (int64_t chunks = after + 1; chunks == 1 || pp * chunks <= depth + 2; chunks++) {
+		enum emu_dealing dealing = emu_dealing_of(job, pp, chunks);
+		int64_t units = depth + (dealing == EMU_DEALING_PADDED ? 2 : 0),
+			pieces = pp * chunks;
+
+		if (chunks == 1 || (dealing == EMU_DEALING_EQUAL ?
+					    !(units % pieces) :
+					    emu_div_up(units, emu_div_up(units, pieces)) == pieces))
+			return chunks;
+	}
+	return 0;
+}
+
 static enum emu_rule check_depth(const struct emu_job *job, const struct emu_strategy *strategy,
 				 char *why)
 {
 	int64_t pieces = strategy->pp * strategy->chunks, depth = emu_model_depth(&job->model);
+	enum emu_dealing dealing = emu_dealing_of(job, strategy->pp, strategy->chunks);
 	const char *name = strategy->chunks > 1 ? "pp * chunks" : "pp";
-	int64_t ends = job->stack.dealing == EMU_DEALING_PADDED ? 2 : 0;
+	int64_t ends = dealing == EMU_DEALING_PADDED ? 2 : 0;
 
-	if (job->stack.dealing == EMU_DEALING_EQUAL)
-		return divides(EMU_RULE_LAYERS, name, pieces, "layers", depth, why);
 	/* Balancing leaves the stages that it has no use for empty. */
-	if (pieces <= (job->stack.dealing == EMU_DEALING_BALANCED ? EMU_MAX_LAYERS : depth + ends))
+	if (dealing != EMU_DEALING_EQUAL &&
+	    pieces <= (dealing == EMU_DEALING_BALANCED ? EMU_MAX_LAYERS : depth + ends))
 		return EMU_RULE_NONE;
 	return divides(EMU_RULE_LAYERS, name, pieces, ends ? "layers + 2" : "layers", depth + ends,
 		       why);

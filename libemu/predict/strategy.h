@@ -78,6 +78,12 @@ void emu_strategy_complete(const struct emu_job *job, struct emu_strategy *strat
 enum emu_rule emu_strategy_check(const struct emu_job *job, const struct emu_strategy *strategy,
 				 char *why);
 
+/* The stack's, with EMU_DEALING_EITHER settled. */
+enum emu_dealing emu_dealing_of(const struct emu_job *job, int64_t pp, int64_t chunks);
+
+/* The least number of chunks above @after that the stack can give each of @pp stages, or 0. */
+int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after);
+
 /* A set of enum emu_feature. */
 int64_t emu_strategy_features(const struct emu_job *job, const struct emu_strategy *strategy);
 

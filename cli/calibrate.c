@@ -172,6 +172,12 @@ static int calibrate_fabric(const struct cluster_flags *flags, char **paths)
 	return status;
 }
 
+static bool is_for_runs(const struct request *request)
+{
+	return request->model || request->gpu || request->stack || request->afresh ||
+	       request->nr_overrides || request->alone;
+}
+
 /* A pipe cannot be read twice, so it is always taken for nccl-tests. */
 static int calibrate(const struct request *request, char **paths)
 {
@@ -182,7 +188,11 @@ static int calibrate(const struct request *request, char **paths)
 
 	if (!*paths || stat(*paths, &file) || !S_ISREG(file.st_mode) ||
 	    table_open(&table, *paths, why) <= 0)
-		status = calibrate_fabric(&request->cluster, paths);
+		status =
+			is_for_runs(request) ?
+				say_errors(format_text(
+					"options for a model, a GPU or a stack need a table of training runs, in a regular file")) :
+				calibrate_fabric(&request->cluster, paths);
 	else if (paths[1])
 		status = say_errors(
 			format_text("give all training runs in one table, and no other file"));

@@ -47,6 +47,13 @@ static char *unquote(struct emu_csv *csv, char *cell)
 	return NULL;
 }
 
+static bool is_closed(const char *quote)
+{
+	while ((quote = strchr(quote + 1, '"')) && quote[1] == '"')
+		quote++;
+	return quote;
+}
+
 /* Returns the character that ended it, or -1 for a quote that is never closed. */
 static int cut_cell(struct emu_csv *csv, char **cell)
 {
@@ -54,7 +61,7 @@ static int cut_cell(struct emu_csv *csv, char **cell)
 	char *end = *cell = csv->cursor += strspn(csv->cursor, " "), last;
 	size_t rest;
 
-	if (*end == '"' && !(end = unquote(csv, end)))
+	if (*end == '"' && (!csv->lenient || is_closed(end)) && !(end = unquote(csv, end)))
 		return -1;
 	rest = strcspn(csv->cursor, ends);
 	memmove(end, csv->cursor, rest);

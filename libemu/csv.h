@@ -13,6 +13,7 @@
 struct emu_csv {
 	char *text, *cursor;
 	unsigned char separator;
+	bool lenient;		      /* a quote that is never closed is then just a character */
 	unsigned int line, next_line; /* on which the row began, and the next will */
 	char *cells[EMU_CSV_COLUMNS];
 	int count;

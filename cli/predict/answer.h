@@ -31,6 +31,9 @@ void answer_recall(struct answer *answer, const struct request *request,
 		   double step);
 void answer_free(struct answer *answer);
 
+/* The canonical spelling of the key @name. */
+const char *strategy_value(const struct emu_strategy *strategy, const char *name,
+			   char text[EMU_VALUE_MAX]);
 /* As in "tp 8, pp 8, dp 1, micro-batch 1". Free it. */
 char *strategy_words(const struct emu_strategy *strategy);
 
@@ -52,8 +55,9 @@ int answer_save_timeline(const struct answer *answer, const char *path);
 /* A row out for each row in. Returns the exit status. */
 int answer_table(const struct request *request, const char *path);
 
-/* The flags for the stack's framework, and those of "trainemu run". Free each. */
-char *framework_flags(const struct answer *answer, const char **framework);
+/* The flags for the stack's framework, which may add a caveat, and those of "trainemu run". Free
+ * each. */
+char *framework_flags(struct answer *answer, const char **framework);
 char *run_command(const struct answer *answer);
 
 #endif

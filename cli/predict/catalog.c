@@ -28,8 +28,10 @@ void catalog_free(struct catalog *catalog)
 }
 
 /* A preset's name never has a slash, so ./NAME is always the file. */
-static char *find_file(const struct emu_keys *keys, const char *name, char **path)
+static char *find_file(struct preset *preset, char **path)
 {
+	const struct emu_keys *keys = preset->keys;
+	const char *name = preset->asked;
 	char why[PRESET_WHY_MAX], *folder = format_text("share/trainemu/%ss", keys->section);
 	const char *suffix = strrchr(name, '.') ?: "";
 	struct stat status;
@@ -37,6 +39,7 @@ static char *find_file(const struct emu_keys *keys, const char *name, char **pat
 
 	*path = strchr(name, '/') ? NULL : preset_path(folder, name, why);
 	free(folder);
+	preset->installed = *path;
 	if (*path)
 		return NULL;
 	if (!exists && !strchr(name, '/') && strcasecmp(suffix, ".ini") != 0 &&
@@ -88,24 +91,21 @@ static void forget_fit(struct preset *preset)
 }
 
 /* A key that is changed makes it another GPU or stack, unless that only leaves some room. */
-static void forget_validation(const struct request *request, struct preset *preset)
+static bool is_altered(const struct request *request, const struct emu_keys *keys)
 {
 	for (size_t i = 0; i < request->nr_overrides; i++) {
-		const struct override *override = &request->overrides[i];
+		const struct emu_key *key = request->overrides[i].key;
 
-		if (override->keys != preset->keys || strstr(override->key->name, "validated") ||
-		    (preset->keys == &emu_gpu_keys && override->key->kind == EMU_KEY_SIZE))
-			continue;
-		if (preset->keys == &emu_gpu_keys)
-			preset->gpu.validated = false;
-		else
-			preset->stack.validated_gpus = 0;
+		if (request->overrides[i].keys == keys && !strstr(key->name, "validated") &&
+		    (keys != &emu_gpu_keys || key->kind != EMU_KEY_SIZE))
+			return true;
 	}
+	return request->afresh;
 }
 
 static char *read_preset(const struct request *request, struct preset *preset)
 {
-	char why[EMU_WHY_MAX], *path = NULL, *error = find_file(preset->keys, preset->asked, &path);
+	char why[EMU_WHY_MAX], *path = NULL, *error = find_file(preset, &path);
 	int fitted = 0;
 
 	emu_keys_init(preset->keys, &preset->model);
@@ -121,10 +121,15 @@ static char *read_preset(const struct request *request, struct preset *preset)
 	if (request->fitted)
 		fitted = emu_keys_read(preset->keys, &preset->model, request->fitted,
 				       name_of(preset), why);
+	if (request->fitted && !fitted)
+		fitted = emu_keys_read(preset->keys, &preset->model, request->fitted, preset->asked,
+				       why);
 	if (fitted < 0)
 		return format_text("%s: %s", request->fitted, why);
 	preset->fitted = fitted;
-	forget_validation(request, preset);
+	if (is_altered(request, preset->keys))
+		*(preset->keys == &emu_gpu_keys ? &preset->gpu.validated :
+						  &preset->stack.validated_gpus) = 0;
 	request_override(request, preset->keys, &preset->model, 0);
 	if (preset->keys == &emu_gpu_keys &&
 	    !(preset->gpu.tflops && preset->gpu.memory && preset->gpu.memory_rate))
@@ -155,7 +160,7 @@ static char *find_preset(struct catalog *catalog, const struct emu_keys *keys, c
 	*found = preset;
 	for (struct preset *older = preset->next; older && keys != &emu_model_keys;
 	     older = older->next)
-		if (older->keys == keys && !strchr(name, '/') && !strchr(older->asked, '/') &&
+		if (older->keys == keys && preset->installed && older->installed &&
 		    emu_same_name(name_of(older), name_of(preset)))
 			*found = older;
 	return NULL;

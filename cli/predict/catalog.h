@@ -14,6 +14,7 @@ struct preset {
 	struct preset *next;
 	const struct emu_keys *keys;
 	char *asked; /* the name or path */
+	bool installed;
 	bool fitted; /* --fitted has keys for it */
 	union {
 		struct emu_model model;

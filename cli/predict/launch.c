@@ -67,7 +67,8 @@ static void put_megatron(FILE *out, const struct emu_job *job, const struct emu_
 			1, true);
 	else
 		put_words(out, "--recompute-granularity selective", strategy->recompute);
-	put_words(out, "--bf16", strategy->precision != EMU_PRECISION_FP32);
+	put_words(out, strategy->precision == EMU_PRECISION_FP16 ? "--fp16" : "--bf16",
+		  strategy->precision != EMU_PRECISION_FP32);
 	put_words(out, "--fp8-format hybrid", strategy->precision == EMU_PRECISION_FP8);
 }
 
@@ -118,23 +119,50 @@ static void put_torchtitan(FILE *out, const struct emu_job *job,
 		  strategy->precision == EMU_PRECISION_FP8);
 }
 
-char *framework_flags(const struct answer *answer, const char **framework)
+/* What the framework has no flag for, or NULL. */
+static const char *unsayable(const struct emu_job *job, const struct emu_strategy *strategy,
+			     bool megatron)
+{
+	bool padded = emu_dealing_of(job, strategy->pp, strategy->chunks) == EMU_DEALING_PADDED;
+
+	if (strategy->swap || strategy->pipelined_updates)
+		return strategy->swap ? "swapping" : "pipelined updates";
+	if (megatron &&
+	    (emu_model_depth(&job->model) + 2 * padded) % (strategy->pp * strategy->chunks))
+		return "stages with unequal layers";
+	if (megatron)
+		return strategy->schedule == EMU_PIPELINE_GPIPE ? "GPipe" : NULL;
+	if (strategy->tp > 1 && !strategy->sequence_parallel)
+		return "tensor without sequence parallelism";
+	if (strategy->zero == 1 && strategy->shards > 1)
+		return "ZeRO 1";
+	return strategy->precision == EMU_PRECISION_FP16 ||
+			       strategy->precision == EMU_PRECISION_FP32 ?
+		       "this precision" :
+		       NULL;
+}
+
+char *framework_flags(struct answer *answer, const char **framework)
 {
 	const struct emu_job *job = &answer->description->job;
 	bool megatron = job->stack.launcher == EMU_LAUNCHER_MEGATRON;
+	const char *gap = unsayable(job, &answer->predictor->strategy, megatron);
 	char *text;
 	size_t size;
 	FILE *out = must(open_memstream(&text, &size));
 
 	*framework = megatron ? "megatron" : "torchtitan";
+	if (gap &&
+	    emu_notes_add(&answer->caveats, false, "%s's flags leave out %s", *framework, gap))
+		must(NULL);
 	(megatron ? put_megatron : put_torchtitan)(out, job, &answer->predictor->strategy);
 	close_text(out, &text);
 	return memmove(text, text + 1, strlen(text));
 }
 
-static void put_parallel(FILE *out, const char *key, int64_t value)
+static void put_parallel(FILE *out, const char *key, int64_t value, int64_t configured)
 {
-	if (value > 1)
+	if (value != configured)
 		fprintf(out, " --set parallel.%s=%" PRId64, key, value);
 }
 
@@ -142,7 +170,8 @@ char *run_command(const struct answer *answer)
 {
 	const struct emu_strategy *strategy = &answer->predictor->strategy;
 	const struct cluster_flags *flags = &answer->description->site->flags;
-	char *text;
+	const struct emu_config *config = answer->description->job.cluster;
+	char value[EMU_VALUE_MAX], *text;
 	size_t size;
 	FILE *out = must(open_memstream(&text, &size));
 
@@ -153,15 +182,18 @@ char *run_command(const struct answer *answer)
 		fprintf(out, " %s ", cluster_flag_at(flags, i, &argument));
 		put_shell_word(out, argument);
 	}
-	put_parallel(out, "tp", strategy->tp);
-	put_parallel(out, "cp", strategy->cp);
-	put_parallel(out, "ep", strategy->ep);
-	put_parallel(out, "pp", strategy->pp);
-	put_parallel(out, "micro_batches", strategy->pp > 1 ? emu_pipeline_batches(strategy) : 1);
-	if (strategy->pp > 1 && strategy->schedule != EMU_PIPELINE_1F1B)
+	put_parallel(out, "tp", strategy->tp, config->tp);
+	put_parallel(out, "cp", strategy->cp, config->cp);
+	put_parallel(out, "ep", strategy->ep, config->ep);
+	put_parallel(out, "pp", strategy->pp, config->pp);
+	if (strategy->pp > 1)
+		put_parallel(out, "micro_batches", emu_pipeline_batches(strategy),
+			     config->micro_batches);
+	if (strategy->pp > 1 && strategy->schedule != config->schedule)
 		fprintf(out, " --set parallel.schedule=%s",
-			strategy->chunks > 1 ? "interleaved" : "gpipe");
-	put_parallel(out, "chunks", strategy->chunks);
+			strategy_value(strategy, "schedule", value));
+	if (strategy->chunks > 1)
+		put_parallel(out, "chunks", strategy->chunks, config->chunks);
 	fputs(" --steps 10 --", out);
 	return close_text(out, &text);
 }

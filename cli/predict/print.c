@@ -10,8 +10,8 @@
 
 #define LABEL "%-10s "
 
-static const char *value_of(const struct emu_strategy *strategy, const char *name,
-			    char text[EMU_VALUE_MAX])
+const char *strategy_value(const struct emu_strategy *strategy, const char *name,
+			   char text[EMU_VALUE_MAX])
 {
 	return emu_key_text(emu_key_find(&emu_strategy_keys, name, text), strategy, text);
 }
@@ -41,10 +41,10 @@ char *strategy_words(const struct emu_strategy *strategy)
 	put_count(out, "shards", strategy->shards,
 		  strategy->shards > 1 && strategy->shards < strategy->dp * strategy->cp);
 	if (strategy->recompute)
-		fprintf(out, ", recompute %s", value_of(strategy, "recompute", value));
+		fprintf(out, ", recompute %s", strategy_value(strategy, "recompute", value));
 	put_count(out, "swap", strategy->swap, strategy->swap);
 	if (strategy->precision)
-		fprintf(out, ", %s", value_of(strategy, "precision", value));
+		fprintf(out, ", %s", strategy_value(strategy, "precision", value));
 	fputs(strategy->pipelined_updates ? ", pipelined updates" : "", out);
 	return close_text(out, &text);
 }
@@ -71,8 +71,10 @@ void answer_print_job(const struct answer *answer)
 	const struct emu_job *job = &answer->description->job;
 	double parameters = emu_model_parameters(&job->model);
 
-	printf(LABEL "%s, %.4g %s parameters; %" PRId64 " sequences of %" PRId64 " tokens a step\n",
-	       "model", job->model.name, parameters / (parameters < 1e9 ? 1e6 : 1e9),
+	printf(LABEL, "model");
+	put_text(stdout, job->model.name, FOR_TERMINAL);
+	printf(", %.4g %s parameters; %" PRId64 " sequences of %" PRId64 " tokens a step\n",
+	       parameters / (parameters < 1e9 ? 1e6 : 1e9),
 	       parameters < 1e9 ? "million" : "billion", answer->predictor->strategy.global_batch,
 	       job->model.seq_len);
 	print_cluster(job);

@@ -46,9 +46,10 @@ static bool is_header(const struct emu_csv *csv)
 
 int table_open(struct table *table, const char *path, char why[EMU_WHY_MAX])
 {
-	int found = emu_csv_open(&table->csv, strcmp(path, "-") ? path : "/dev/stdin", why) ?:
-			    emu_csv_seek(&table->csv, is_header, why);
+	int found = emu_csv_open(&table->csv, strcmp(path, "-") ? path : "/dev/stdin", why);
 
+	table->csv.lenient = true;
+	found = found ?: emu_csv_seek(&table->csv, is_header, why);
 	table->header = table->csv;
 	return found;
 }
@@ -109,20 +110,31 @@ static bool groups_digits(const char *text, char mark)
 	return true;
 }
 
+/* Whether @mark groups thousands in @cell. With no @other mark and only one of it, that is @usual.
+ */
+static bool groups_thousands(const char *cell, char mark, char other, bool usual, bool count)
+{
+	const char zeros[] = { mark, '0', '0', '0', '\0' };
+
+	/* A count has no fraction. */
+	return groups_digits(cell, mark) &&
+	       (usual || strchr(cell, other) || strchr(cell, mark) != strrchr(cell, mark) ||
+		(count && !strstr(cell, zeros)));
+}
+
 /*
- * A spreadsheet that parts cells by commas has decimal points, and the others mostly have decimal
- * commas. Either mark may also group thousands. A count has no fraction, which settles most doubt.
+ * A spreadsheet that parts cells by commas has decimal points, and one with semicolons mostly has
+ * decimal commas. Where the separator does not settle it, a count like 32,000 is refused.
  */
 static bool parse_number(const char *cell, unsigned char separator, bool count, double *value)
 {
-	bool commas = groups_digits(cell, ',') &&
-		      (separator == ',' || strchr(cell, '.') ||
-		       strchr(cell, ',') != strrchr(cell, ',') || (count && !strstr(cell, ",000")));
-	bool points = groups_digits(cell, '.') &&
-		      (strchr(cell, ',') || strchr(cell, '.') != strrchr(cell, '.') ||
-		       (count && (separator == ';' || !strstr(cell, ".000"))));
+	bool commas = groups_thousands(cell, ',', '.', separator == ',', count);
+	bool points = groups_thousands(cell, '.', ',', separator == ';' && count, count);
 	char plain[NUMBER_MAX], *end = plain;
 
+	if (count && separator != ',' && !commas && !points &&
+	    (groups_digits(cell, ',') || groups_digits(cell, '.')))
+		return false;
 	if (strlen(cell) >= sizeof(plain) || cell[strspn(cell, "0123456789 .,+-eE")])
 		return false;
 	for (; *cell; cell++)

@@ -2,6 +2,7 @@
 #include "libemu/predict/caveats.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "libemu/predict/memory.h"
 #include "libemu/predict/profile.h"
@@ -31,6 +32,9 @@ static int check_range(const struct emu_job *job, const struct emu_strategy *str
 	if (!stack->validated_gpus)
 		return err | emu_notes_add(notes, true, "the stack %s has not been validated",
 					   stack->name);
+	if (*stack->validated_on && !strcasestr(stack->validated_on, job->gpu.name))
+		err |= emu_notes_add(notes, true, "%s has not been validated on the GPU %s",
+				     stack->name, job->gpu.name);
 	if (job->cluster->world > stack->validated_gpus)
 		err |= emu_notes_add(notes, true, "%s is validated up to %" PRId64 " GPUs",
 				     stack->name, stack->validated_gpus);

@@ -58,19 +58,25 @@ double emu_exposed(const struct emu_predictor *predictor, double time, double co
 	return time - hidden * (1 - predictor->job->stack.contention);
 }
 
-/* A dense parameter's replicas lie along three axes, and an expert's along two. */
+/*
+ * A dense parameter's replicas lie along three axes, and an expert's along two. If parallel.order
+ * puts another axis between those, they are taken to be spread evenly over as many ranks.
+ */
 static struct emu_ranks all_replicas(const struct emu_predictor *predictor, bool expert)
 {
 	const struct emu_strategy *strategy = &predictor->strategy;
-	const uint32_t *strides = predictor->strides;
-	uint32_t stride = strategy->dp > strategy->ep ? strides[EMU_AXIS_DATA] : UINT32_MAX;
+	const int64_t sizes[EMU_AXES] = { [EMU_AXIS_CONTEXT] = strategy->cp,
+					  [EMU_AXIS_EXPERT] = expert ? 1 : strategy->ep,
+					  [EMU_AXIS_DATA] = strategy->dp / strategy->ep };
+	int64_t count = 1, span = 1;
 
-	if (strategy->ep > 1 && !expert)
-		stride = emu_min(stride, strides[EMU_AXIS_EXPERT]);
-	if (strategy->cp > 1)
-		stride = emu_min(stride, strides[EMU_AXIS_CONTEXT]);
-	return (struct emu_ranks){ strategy->dp * strategy->cp / (expert ? strategy->ep : 1),
-				   stride == UINT32_MAX ? 1 : stride };
+	for (enum emu_axis_kind axis = 0; axis < EMU_AXES; axis++) {
+		if (sizes[axis] < 2)
+			continue;
+		count *= sizes[axis];
+		span = emu_max(span, sizes[axis] * predictor->strides[axis]);
+	}
+	return (struct emu_ranks){ count, span / count };
 }
 
 struct emu_ranks emu_shard_ranks(const struct emu_predictor *predictor, bool expert)

@@ -48,13 +48,13 @@ static struct emu_traffic along(const struct timing *timing, enum emu_axis_kind 
 }
 
 /* With sequence parallelism, each sum is cut in two, which the sublayer lies between. */
-static void add_tensor_sums(struct timing *timing, double forward, double backward)
+static void add_tensor_sums(struct timing *timing, double tokens, double forward, double backward)
 {
 	const struct emu_strategy *strategy = timing->strategy;
 	struct exchange exchange = {
 		EMU_ACTIVITY_TENSOR,
 		along(timing, EMU_AXIS_TENSOR, strategy->tp, EMU_OP_ALL_REDUCE),
-		timing->tokens * timing->predictor->job->model.hidden * emu_element_bytes(strategy),
+		tokens * timing->predictor->job->model.hidden * emu_element_bytes(strategy),
 		{ forward, backward + timing->work->repeated * forward },
 	};
 
@@ -108,6 +108,7 @@ static void add_experts(struct timing *timing)
 	const struct emu_model *model = &timing->predictor->job->model;
 	const struct emu_strategy *strategy = timing->strategy;
 
+	add_tensor_sums(timing, timing->tokens * model->top_k, 1, 1);
 	add_exchange(
 		timing,
 		(struct exchange){ EMU_ACTIVITY_EXPERT,
@@ -222,7 +223,7 @@ void emu_time_part(struct emu_predictor *predictor, enum emu_part part)
 		.shape = emu_layer_shape_of(&predictor->job->model, part),
 		.passes = memset(predictor->passes[part], 0, sizeof(predictor->passes[part])),
 	};
-	double sublayers = timing.shape.source_length ? 3 : 2;
+	double sublayers = 1 + (timing.shape.source_length > 0) + (timing.shape.ffn > 0);
 
 	timing.tokens = (double)strategy->micro_batch * timing.shape.length / strategy->cp;
 	timing.times = (double)emu_micro_batches(strategy) * (layer ? timing.shape.count : 1);
@@ -233,9 +234,10 @@ void emu_time_part(struct emu_predictor *predictor, enum emu_part part)
 		timing.host[verb] = timing.work->host[verb];
 	}
 	if (layer)
-		add_tensor_sums(&timing, sublayers, sublayers);
+		add_tensor_sums(&timing, timing.tokens, sublayers, sublayers);
 	else
-		add_tensor_sums(&timing, part == EMU_PART_EMBEDDING, part == EMU_PART_HEAD);
+		add_tensor_sums(&timing, timing.tokens, part == EMU_PART_EMBEDDING,
+				part == EMU_PART_HEAD);
 	if (part == EMU_PART_HEAD)
 		add_loss_sums(&timing);
 	if (layer && strategy->cp > 1)

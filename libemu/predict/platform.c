@@ -33,6 +33,8 @@ const struct emu_choice emu_feature_choices[] = {
 	{ "encoder", EMU_FEATURE_ENCODER },
 	{ "experts", EMU_FEATURE_EXPERTS },
 	{ "sockets", EMU_FEATURE_SOCKETS },
+	{ "fp32", EMU_FEATURE_FP32 },
+	{ "partial_recompute", EMU_FEATURE_PARTIAL },
 	{},
 };
 
@@ -122,6 +124,7 @@ const struct emu_keys emu_stack_keys = {
 		{ STACK(reserve), EMU_KEY_SIZE, GIB, FITTED(0, 4 * GIB, 2) },
 
 		{ STACK(validated), EMU_KEY_SET, 0, .choices = emu_feature_choices },
+		{ STACK(validated_on), .kind = EMU_KEY_NAME },
 		{ STACK(validated_gpus), EMU_KEY_COUNT, 0, RANGE(0, EMU_MAX_WORLD) },
 		{ STACK(validated_parameters), EMU_KEY_COUNT, 0, RANGE(0, 1e18) },
 		{ STACK(validated_seq_len), EMU_KEY_COUNT, 0, RANGE(0, 1 << 26) },

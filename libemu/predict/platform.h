@@ -21,11 +21,13 @@ enum emu_feature {
 	EMU_FEATURE_FP8,
 	EMU_FEATURE_SWAP,
 	EMU_FEATURE_PIPELINED_UPDATES,
-	/* These are the model's or the cluster's, so any stack can run them. */
+	/* Any stack is taken to run these. */
 	EMU_FEATURE_GATED,
 	EMU_FEATURE_ENCODER,
 	EMU_FEATURE_EXPERTS,
 	EMU_FEATURE_SOCKETS,
+	EMU_FEATURE_FP32,
+	EMU_FEATURE_PARTIAL, /* recomputation of some operators or layers */
 	EMU_FEATURES,
 };
 
@@ -77,7 +79,8 @@ struct emu_stack {
 	double inside, pairs, between, contention, tensor_overlap;
 	double activations, logit_bytes, lingering, boundary, reserve;
 
-	int64_t validated; /* a set of enum emu_feature */
+	int64_t validated;		 /* a set of enum emu_feature */
+	char validated_on[EMU_NAME_MAX]; /* the names of GPUs, or empty for any */
 	int64_t validated_gpus, validated_parameters, validated_seq_len;
 };
 

@@ -241,6 +241,9 @@ int emu_search_begin(struct emu_search *search, const struct emu_strategy *wishe
 		struct emu_candidate plainest = { .strategy = family.wishes };
 		enum emu_rule rule;
 
+		/* Whether these can be had depends on what is yet to be varied. */
+		plainest.strategy.schedule = plainest.strategy.chunks = EMU_AUTO;
+		plainest.strategy.shards = plainest.strategy.swap = EMU_AUTO;
 		emu_strategy_complete(search->job, &plainest.strategy);
 		rule = emu_strategy_check(search->job, &plainest.strategy, NULL);
 		if (rule)
@@ -336,7 +339,9 @@ static int lay_out_finalists(const struct emu_job *job, struct emu_strategy_fami
 		emu_predictor_load(predictor, job, &candidate.strategy, NULL);
 		emu_predictor_estimate(predictor);
 		err = emu_lay_out(predictor, &layout);
-		candidate.step = layout.step;
+		/* One that takes years needs no more than its estimate. */
+		err = err == -EOVERFLOW ? 0 : err;
+		candidate.step = layout.step ?: candidate.step;
 		enter(laid_out, &candidate);
 		emu_layout_free(&layout);
 	}

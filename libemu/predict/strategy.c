@@ -54,12 +54,12 @@ static const struct emu_choice zero_stages[] = {
 };
 
 static const struct emu_choice precisions[] = {
-	{ "bf16", EMU_PRECISION_16 },	      { "fp8", EMU_PRECISION_FP8 },
-	{ "fp32", EMU_PRECISION_FP32 },	      { "fp16", EMU_PRECISION_16 },
-	{ "bfloat16", EMU_PRECISION_16 },     { "float16", EMU_PRECISION_16 },
-	{ "amp_bf16", EMU_PRECISION_16 },     { "amp_fp16", EMU_PRECISION_16 },
-	{ "16-bit mixed", EMU_PRECISION_16 }, { "amp_fp8", EMU_PRECISION_FP8 },
-	{ "float8", EMU_PRECISION_FP8 },      {},
+	{ "bf16", EMU_PRECISION_BF16 },		{ "fp8", EMU_PRECISION_FP8 },
+	{ "fp32", EMU_PRECISION_FP32 },		{ "fp16", EMU_PRECISION_FP16 },
+	{ "bfloat16", EMU_PRECISION_BF16 },	{ "float16", EMU_PRECISION_FP16 },
+	{ "amp_bf16", EMU_PRECISION_BF16 },	{ "amp_fp16", EMU_PRECISION_FP16 },
+	{ "16-bit mixed", EMU_PRECISION_BF16 }, { "amp_fp8", EMU_PRECISION_FP8 },
+	{ "float8", EMU_PRECISION_FP8 },	{},
 };
 
 const struct emu_keys emu_strategy_keys = {
@@ -99,6 +99,8 @@ void emu_strategy_complete(const struct emu_job *job, struct emu_strategy *strat
 		   emu_max(job->cluster->world / (strategy->tp * strategy->cp * strategy->pp), 1));
 	emu_assume(&strategy->schedule,
 		   strategy->chunks > 1 ? EMU_PIPELINE_INTERLEAVED : EMU_PIPELINE_1F1B);
+	if (strategy->pp == 1 && strategy->schedule == EMU_PIPELINE_GPIPE)
+		strategy->schedule = EMU_PIPELINE_1F1B;
 	emu_assume(&strategy->chunks, strategy->schedule == EMU_PIPELINE_INTERLEAVED ? 2 : 1);
 	emu_assume(&strategy->zero, stack->zero);
 	emu_assume(&strategy->shards, strategy->zero ? strategy->dp * strategy->cp : 1);
@@ -110,7 +112,7 @@ void emu_strategy_complete(const struct emu_job *job, struct emu_strategy *strat
 			   !(job->model.seq_len % (strategy->tp * strategy->cp)));
 	strategy->sequence_parallel &= strategy->tp > 1;
 	emu_assume(&strategy->overlap, stack->overlap);
-	emu_assume(&strategy->precision, EMU_PRECISION_16);
+	emu_assume(&strategy->precision, EMU_PRECISION_BF16);
 	emu_assume(&strategy->swap, 0);
 	emu_assume(&strategy->pipelined_updates, 0);
 }
@@ -154,6 +156,7 @@ static enum emu_rule check_layer(const struct emu_model *model, const struct emu
 		       divides(EMU_RULE_WIDTH, "tp", tp, "ffn", model->ffn, why)	       ?:
 		       divides(EMU_RULE_WIDTH, "tp", tp, "expert_ffn", model->expert_ffn, why) ?:
 		       divides(EMU_RULE_SEQUENCE, "2 * cp", cp > 1 ? 2 * cp : 1, "seq_len", model->seq_len, why) ?:
+		       divides(EMU_RULE_SEQUENCE, "cp", cp, "target_len", model->target_len, why) ?:
 		       divides(EMU_RULE_SEQUENCE, "tp * cp", strategy->sequence_parallel ? tp * cp : 1, "seq_len", model->seq_len, why) ?:
 		       divides(EMU_RULE_EXPERTS, "ep", strategy->ep, "experts", model->experts, why) ?:
 		       divides(EMU_RULE_EXPERTS, "ep", strategy->ep, "dp", strategy->dp, why);
@@ -265,6 +268,9 @@ int64_t emu_strategy_features(const struct emu_job *job, const struct emu_strate
 		[EMU_FEATURE_GATED] = job->model.gated,
 		[EMU_FEATURE_ENCODER] =
 			job->model.decoder_layers || job->model.family == EMU_FAMILY_BERT,
+		[EMU_FEATURE_FP32] = strategy->precision == EMU_PRECISION_FP32,
+		[EMU_FEATURE_PARTIAL] = strategy->recompute == EMU_RECOMPUTE_OPERATORS ||
+					strategy->recompute == EMU_RECOMPUTE_ALTERNATE,
 		[EMU_FEATURE_EXPERTS] = job->model.experts,
 		[EMU_FEATURE_SOCKETS] = cluster->transport == EMU_TRANSPORT_TCP &&
 					cluster->world > cluster->ranks_per_node,

@@ -17,7 +17,8 @@ enum emu_recompute {
 };
 
 enum emu_precision {
-	EMU_PRECISION_16, /* mixed */
+	EMU_PRECISION_BF16, /* mixed, as all but the last are */
+	EMU_PRECISION_FP16,
 	EMU_PRECISION_FP8,
 	EMU_PRECISION_FP32,
 };

@@ -150,6 +150,19 @@ def test_fabrics_and_what_ifs_hold():
         assert predict(f"{job} --set {setting}")["step_s"] > plain["step_s"] + 0.029
 
 
+def test_groups_carry_what_they_must_and_where_they_lie():
+    events = predict(f"{ROOMY} --model qwen3-30b-a3b --tp 4 --ep 2")["events"]
+    gathers = {e["bytes"] for e in events if (e["activity"], e["name"]) == ("tensor", "all_gather")}
+    assert gathers == {4096 * 2048 * 2, 8 * 4096 * 2048 * 2}
+    job = f"{ROOMY} --model llama3-8b --world 16 --cp 2 --pp 4 --fabric roce-100g"
+    near, far = (predict(f"{job} --set parallel.order={o}") for o in ("cp-dp-pp", "cp-pp-dp"))
+    assert far["activity_s"]["data"] > 3 * near["activity_s"]["data"]
+    job = f"{ROOMY} --model llama3-8b --world 64 --global-batch 64 --rate 1gbit"
+    found = predict(f"{job} --pipelined-updates on")
+    wire_s = sum(e["count"] * e["time_s"] for e in found["events"] if e["activity"] == "data")
+    assert isclose(found["step_s"], wire_s, rel_tol=1e-3)
+
+
 def test_the_node_is_the_gpus_unless_one_is_asked_for():
     def node(words):
         return predict(f"{ROOMY} --model bert-large {words}")["config"]["node"]["rate"]
@@ -179,6 +192,8 @@ def test_answers_beyond_the_validated_range_are_marked():
         "--seq-len 4096": "up to sequences of 2048",
         "--cp 2": "not been validated with: cp",
         "--stack megatron-core": "megatron-core has not been validated",
+        "--gpu h100 --stack megatron-lm": "not been validated on the GPU h100",
+        "--set gpu.tflops=500": "a100-80gb has not been validated",
         "--gpu h200": "h200 has not been validated",
     }.items():
         found = predict(f"{HYBRID} {words}")

@@ -11,10 +11,12 @@ from predictions import ask, predict, refusal
 
 MS = 1_000_000
 JOB = "--model gpt2-345m --set model.vocab=0 --rate 100tbit --latency 0 --precision fp32"
+GRADIENTS = 12 * 24 * 1024**2 * 4
+SUM = "all_reduce", 250, GRADIENTS
 
 
 def write_record(folder, step, parallel=None, engine="user", library=None, steps=12):
-    """`step` has the milliseconds of compute, and (operation, milliseconds) where it waits."""
+    """`step` has the milliseconds of compute, and (operation, milliseconds[, bytes]) where it waits."""
     config = {"cluster": {"world": "2"}, "parallel": parallel or {}}
     lines = [
         {"type": "run", "format": 1, "engine": engine, "rank": 0, "config": config, "start": 1}
@@ -27,8 +29,9 @@ def write_record(folder, step, parallel=None, engine="user", library=None, steps
         elif isinstance(part, int):
             now += part * MS
         else:
+            size = part[2] if part[2:] else 4096
             span = {"start": now, "end": now + part[1] * MS}
-            op = {"op": part[0], "ranks": 2, "root": 1, "bytes": 4096, "width": 1, "issue": now}
+            op = {"op": part[0], "ranks": 2, "root": 1, "bytes": size, "width": 1, "issue": now}
             lines.append(
                 {"type": "op", "group": 0} | op | span | ({"library": library} if library else {})
             )
@@ -45,7 +48,7 @@ def compute_s(words):
 
 
 def test_compute_and_update_carry_over_to_other_strategies():
-    write_record("two", [600, ("all_reduce", 250), 40, "update"])
+    write_record("two", [600, SUM, 40, "update"])
     for words, expected in {
         "--world 64 --global-batch 64": (0.6, 0.04),
         "--world 8 --global-batch 32": (2.4, 0.04),
@@ -54,14 +57,22 @@ def test_compute_and_update_carry_over_to_other_strategies():
         "--world 8 --global-batch 8 --profiled layers=6": (2.4, 0.16),
         "--world 8 --global-batch 8 --profiled global_batch=4": (0.3, 0.04),
     }.items():
-        *found, validated = compute_s(f"--profile two --micro-batch 1 {words}")
-        assert validated and all(map(lambda a, b: isclose(a, b, rel_tol=1e-4), found, expected)), (
-            words
-        )
+        *found, _ = compute_s(f"--profile two --micro-batch 1 {words}")
+        assert all(map(lambda a, b: isclose(a, b, rel_tol=1e-4), found, expected)), words
+
+
+def test_the_records_traffic_gives_the_buckets_and_checks_the_model():
+    write_record("two", [600, *[("all_reduce", 50, GRADIENTS // 3)] * 3, 40, "update"])
+    job = f"{JOB} --profile two --world 8 --global-batch 8 --micro-batch 1"
+    found = predict(job)
+    assert found["validated"] and [e["count"] for e in found["events"] if e["ranks"]] == [3]
+    found = predict(f"{job} --set model.layers=96")
+    assert not found["validated"] and "moved 0.25 times" in str(found["warnings"])
+    assert predict(f"{job} --set model.layers=96 --profiled layers=24")["validated"]
 
 
 def test_the_profile_with_the_same_events_counts():
-    write_record("whole", [600, ("all_reduce", 250), 40, "update"])
+    write_record("whole", [600, SUM, 40, "update"])
     write_record("halved", [450, ("all_reduce", 250), 20, "update"], {"tp": "2"})
     job = "--world 8 --global-batch 8 --micro-batch 1 --profile whole"
     assert isclose(compute_s(f"{job} --profile halved --tp 2")[0], 2 * 0.45, rel_tol=1e-4)

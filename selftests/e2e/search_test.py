@@ -9,7 +9,7 @@ import signal
 import subprocess
 import time
 from itertools import product
-from math import isclose
+from math import ceil, isclose
 from pathlib import Path
 
 from harness import TRAINEMU, main, trainemu
@@ -67,6 +67,9 @@ def test_every_strategy_is_accounted_for_with_any_number_of_threads():
 def test_what_is_given_stays_and_the_stack_has_a_say():
     for best in search(f"{JOB} --tp 2 --recompute full --schedule interleaved")["best"]:
         assert (best["tp"], best["recompute"], best["chunks"] > 1) == (2, "full", True)
+    odd = "--model turing-530b --gpu a100 --world 280 --global-batch 280 --schedule interleaved"
+    assert search(odd)["best"][0]["chunks"] % 2
+    assert {best["shards"] for best in search(f"{JOB} --shards 2")["best"]} == {2}
     (only,) = search(f"{JOB} --stack composer-fsdp")["best"]
     assert only["dp"] == 16 and only["zero"] >= 2
     experts = search("--model mixtral-8x7b --gpu h100 --world 64 --global-batch 64 --top 99")
@@ -88,6 +91,16 @@ def test_the_winner_comes_with_flags_and_a_command_that_works():
     trainemu(*shlex.split(best["run"])[1:], "true")
     titan = search(f"{fixed} --stack torchtitan")["best"][0]["flags"]
     assert "schedule Interleaved1F1B" in titan and "checkpoint.mode full" in titan
+
+
+def test_the_flags_give_the_winners_layers():
+    job = "--model llama3-70b --gpu h100 --world 256 --global-batch 512 --schedule interleaved"
+    for best in search(f"{job} --stack torchtitan")["best"]:
+        layers = int(best["flags"].split("layers_per_stage ")[1].split()[0])
+        assert ceil((80 + 2) / layers) == best["pp"] * best["chunks"]
+    job = "--model llama3-405b --gpu h100 --world 1024 --global-batch 1024 --pp 16"
+    assert "--account-for-loss-in-pipeline-split" in search(job)["best"][0]["flags"]
+    assert "unequal layers" in str(search(f"{job} --stack nanotron")["best"][0]["warnings"])
 
 
 def test_swapping_is_the_last_resort():

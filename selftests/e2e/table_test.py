@@ -8,7 +8,7 @@ from itertools import product
 from math import isclose
 from pathlib import Path
 
-from harness import main
+from harness import ROOT, main
 from predictions import ask, predict, refusal, rows_of
 
 HEADER = (
@@ -77,6 +77,24 @@ def test_a_bad_row_gets_its_reason_and_the_rest_go_on():
     assert "no row names" in refusal("--csv runs.csv")
 
 
+def test_what_is_doubtful_is_said_and_not_guessed():
+    header = "model\tgpu\tgpus\tglobal_batch\tvocab\ttensor_parallel\n"
+    rows = (f"bert-large\ta100\t8\t8\t{vocab}\t2\n" for vocab in ("32,000", '"32', "32,768", 32768))
+    Path("runs.csv").write_text(header + "".join(rows))
+    doubtful, unclosed, grouped, plain = rows_of("runs.csv")
+    assert "32,000" in doubtful["error"] and "vocab" in unclosed["error"]
+    assert grouped["predicted_s"] == plain["predicted_s"] != ""
+    assert "no effect: tensor_parallel\n" in ask("predict", "--csv runs.csv").stderr
+
+
+def test_a_file_is_not_taken_for_the_preset_whose_name_it_has():
+    preset = (ROOT / "conf/gpus/h100.ini").read_text()
+    Path("mine.ini").write_text(preset.replace("tflops = 989.4", "tflops = 100"))
+    rows = (f"llama3-8b,{gpu},8,8\n" for gpu in ("h100", "mine.ini", "H100-80GB"))
+    first, mine, again = steps_of("model,gpu,gpus,global_batch\n" + "".join(rows))
+    assert first == again and float(mine) > 5 * float(first)
+
+
 def test_text_stays_text_and_answers_are_replaced():
     notes = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "-2.5", 'a;=b, "c"\nd']
     with Path("runs.csv").open("w", newline="") as file:
@@ -123,6 +141,10 @@ def test_a_fit_to_some_models_predicts_another():
     Path("fit.ini").write_text("[link]\nrate = 1gbit\n")
     job = "--model bert-large --gpu a100 --world 8 --global-batch 8"
     assert "expected [gpu NAME]" in refusal(f"{job} --fitted fit.ini")
+    Path("fit.ini").write_text("[gpu h100]\nmatmul = 10%\n")
+    assert "has no keys in a [gpu a100-80gb]" in refusal(f"{job} --fitted fit.ini")
+    job += " --gpu h100"
+    assert predict(f"{job} --fitted fit.ini")["step_s"] > predict(job)["step_s"]
 
 
 if __name__ == "__main__":

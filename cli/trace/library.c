@@ -150,7 +150,7 @@ static void add_function(struct library *library, struct code *code,
 }
 
 /* A job may have made its communicators before we came, so each is asked for its size and rank. */
-static uint32_t find_identity(struct library *library, struct code *code, const char *path,
+static uint32_t find_identity(struct library *library, struct code *code, int fd, const char *path,
 			      uid_t user)
 {
 	char text[sizeof(library->version)], *rest = text;
@@ -165,7 +165,7 @@ static uint32_t find_identity(struct library *library, struct code *code, const 
 	while (rest)
 		version =
 			100 * (version % 10000) + (int)(strtol(strsep(&rest, "."), NULL, 10) % 100);
-	if (nccl_layout_read_as(user, path, version, &layout, library->fault))
+	if (nccl_layout_read_as(user, path, fd, version, &layout, library->fault))
 		return 0;
 	library->fault[0] = '\0';
 	return layout.comm.hash.offset;
@@ -181,7 +181,7 @@ static void find_sites(struct library *library, int fd, const char *path, enum l
 		emu_refuse(library->fault, "it is not an ELF file for x86-64");
 		return;
 	}
-	identity = kind == LIBRARY_NCCL ? find_identity(library, code, path, user) : 0;
+	identity = kind == LIBRARY_NCCL ? find_identity(library, code, fd, path, user) : 0;
 	for (const struct function *function = kinds[kind].functions; function->symbol; function++)
 		add_function(library, code, function, identity);
 	code_close(code);
@@ -189,7 +189,8 @@ static void find_sites(struct library *library, int fd, const char *path, enum l
 
 const struct library *library_read(const char *path, enum library_kind kind, uid_t user)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	/* A mapped file is never a link, and the job could point one at a device. */
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	struct known *known = known_libraries;
 	struct stat file = {};
 

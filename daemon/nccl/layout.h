@@ -17,8 +17,12 @@
 int nccl_layout_read(const char *path, int version, struct nccl_layout *layout,
 		     char why[EMU_WHY_MAX]);
 
-/* Likewise, but a daemon that is root does not open or parse a file that a job of @user's names. */
-int nccl_layout_read_as(uid_t user, const char *path, int version, struct nccl_layout *layout,
-			char why[EMU_WHY_MAX]);
+/*
+ * Likewise, but a daemon that is root does not open or parse a file that a job of @user's names.
+ * @fd is -1, or that file if it is open already: @user may be unable to follow @path into a
+ * container.
+ */
+int nccl_layout_read_as(uid_t user, const char *path, int fd, int version,
+			struct nccl_layout *layout, char why[EMU_WHY_MAX]);
 
 #endif

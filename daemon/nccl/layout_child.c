@@ -32,18 +32,21 @@ static bool become(uid_t user)
 }
 
 /* The engine's descriptors would give it the daemon's say over the module. */
-__attribute__((noreturn)) static void find(int out, uid_t user, const char *path, int version)
+__attribute__((noreturn)) static void find(int out, uid_t user, const char *path, int fd,
+					   int version)
 {
 	struct finding finding = {};
 
-	if (dup2(out, STDIN_FILENO) < 0 || syscall(SYS_close_range, STDERR_FILENO + 1, ~0u, 0) ||
-	    !become(user))
+	if (fd >= 0)
+		path = "/proc/self/fd/1";
+	if (dup2(out, STDIN_FILENO) < 0 || (fd >= 0 && dup2(fd, STDOUT_FILENO) < 0) ||
+	    syscall(SYS_close_range, STDERR_FILENO + 1, ~0u, 0) || !become(user))
 		_exit(1);
 	finding.err = nccl_layout_read(path, version, &finding.layout, finding.why);
 	_exit(write(STDIN_FILENO, &finding, sizeof(finding)) < 0);
 }
 
-static bool ask_child(uid_t user, const char *path, int version, struct finding *finding)
+static bool ask_child(uid_t user, const char *path, int fd, int version, struct finding *finding)
 {
 	bool answered = false;
 	int ends[2];
@@ -53,7 +56,7 @@ static bool ask_child(uid_t user, const char *path, int version, struct finding 
 		return false;
 	child = fork();
 	if (!child)
-		find(ends[1], user, path, version);
+		find(ends[1], user, path, fd, version);
 	close(ends[1]);
 	if (child > 0) {
 		answered = poll(&(struct pollfd){ ends[0], POLLIN, 0 }, 1, TIMEOUT_MS) > 0 &&
@@ -65,14 +68,14 @@ static bool ask_child(uid_t user, const char *path, int version, struct finding 
 	return answered;
 }
 
-int nccl_layout_read_as(uid_t user, const char *path, int version, struct nccl_layout *layout,
-			char why[EMU_WHY_MAX])
+int nccl_layout_read_as(uid_t user, const char *path, int fd, int version,
+			struct nccl_layout *layout, char why[EMU_WHY_MAX])
 {
 	struct finding finding;
 
 	if (geteuid() || !user)
 		return nccl_layout_read(path, version, layout, why);
-	if (!ask_child(user, path, version, &finding)) {
+	if (!ask_child(user, path, fd, version, &finding)) {
 		emu_refuse(why, "cannot read NCCL from %.160s as user %u", path, user);
 		return -EIO;
 	}

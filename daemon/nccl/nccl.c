@@ -44,7 +44,7 @@ static void welcome(struct nccl *nccl, const struct speaker *speaker, const char
 	struct nccl_welcome *welcome = &library.welcome;
 	char why[EMU_WHY_MAX], name[32];
 
-	if (nccl_layout_read_as(daemon->orders.guest, path, version, &welcome->layout, why)) {
+	if (nccl_layout_read_as(daemon->orders.guest, path, -1, version, &welcome->layout, why)) {
 		daemon_fail(daemon, "%s", why);
 		return;
 	}

@@ -3,24 +3,25 @@
 """The tracer sees the calls of real NCCL ranks, and claims no more than that."""
 
 import shlex
+import subprocess
 from pathlib import Path
 
 from rig import COLLECTIVES, NEWEST, OLDEST, REAL_RANKS, WITH_GPU
 
 # isort: split
-from harness import main, trainemu
+from harness import SkipError, main, trainemu
 from runs import OUT, record, report
 from tracing import trace
 
 
-def trace_ranks(world, cases, *options, library):
+def trace_ranks(world, cases, *options, library, prefix=()):
     """A shell starts the ranks, and they call NCCL at once."""
     Path("id").unlink(missing_ok=True)
     rank = shlex.join(map(str, [WITH_GPU, COLLECTIVES, "--id", "id", *cases.split()]))
     starts = [f"RANK={n} NCCL_HOSTID=host-{n} {rank} & p{n}=$!" for n in range(world)]
     waits = " && ".join(f"wait $p{n}" for n in range(world))
     env = REAL_RANKS | {"WORLD_SIZE": str(world), "NCCL_LIB": str(library)}
-    trace(["sh", "-c", "; ".join([*starts, waits])], *options, env=env)
+    trace([*prefix, "sh", "-c", "; ".join([*starts, waits])], *options, env=env)
     return record("op")
 
 
@@ -56,6 +57,17 @@ def test_a_split_communicator_and_the_report():
     assert result["split_ms"] is result["operations"][0]["bus_bits_per_s"] is None
     summary = trainemu("report", OUT).stdout
     assert "not when the GPU ran it" in summary and "exposed" not in summary
+
+
+def test_a_job_whose_user_is_unknown_here():
+    """As in a container. With another group than the job's, that user cannot look into it."""
+    stranger = "setpriv --reuid 54321 --regid 54321 --clear-groups"
+    check = f"{stranger} {shlex.join(map(str, [WITH_GPU, 'ls', COLLECTIVES, NEWEST]))}"
+    if subprocess.run(check, shell=True, capture_output=True, check=False).returncode:
+        raise SkipError("it takes root, and a build that others can read")
+    Path.cwd().chmod(0o1777)
+    ops = trace_ranks(2, "all_reduce:4096", library=NEWEST, prefix=stranger.split())
+    assert [op["bytes"] for op in ops] == [4096], report()["warnings"]
 
 
 if __name__ == "__main__":

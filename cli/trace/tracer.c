@@ -24,6 +24,8 @@ enum {
 
 static struct journal journal;
 static bool chosen;
+/* Of the job. An orphaned tracer's parent would be init, from which all processes descend. */
+static pid_t ancestor;
 
 static void take_event(const struct event *event)
 {
@@ -51,8 +53,8 @@ static void look_around(const struct trace *trace)
 		return;
 	}
 	if (trace->pid)
-		process_inspect((pid_t)trace->pid);
-	visit_descendants(trace->pid ? (pid_t)trace->pid : getppid(), process_inspect);
+		process_inspect(ancestor);
+	visit_descendants(ancestor, process_inspect);
 }
 
 static void follow(struct trace *trace, const struct process *process)
@@ -136,6 +138,7 @@ int tracer_start(struct trace *trace)
 	int gate_error = gate < 0 && !trace->pid ? errno : 0;
 	int ends[2];
 
+	ancestor = (pid_t)trace->pid ?: getpid();
 	spare_children();
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ||
 	    (launch->daemon = fork()) < 0) {

@@ -11,6 +11,8 @@
 #include "cli/run/launch.h"
 
 #define PATIENCE_MS 10000
+/* It listens again only when it has read a running job's libraries, and probed all its ranks. */
+#define TRACER_PATIENCE_MS 120000
 
 /* In a session of its own it gets none of the terminal's signals, and outlives the job. */
 __attribute__((noreturn)) static void become_daemon(const struct launch *launch, const char *path,
@@ -29,7 +31,7 @@ static ssize_t hear(const struct launch *launch, struct control_message *message
 {
 	struct pollfd control = { .fd = launch->control, .events = POLLIN };
 
-	if (poll(&control, 1, PATIENCE_MS) <= 0)
+	if (poll(&control, 1, launch->traces ? TRACER_PATIENCE_MS : PATIENCE_MS) <= 0)
 		return -1;
 	return read(launch->control, message, sizeof(*message));
 }

@@ -233,6 +233,15 @@ struct ending job_run(struct launch *launch)
 	return ending;
 }
 
+/* A blocked signal arrives even if it is ignored, as nohup has this one. */
+static bool is_ignored_hangup(uint32_t signal)
+{
+	struct sigaction action;
+
+	return signal == SIGHUP && !sigaction(SIGHUP, NULL, &action) &&
+	       action.sa_handler == SIG_IGN;
+}
+
 struct ending job_attend(struct launch *launch, int pidfd)
 {
 	struct pollfd watched[] = { { pidfd, POLLIN, 0 }, { open_signals(), POLLIN, 0 } };
@@ -250,7 +259,8 @@ struct ending job_attend(struct launch *launch, int pidfd)
 			continue;
 		else if (watched[0].revents)
 			ending = (struct ending){ 0, "gone" };
-		else if (read(watched[1].fd, &info, sizeof(info)) == sizeof(info))
+		else if (read(watched[1].fd, &info, sizeof(info)) == sizeof(info) &&
+			 !is_ignored_hangup(info.ssi_signo))
 			ending = info.ssi_signo == SIGCHLD ? reap(launch) :
 							     (struct ending){ 0, "detached" };
 	}

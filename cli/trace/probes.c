@@ -96,6 +96,17 @@ static bool kernel_takes_many(void)
 	return takes;
 }
 
+/* Tells a kernel that lacks something from one that rejects our program. Cookies came last. */
+static bool kernel_is_able(void)
+{
+	const struct bpf_insn ask[] = { { .code = BPF_JMP | BPF_CALL,
+					  .imm = BPF_FUNC_get_attach_cookie },
+					{ .code = BPF_JMP | BPF_EXIT } };
+	int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", ask, EMU_LENGTH(ask), NULL);
+
+	return fd >= 0 && !close(fd);
+}
+
 static int take_sample(void *context, void *data, size_t size)
 {
 	(void)context;
@@ -147,9 +158,11 @@ int probes_load(size_t buffer_bytes, event_handler *handle)
 		    "no lockdown, and no seccomp filter against bpf(); with Docker, give --privileged");
 	else if (err == -ENOMEM)
 		say("there is no memory for the probes' buffer; give a smaller --buffer");
+	else if (err && !kernel_is_able())
+		say("this kernel runs no BPF at probes: %s. trace needs Linux 5.15 or later, with CONFIG_BPF_EVENTS",
+		    strerror(-err));
 	else if (err)
-		say("cannot load the BPF program: %s. trace needs Linux 5.15 or later, with CONFIG_BPF_EVENTS; " ENV_DEBUG
-		    "=1 prints the details",
+		say("cannot load the BPF program: %s; " ENV_DEBUG "=1 prints the details",
 		    strerror(-err));
 	else if (!takes_many && access("/sys/bus/event_source/devices/uprobe/type", R_OK))
 		say("this kernel has no uprobes: trace needs CONFIG_UPROBE_EVENTS, and /sys mounted");

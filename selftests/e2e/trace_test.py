@@ -37,9 +37,9 @@ def test_wrong_options_are_named_and_nothing_runs():
     assert not os.listdir()
 
 
-def test_without_privilege_it_says_what_it_needs():
-    done = subprocess.run(
-        [TRAINEMU, "trace", "--out", OUT, "--", "touch", "ran"],
+def unprivileged(*command):
+    return subprocess.run(
+        command,
         # This fails for a user who has nothing to give up.
         preexec_fn=lambda: ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN, 0, 0, 0),
         capture_output=True,
@@ -47,6 +47,13 @@ def test_without_privilege_it_says_what_it_needs():
         timeout=120,
         check=False,
     )
+
+
+def test_without_privilege_it_says_what_it_needs():
+    capabilities = unprivileged("grep", "CapEff", "/proc/self/status").stdout.split()[1]
+    if int(capabilities, 16) >> CAP_SYS_ADMIN & 1:
+        raise SkipError("CAP_SYS_ADMIN is inherited here")
+    done = unprivileged(TRAINEMU, "trace", "--out", OUT, "--", "touch", "ran")
     assert (done.returncode, done.stdout, os.listdir()) == (125, "", []), done.stderr
     if "not in this build" in done.stderr:
         raise SkipError(done.stderr.strip())
@@ -63,6 +70,32 @@ def test_the_job_keeps_its_output_and_status():
     trace(["sleep", "600"], "--duration", "100ms")
     assert report()["exit"] == {"status": 0, "reason": "duration"}
     assert not processes()
+
+
+def test_a_command_is_not_left_at_the_gate_of_a_dead_tracer():
+    needs_bpf()
+    command = ["sh", "-c", "echo on; sleep 600"]
+    with running([TRAINEMU, "trace", "--out", OUT, "--", *command], 120) as front:
+        read_until(front, "on\n")
+        eventually(lambda: "trainemu-trace" in processes())
+        os.kill(processes()["trainemu-trace"], signal.SIGKILL)
+        read_until(front, "the tracer died")
+        assert front.wait() == 125
+    assert not processes()
+
+
+def test_a_trace_under_nohup_outlasts_a_hangup():
+    needs_bpf()
+    with running(["sleep", 600], 120) as idle:
+        words = ["nohup", TRAINEMU, "trace", "--out", OUT, "--pid", idle.pid]
+        with running(words, 120) as front:
+            read_until(front, "tracing process")
+            front.send_signal(signal.SIGHUP)
+            status = Path(f"/proc/{front.pid}/status")
+            eventually(lambda: re.search(r"ShdPnd:\t0+\n", status.read_text()))
+            idle.kill()
+            assert front.wait() == 0
+    assert report()["exit"]["reason"] == "gone"
 
 
 def by_issue():

@@ -21,7 +21,7 @@ static const char help[] =
 	"Usage: trainemu predict --model M --gpu G --global-batch B [OPTION]...\n"
 	"       trainemu predict --csv FILE [OPTION]...\n"
 	"Model a training step without running it. If they are not given, the degrees are 1, dp is the\n"
-	"rest of the world, micro-batch is the quickest, and zero and recompute are the least that fit.\n"
+	"rest of the world, micro-batch is the quickest, and zero and recompute rise if need be.\n"
 	"The cluster is the GPU's usual one, unless the options give a link's rate.\n"
 	"\n"
 	"  --csv FILE               predict each row of a table; the options fill its empty cells\n"

@@ -185,7 +185,8 @@ TEST_F(job, every_dealing_gives_out_each_layer_once)
 		EXPECT_EQ(126, parts[EMU_PART_UPPER]);
 		EXPECT_EQ(1, parts[EMU_PART_HEAD]);
 		/* Llama 3 took a layer from each end. */
-		EXPECT_EQ(dealing == EMU_DEALING_PADDED, deal->hands[0].parts[EMU_PART_UPPER] == 7);
+		EXPECT_EQ(dealing == EMU_DEALING_PADDED || dealing == EMU_DEALING_EITHER,
+			  deal->hands[0].parts[EMU_PART_UPPER] == 7);
 	}
 }
 

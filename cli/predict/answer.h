@@ -55,8 +55,7 @@ int answer_save_timeline(const struct answer *answer, const char *path);
 /* A row out for each row in. Returns the exit status. */
 int answer_table(const struct request *request, const char *path);
 
-/* The flags for the stack's framework, which may add a caveat, and those of "trainemu run". Free
- * each. */
+/* The flags for the framework, which may add a caveat; and for "trainemu run". Free each. */
 char *framework_flags(struct answer *answer, const char **framework);
 char *run_command(const struct answer *answer);
 

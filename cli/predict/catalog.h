@@ -57,7 +57,9 @@ struct description {
 
 void catalog_free(struct catalog *catalog);
 
-/* A preset's name, or a file. */
+/* @name is a preset's, or a file's. */
+char *catalog_preset(struct catalog *catalog, const struct emu_keys *keys, const char *name,
+		     struct preset **found);
 char *catalog_model(struct catalog *catalog, const char *name, struct emu_model *model);
 
 /* If @library is not EMU_AUTO, it replaces the stack's. */

@@ -22,12 +22,12 @@ static char *read_results(const struct table *table, struct emu_measured_run *ru
 {
 	double sequences = (double)run->strategy.global_batch / run->job.cluster->world;
 	double time = 0, derived = 0, tokens = 0, tflops = 0;
-	char *error = table_number(table, "iter_time_s", &time)			   ?:
-			      table_number(table, "derived_iter_time_s", &derived) ?:
-			      table_number(table, "tokens_per_s_per_gpu", &tokens) ?:
-			      table_number(table, "tflops_per_gpu", &tflops)	   ?:
-			      table_number(table, "peak_mem_gb", &run->memory);
+	char *error = table_number(table, "iter_time_s", &time);
 
+	error = error ?: table_number(table, "derived_iter_time_s", &derived);
+	error = error ?: table_number(table, "tokens_per_s_per_gpu", &tokens);
+	error = error ?: table_number(table, "tflops_per_gpu", &tflops);
+	error = error ?: table_number(table, "peak_mem_gb", &run->memory);
 	run->memory *= 1 << 30;
 	run->step = time ?: derived;
 	if (!run->step && tokens)

@@ -110,8 +110,7 @@ static bool groups_digits(const char *text, char mark)
 	return true;
 }
 
-/* Whether @mark groups thousands in @cell. With no @other mark and only one of it, that is @usual.
- */
+/* Whether @mark groups thousands in @cell. If it is the only mark there, that is @usual. */
 static bool groups_thousands(const char *cell, char mark, char other, bool usual, bool count)
 {
 	const char zeros[] = { mark, '0', '0', '0', '\0' };
@@ -230,11 +229,10 @@ char *table_job(const struct table *table, struct catalog *catalog, struct descr
 	*description = (struct description){ .gpu = *gpu ? gpu : request->gpu,
 					     .stack = *stack ? stack : request->stack,
 					     .wishes = request->wishes };
-	error = check_width(table)						   ?:
-			read_model(table, catalog, &description->model)		   ?:
-			read_keys(table, &emu_strategy_keys, &description->wishes) ?:
-			read_number(table, "gpus", true, EMU_MAX_WORLD, &world)	   ?:
-			read_rate(table, &gigabits);
+	error = check_width(table) ?: read_model(table, catalog, &description->model);
+	error = error ?: read_keys(table, &emu_strategy_keys, &description->wishes);
+	error = error ?: read_number(table, "gpus", true, EMU_MAX_WORLD, &world);
+	error = error ?: read_rate(table, &gigabits);
 	if (error)
 		return error;
 	if (!description->gpu || description->wishes.global_batch == EMU_AUTO)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Each kernel is bound by its arithmetic or by its memory traffic, with a rounded corner between.
- */
+/* A kernel is bound by its arithmetic or by its memory traffic, with a rounded corner between. */
 #include "libemu/predict/compute.h"
 
 #include <math.h>

@@ -5,8 +5,34 @@
 
 #include "libemu/core/platform.h"
 
-/* The layers in the first @pieces of the stages times chunks. Earlier ones get what is left over.
- */
+enum emu_dealing emu_dealing_of(const struct emu_job *job, int64_t pp, int64_t chunks)
+{
+	int64_t depth = emu_model_depth(&job->model), pieces = pp * chunks;
+
+	if (job->stack.dealing != EMU_DEALING_EITHER)
+		return job->stack.dealing;
+	return depth % pieces && !((depth + 2) % pieces) ? EMU_DEALING_PADDED : EMU_DEALING_EQUAL;
+}
+
+/* Frameworks are told the layers of a chunk, and not every number of chunks follows from one. */
+int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after)
+{
+	int64_t depth = emu_model_depth(&job->model);
+
+	for (int64_t chunks = after + 1; chunks == 1 || pp * chunks <= depth + 2; chunks++) {
+		enum emu_dealing dealing = emu_dealing_of(job, pp, chunks);
+		int64_t units = depth + (dealing == EMU_DEALING_PADDED ? 2 : 0),
+			pieces = pp * chunks;
+
+		if (chunks == 1 || (dealing == EMU_DEALING_EQUAL ?
+					    !(units % pieces) :
+					    emu_div_up(units, emu_div_up(units, pieces)) == pieces))
+			return chunks;
+	}
+	return 0;
+}
+
+/* The layers in the first @pieces of the stages times chunks. Early ones get the remainder. */
 static int64_t layers_before(const struct emu_deal_terms *terms, int64_t pieces)
 {
 	int64_t all = terms->stages * terms->chunks, ends = terms->dealing == EMU_DEALING_PADDED;

@@ -21,6 +21,12 @@ struct emu_deal {
 	uint16_t hand_of[EMU_MAX_STAGES];
 };
 
+/* The stack's, with EMU_DEALING_EITHER settled. */
+enum emu_dealing emu_dealing_of(const struct emu_job *job, int64_t pp, int64_t chunks);
+
+/* The least number of chunks above @after that the stack can give each of @pp stages, or 0. */
+int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after);
+
 /* Does nothing if @deal has been dealt on the same terms. */
 void emu_deal(struct emu_deal *deal, const struct emu_job *job,
 	      const struct emu_strategy *strategy);

@@ -12,8 +12,7 @@
 #define NOISE 0.03
 #define WILD 0.3
 #define SMOOTH 0.01
-/* Runs of one model on one platform share their errors, so together they count as no more than
- * this. */
+/* Runs of one width on one platform share their errors, so they count as this many at most. */
 #define INDEPENDENT_RUNS 40
 #define NUDGE 1e-4
 #define MAX_ROUNDS 60

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The keys of a model, a GPU, a stack and a strategy: one table each serves files, flags and CSV.
- */
+/* The keys of a model, a GPU, a stack or a strategy. One table serves files, flags and CSV. */
 #ifndef LIBEMU_PREDICT_KEYS_H
 #define LIBEMU_PREDICT_KEYS_H
 

@@ -132,8 +132,7 @@ void emu_layout_free(struct emu_layout *layout)
 	free(layout->times);
 }
 
-/* Of a device's waiting, the transfers are blamed for as much as the step would lose without them.
- */
+/* Transfers are blamed for as much of the waiting as the step would lose without them. */
 static double lost_to_hops(struct emu_predictor *predictor)
 {
 	int64_t batches = emu_pipeline_batches(&predictor->strategy);

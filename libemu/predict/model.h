@@ -66,8 +66,7 @@ int64_t emu_model_depth(const struct emu_model *model);
 double emu_layer_parameters(const struct emu_model *model, enum emu_part part, bool active);
 double emu_model_parameters(const struct emu_model *model);
 
-/* To train on one sequence, as MFU counts them: no recomputation, and no saving by a causal mask.
- */
+/* To train on one sequence, as MFU counts: no recomputation, and no saving by a causal mask. */
 double emu_model_flops(const struct emu_model *model);
 
 #endif

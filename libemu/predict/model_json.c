@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reads a model from Hugging Face's config.json, whose architectures each name things their own
- * way. */
+/* Reads Hugging Face's config.json, whose architectures each name things their own way. */
 #include "libemu/predict/model.h"
 
 #include <json-c/json.h>

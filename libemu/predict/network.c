@@ -165,8 +165,7 @@ double emu_network_time(struct emu_network *network, struct emu_traffic traffic,
 	if (beyond <= 0)
 		return low;
 	high = time_at(network, curve, knot + 1);
-	/* A change of algorithm can make the larger one quicker, which is no trend to go on with.
-	 */
+	/* A change of algorithm can make the larger one quicker, which is no trend. */
 	return beyond > 1 && high < low ? high * (beyond + 1) / 2 : low + (high - low) * beyond;
 }
 

@@ -115,8 +115,7 @@ double emu_predictor_finish(const struct emu_predictor *predictor, double time)
 		update = fmax(update, stage->update + stage->spreading);
 		stale = fmax(stale, stage->stale);
 	}
-	/* Clipping needs the norm of all gradients, so no stage updates before the last is ready.
-	 */
+	/* Clipping needs the norm of all gradients, so no stage updates before the last. */
 	return fmax(time + predictor->tying + update + predictor->network.step_delay_s, stale);
 }
 

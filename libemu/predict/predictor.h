@@ -11,6 +11,7 @@
 #include "libemu/predict/dealing.h"
 #include "libemu/predict/memory.h"
 #include "libemu/predict/network.h"
+#include "libemu/predict/rules.h"
 
 /* What a device does at one instant. Communication counts only where compute does not hide it. */
 enum emu_activity {

@@ -8,8 +8,7 @@
 
 #include "libemu/predict/predictor.h"
 
-/* The closed form can misjudge a near tie, so up to this many of a family's pipelines are laid out.
- */
+/* The closed form can misjudge a near tie, so this many of a family's pipelines are laid out. */
 #define EMU_FINALISTS 3
 
 struct emu_candidate {

@@ -116,8 +116,7 @@ void emu_time_step_ends(struct emu_predictor *predictor, const struct emu_hand *
 		add_replicas(&ends, true);
 	stage->update = update_time(&ends);
 	gathering = exposed(&ends, ends.gathering, &stage->passes[EMU_FORWARD]);
-	/* FSDP gathers when a pass needs the weights, and a sharded optimiser when it has made
-	 * them. */
+	/* FSDP gathers before a pass, and a sharded optimiser after its update. */
 	stage->opening = strategy->zero >= 2 ? gathering : 0;
 	stage->spreading = gathering - stage->opening;
 	stage->stale = strategy->pipelined_updates ? ends.reduction.time + ends.gathering.time : 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How a model's training is spread over a cluster, and the rules that this must keep. */
+/* How a model's training is spread over a cluster. */
 #ifndef LIBEMU_PREDICT_STRATEGY_H
 #define LIBEMU_PREDICT_STRATEGY_H
 
@@ -51,39 +51,11 @@ struct emu_job {
 	double doubt; /* the part by which a strategy may exceed the GPU's memory, and still pass */
 };
 
-enum emu_rule {
-	EMU_RULE_NONE,
-	EMU_RULE_WORLD,
-	EMU_RULE_HEADS,
-	EMU_RULE_WIDTH,
-	EMU_RULE_SEQUENCE,
-	EMU_RULE_EXPERTS,
-	EMU_RULE_LAYERS,
-	EMU_RULE_BATCH,
-	EMU_RULE_SCHEDULE,
-	EMU_RULE_SHARDS,
-	EMU_RULE_PRECISION,
-	EMU_RULE_MEMORY,
-	EMU_RULE_HOST_MEMORY,
-	EMU_RULES,
-};
-
 extern const struct emu_keys emu_strategy_keys;
 extern const struct emu_choice emu_recompute_choices[];
-extern const char *const emu_rule_names[EMU_RULES];
 
 /* Gives each key that is EMU_AUTO, but for global_batch, the plainest value or the stack's. */
 void emu_strategy_complete(const struct emu_job *job, struct emu_strategy *strategy);
-
-/* The first rule that a complete strategy breaks, those of memory aside. @why may be NULL. */
-enum emu_rule emu_strategy_check(const struct emu_job *job, const struct emu_strategy *strategy,
-				 char *why);
-
-/* The stack's, with EMU_DEALING_EITHER settled. */
-enum emu_dealing emu_dealing_of(const struct emu_job *job, int64_t pp, int64_t chunks);
-
-/* The least number of chunks above @after that the stack can give each of @pp stages, or 0. */
-int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after);
 
 /* A set of enum emu_feature. */
 int64_t emu_strategy_features(const struct emu_job *job, const struct emu_strategy *strategy);
@@ -105,8 +77,7 @@ static inline bool emu_uses_flash(const struct emu_job *job)
 	return job->model.flash == EMU_AUTO ? job->stack.flash : job->model.flash;
 }
 
-/* A stage has too few layers to gather them anew for each micro-batch, so it keeps them for a step.
- */
+/* A pipeline's stage does not gather its weights for each micro-batch, but once for a step. */
 static inline int64_t emu_zero_in_passes(const struct emu_strategy *strategy)
 {
 	return strategy->zero >= 2 && strategy->pp == 1 && strategy->shards > 1 ? strategy->zero :

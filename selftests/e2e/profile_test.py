@@ -16,7 +16,7 @@ SUM = "all_reduce", 250, GRADIENTS
 
 
 def write_record(folder, step, parallel=None, engine="user", library=None, steps=12):
-    """`step` has the milliseconds of compute, and (operation, milliseconds[, bytes]) where it waits."""
+    """`step` has milliseconds of compute, and (operation, milliseconds[, bytes]) for waits."""
     config = {"cluster": {"world": "2"}, "parallel": parallel or {}}
     lines = [
         {"type": "run", "format": 1, "engine": engine, "rank": 0, "config": config, "start": 1}

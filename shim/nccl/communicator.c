@@ -6,6 +6,7 @@
 
 #include "shim/client.h"
 #include "shim/memory.h"
+#include "shim/nccl/library.h"
 #include "shim/nccl/shadow.h"
 #include "shim/values/answer.h"
 
@@ -65,6 +66,27 @@ struct communicator *communicator_find(ncclComm_t comm)
 			found = communicator;
 	pthread_mutex_unlock(&lock);
 	return found;
+}
+
+INTERPOSE_NCCL(ncclCommAbort, ncclComm_t comm)
+{
+	struct communicator *communicator = communicator_find(comm);
+
+	if (communicator)
+		communicator->aborted = now_ns();
+	return ORIGINAL_NCCL(ncclCommAbort)(comm);
+}
+
+bool communicator_was_aborted(uint32_t number, int64_t time)
+{
+	int64_t aborted = 0;
+
+	pthread_mutex_lock(&lock);
+	emu_list_for_each(struct communicator, communicator, &communicators, node)
+		if (communicator->number == number)
+			aborted = communicator->aborted;
+	pthread_mutex_unlock(&lock);
+	return aborted && aborted <= time;
 }
 
 void communicator_invented(struct communicator *communicator, enum emu_op_kind kind,

@@ -18,6 +18,7 @@ struct communicator {
 	_Atomic bool captured;			 /* the latest call was */
 	_Atomic bool miscounted;
 	_Atomic uint64_t started; /* the task that was last said to have begun */
+	_Atomic int64_t aborted;  /* when the job gave it up, or 0 */
 };
 
 /* NCCL is initialising the one whose record has this @address. NULL if it has no peers. */
@@ -29,6 +30,9 @@ void communicator_end(struct communicator *communicator);
  * lives until the job destroys or aborts the communicator.
  */
 struct communicator *communicator_find(ncclComm_t comm);
+
+/* Whether the job had aborted the one with this @number by @time. */
+bool communicator_was_aborted(uint32_t number, int64_t time);
 
 /* Tells the report where the results of operations of this kind come from. */
 void communicator_invented(struct communicator *communicator, enum emu_op_kind kind,

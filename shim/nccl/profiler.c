@@ -217,6 +217,9 @@ static ncclResult_t record_state(uintptr_t task, int state, const uint64_t *gpu_
 	if (!task || state != STATE_KERNEL_CHANNEL_STOP)
 		return ncclSuccess;
 	end.time = host_time(*gpu_time);
+	/* An abort ends the kernel too, but not its operation. */
+	if (communicator_was_aborted(end.group, end.time))
+		return ncclSuccess;
 	end.cpu = cpu_ns();
 	announce(&end);
 	memory_report(end.time);

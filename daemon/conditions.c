@@ -137,6 +137,7 @@ static void strike(struct conditions *conditions, struct fate *fate, int64_t vic
 		 (time - conditions->epoch) / 1e9);
 	say("%s", text);
 	record_note(conditions->daemon->recorder, text, false);
+	record_fault(conditions->daemon->recorder, time, text);
 }
 
 /* A job that is restarted finds the peer restarted too. */

@@ -32,6 +32,30 @@ void say(const char *format, ...)
 	va_end(args);
 }
 
+void say_fault(struct daemon *daemon, const char *format, ...)
+{
+	char text[MESSAGE_MAX];
+	va_list args;
+
+	va_start(args, format);
+	say_text(text, format, args);
+	va_end(args);
+	record_fault(daemon->recorder, now_ns(), text);
+}
+
+void mark_fault(struct daemon *daemon, const char *format, ...)
+{
+	char text[MESSAGE_MAX];
+	va_list args;
+
+	if (daemon->stopping)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	record_fault(daemon->recorder, now_ns(), text);
+}
+
 void daemon_send(struct daemon *daemon, const struct control_message *message)
 {
 	if (send(daemon->control.fd, message, sizeof(*message), MSG_NOSIGNAL) < 0)
@@ -59,6 +83,7 @@ __attribute__((format(printf, 4, 0))) static void stop_because(struct daemon *da
 	if (!daemon->orders.lasting || !only_job)
 		daemon_stop(daemon, type);
 	record_note(daemon->recorder, daemon->last_fault, true);
+	record_fault(daemon->recorder, now_ns(), daemon->last_fault);
 }
 
 void daemon_abort(struct daemon *daemon, const char *format, ...)

@@ -45,6 +45,13 @@ struct daemon {
 /* One line on standard error. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
+/* Likewise, and marks the moment in the record. */
+__attribute__((format(printf, 2, 3))) void say_fault(struct daemon *daemon, const char *format,
+						     ...);
+/* Only marks it, for what the job will tell its user itself. */
+__attribute__((format(printf, 2, 3))) void mark_fault(struct daemon *daemon, const char *format,
+						      ...);
+
 void daemon_send(struct daemon *daemon, const struct control_message *message);
 
 /* Asks for the job and the cluster to be ended. Only the first request counts. */

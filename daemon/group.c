@@ -37,6 +37,7 @@ void groups_sever(struct groups *groups, struct group *group)
 	int err;
 
 	group->severed = true;
+	mark_fault(groups->daemon, "group %u lost its connections to the peers", group->number);
 	dial_cancel_all(group);
 	engine->ops->close(engine, group->handle);
 	err = engine->ops->open(engine, group->handle, group->nr_sockets, &group->format);

@@ -284,6 +284,14 @@ void record_note(struct recorder *recorder, const char *text, bool untrusted)
 	end_line(recorder);
 }
 
+void record_fault(struct recorder *recorder, int64_t time, const char *text)
+{
+	begin_line(recorder, "fault");
+	put_number(recorder, "time", time);
+	put_text(recorder, "text", text);
+	end_line(recorder);
+}
+
 /* A configuration can be longer than the buffer. */
 void record_link(struct recorder *recorder, int64_t time, const char *change,
 		 const struct emu_config *config)

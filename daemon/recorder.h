@@ -54,6 +54,7 @@ void record_wait(struct recorder *recorder, int64_t start, int64_t end);
 void record_bracket(struct recorder *recorder, const struct announcement *bracket);
 void record_update(struct recorder *recorder, uint64_t optimizer, int64_t time, int64_t cpu);
 void record_note(struct recorder *recorder, const char *text, bool untrusted);
+void record_fault(struct recorder *recorder, int64_t time, const char *text);
 void record_link(struct recorder *recorder, int64_t time, const char *change,
 		 const struct emu_config *config);
 void record_usage(struct recorder *recorder, int64_t peak_bytes, int64_t scratch_bytes);

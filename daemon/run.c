@@ -63,11 +63,12 @@ void blame_lag(struct operation_status *status, int64_t lag)
 			 lag / 1e9);
 }
 
-void say_status(const struct operation_status *status)
+void say_status(struct daemon *daemon, const struct operation_status *status)
 {
 	char size[EMU_UNIT_MAX];
 
-	say("after %.0f s, %s of %s in group %u (%u ranks) waits for %s", status->age_ns / 1e9,
-	    emu_op_name(status->op.kind), emu_format_size((int64_t)status->op.bytes, size),
-	    status->group, status->op.ranks, status->cause);
+	say_fault(daemon, "after %.0f s, %s of %s in group %u (%u ranks) waits for %s",
+		  status->age_ns / 1e9, emu_op_name(status->op.kind),
+		  emu_format_size((int64_t)status->op.bytes, size), status->group, status->op.ranks,
+		  status->cause);
 }

@@ -33,6 +33,6 @@ int run_query(struct daemon *daemon, const struct run *run, const struct group *
 void blame_lag(struct operation_status *status, int64_t lag);
 
 /* The watchdog's word on an operation that has lasted too long. */
-void say_status(const struct operation_status *status);
+void say_status(struct daemon *daemon, const struct operation_status *status);
 
 #endif

@@ -35,16 +35,19 @@ static void check_silence(struct watchdog *watchdog, int64_t now, const char *ke
 		return;
 	watchdog->tolerated = age;
 	if (key)
-		say("after %.0f s without an operation, the job keeps asking its store "
-		    "about \"%s\". If it counts on other ranks there, they will not come",
-		    age / 1e9, key);
+		say_fault(watchdog->daemon,
+			  "after %.0f s without an operation, the job keeps asking its store "
+			  "about \"%s\". If it counts on other ranks there, they will not come",
+			  age / 1e9, key);
 	else if (heard)
-		say("the job has issued no operation for %.0f s; it does not wait for a peer",
-		    age / 1e9);
+		say_fault(watchdog->daemon,
+			  "the job has issued no operation for %.0f s; it does not wait for a peer",
+			  age / 1e9);
 	else
-		say("after %.0f s, the job has not made a process group yet. If it has "
-		    "cleared its environment, it waits for peers that will not come",
-		    age / 1e9);
+		say_fault(watchdog->daemon,
+			  "after %.0f s, the job has not made a process group yet. If it has "
+			  "cleared its environment, it waits for peers that will not come",
+			  age / 1e9);
 }
 
 static void tick(struct watch *timer, uint32_t events)

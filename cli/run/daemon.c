@@ -87,7 +87,9 @@ int daemon_finish(struct launch *launch)
 	}
 	waitpid(launch->daemon, &status, 0);
 	launch->daemon = 0;
-	if (WIFSIGNALED(status))
+	if (WIFSIGNALED(status)) {
 		say("the daemon died: %s", strsignal(WTERMSIG(status)));
+		record_failure(launch, "the daemon died");
+	}
 	return status || failed ? EXIT_TRAINEMU : 0;
 }

@@ -177,6 +177,15 @@ int record_start(const struct launch *launch)
 	return append_line(launch, line);
 }
 
+int record_failure(const struct launch *launch, const char *text)
+{
+	struct json_object *line = new_line("fault");
+
+	json_object_object_add(line, "time", json_object_new_int64(now_ns()));
+	json_object_object_add(line, "text", json_object_new_string(text));
+	return append_line(launch, line);
+}
+
 int record_exit(const struct launch *launch, struct ending ending)
 {
 	struct json_object *line = new_line("exit");

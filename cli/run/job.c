@@ -85,6 +85,7 @@ static struct ending reap(struct launch *launch)
 		if (pid == launch->daemon && launch->traces) {
 			say("the tracer died (%s)",
 			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+			record_failure(launch, "the tracer died");
 			launch->daemon = 0;
 		} else if (pid == launch->daemon) {
 			say("the daemon died (%s), and the job cannot go on without its peers",
@@ -92,6 +93,7 @@ static struct ending reap(struct launch *launch)
 			if (launch->config.plugin_path)
 				say("the plug-in %s runs inside it, and may be the cause",
 				    launch->config.plugin_path);
+			record_failure(launch, "the daemon died");
 			launch->daemon = 0;
 		} else {
 			struct ending own = note_death(launch, pid, status);

@@ -93,6 +93,7 @@ int folder_rewrite_config(const struct launch *launch);
 /* Takes back what has been made for a cluster that never came up. */
 void folder_discard(const struct launch *launch);
 int record_start(const struct launch *launch);
+int record_failure(const struct launch *launch, const char *text);
 int record_exit(const struct launch *launch, struct ending ending);
 
 /* daemon.c */

@@ -266,6 +266,9 @@ void operations_end(struct operations *operations, const struct group *group,
 		if (operation->id != announcement->id || record->call.group != group->number)
 			continue;
 		operation->abandoned = announcement->type == ANNOUNCE_ABANDON;
+		if (operation->abandoned)
+			mark_fault(daemon, "%s in group %u ended with an error",
+				   emu_op_name(record->call.op.kind), group->number);
 		/* One that is held has been dropped without a wait. */
 		if (operation->abandoned || !operation->plan)
 			return;

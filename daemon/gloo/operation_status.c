@@ -81,7 +81,7 @@ bool operations_check(struct operations *operations, int64_t now, int64_t patien
 			return true;
 		}
 		describe(operations, oldest, now, &status);
-		say_status(&status);
+		say_status(operations->daemon, &status);
 	}
 	return oldest;
 }

@@ -109,8 +109,9 @@ static void warn(struct communicator *communicator, int64_t age)
 	struct buffer awaited = {};
 
 	describe(communicator, &awaited);
-	say("NCCL's communicator %u has not moved for %.0f s%.*s", communicator->base.number,
-	    age / 1e9, (int)awaited.length, buffer_bytes(&awaited).data);
+	say_fault(communicator->daemon, "NCCL's communicator %u has not moved for %.0f s%.*s",
+		  communicator->base.number, age / 1e9, (int)awaited.length,
+		  buffer_bytes(&awaited).data);
 	buffer_free(&awaited);
 }
 

@@ -173,9 +173,12 @@ bool store_check(struct store *store, int64_t now, int64_t patience)
 		if (age >> client->warnings < patience)
 			continue;
 		client->warnings++;
-		say("after %.0f s, the job waits for the key \"%.*s\" in its store. If another "
-		    "rank should set it, none will: only the real rank%s the script",
-		    age / 1e9, BYTES_ARGS(key), store->daemon->nr_seats > 1 ? "s run" : " runs");
+		say_fault(
+			store->daemon,
+			"after %.0f s, the job waits for the key \"%.*s\" in its store. If another "
+			"rank should set it, none will: only the real rank%s the script",
+			age / 1e9, BYTES_ARGS(key),
+			store->daemon->nr_seats > 1 ? "s run" : " runs");
 	}
 	return waits;
 }

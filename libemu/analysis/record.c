@@ -142,6 +142,9 @@ void emu_record_free(struct emu_record *record)
 	for (size_t i = 0; i < record->nr_changes; i++)
 		free(record->changes[i].text);
 	free(record->changes);
+	for (size_t i = 0; i < record->nr_faults; i++)
+		free(record->faults[i].text);
+	free(record->faults);
 	for (size_t i = 0; i < record->nccl.nr_overrides; i++)
 		free(record->nccl.overrides[i]);
 	free(record->nccl.overrides);

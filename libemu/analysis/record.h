@@ -11,6 +11,7 @@
 #define EMU_RECORD_FORMAT 1
 #define EMU_TRACE_ENGINE "trace"
 #define EMU_ABSENT (-1)
+#define EMU_MAX_FAULTS 100
 
 enum emu_invention {
 	EMU_INVENTED_NOTHING,
@@ -43,6 +44,13 @@ struct emu_record_update {
 
 /* A "trainemu link set" after the first operation. */
 struct emu_record_change {
+	int64_t time;
+	char *text;
+	int64_t rate_bits_per_s; /* link.rate from then on */
+};
+
+/* Something that went wrong, or was made to. */
+struct emu_record_fault {
 	int64_t time;
 	char *text;
 };
@@ -90,6 +98,8 @@ struct emu_record {
 	size_t nr_updates;
 	struct emu_record_change *changes;
 	size_t nr_changes;
+	struct emu_record_fault *faults; /* the first EMU_MAX_FAULTS */
+	size_t nr_faults, faults_omitted;
 	struct emu_record_stage *stages;
 	size_t nr_stages;
 	struct emu_notes notes;

@@ -273,6 +273,23 @@ static int add_note(struct emu_record *record, struct line *line)
 	return text ? emu_notes_add(&record->notes, untrusted, "%s", text) : -EINVAL;
 }
 
+static int add_fault(struct emu_record *record, struct line *line)
+{
+	struct emu_record_fault fault = { .time = get_number(line, "time", REQUIRED) };
+	const char *text = get_text(line, "text", NULL);
+
+	if (line->damaged || !text)
+		return -EINVAL;
+	note_progress(record, fault.time, 0);
+	if (record->nr_faults == EMU_MAX_FAULTS) {
+		record->faults_omitted++;
+		return 0;
+	}
+	if (!EMU_APPEND(record->faults, record->nr_faults, &fault))
+		return -ENOMEM;
+	return copy_text(&record->faults[record->nr_faults - 1].text, text);
+}
+
 static void raise_to(int64_t *peak, struct line *line, const char *key)
 {
 	int64_t value = get_number(line, key, 0);
@@ -322,10 +339,24 @@ static int read_config(struct emu_record *record, struct json_object *config)
 	return err;
 }
 
+/* link.rate in @config, or else as it was. */
+static int64_t rate_after(const struct emu_record *record, struct json_object *config)
+{
+	struct json_object *link = json_object_object_get(config, "link");
+	const char *text = json_object_get_string(json_object_object_get(link, "rate"));
+	char why[EMU_WHY_MAX];
+	int64_t rate;
+
+	if (text && !emu_parse_rate(text, &rate, why) && rate > 0)
+		return rate;
+	return record->nr_changes ? record->changes[record->nr_changes - 1].rate_bits_per_s :
+				    record->config.rate_bits_per_s;
+}
+
 static int add_link(struct emu_record *record, struct line *line)
 {
 	struct json_object *config = json_object_object_get(line->json, "config");
-	struct emu_record_change change = { get_number(line, "time", REQUIRED), NULL };
+	struct emu_record_change change = { .time = get_number(line, "time", REQUIRED) };
 	const char *text = get_text(line, "change", NULL);
 
 	if (line->damaged || !text || !json_object_is_type(config, json_type_object))
@@ -335,6 +366,7 @@ static int add_link(struct emu_record *record, struct line *line)
 		emu_config_free(&record->config);
 		return read_config(record, config);
 	}
+	change.rate_bits_per_s = rate_after(record, config);
 	if (!EMU_APPEND(record->changes, record->nr_changes, &change))
 		return -ENOMEM;
 	return copy_text(&record->changes[record->nr_changes - 1].text, text);
@@ -352,7 +384,7 @@ int emu_record_add(struct emu_record *record, struct json_object *json)
 		{ "link", add_link },	  { "exit", add_exit },
 		{ "nccl", add_nccl },	  { "override", add_override },
 		{ "kernel", add_kernel }, { "bracket", add_bracket },
-		{ "stage", add_stage },
+		{ "stage", add_stage },	  { "fault", add_fault },
 	};
 	struct line line = { .json = json };
 	const char *type = get_text(&line, "type", NULL);

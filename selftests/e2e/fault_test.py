@@ -7,7 +7,7 @@ import signal
 import sys
 
 from harness import main, trainemu
-from runs import eventually, processes, read_until, record, report, run, script, started
+from runs import OUT, eventually, processes, read_until, record, report, run, script, started
 
 BEGIN = 'dist.init_process_group("gloo")\ndist.all_reduce(torch.ones(9))\nprint("on", flush=True)\n'
 FOREVER = BEGIN + "while True: dist.all_reduce(torch.ones(100_000))"
@@ -50,6 +50,7 @@ def test_the_job_fails_when_the_daemon_dies():
         read_until(process, "the daemon died")
         assert process.wait(60) == 125
     assert not report()["trusted"]
+    assert '"fault"' in (OUT / "record.jsonl").read_text().splitlines()[-2]
     assert not processes()
 
 
@@ -70,6 +71,8 @@ dist.TCPStore("127.0.0.1", 1).get("from_a_peer")"""
         line = read_until(process, "all_reduce of 16KiB in group 1 (2 ranks)")
         assert "waits for a peer that is" in line
         read_until(process, 'waits for the key "/from_a_peer"')
+        eventually(lambda: "from_a_peer" in (OUT / "record.jsonl").read_text())
+    assert any("all_reduce of 16KiB" in fault["text"] for fault in record("fault"))
 
 
 def test_a_timeout_of_the_jobs_own_is_the_jobs_to_handle():

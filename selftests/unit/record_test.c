@@ -125,7 +125,7 @@ TEST_F(file, a_line_appended_to_a_cut_one_is_read)
 
 TEST_F(file, what_a_later_version_adds_is_skipped)
 {
-	ASSERT_EQ(0, read_text(self, RUN "{'type':'fault','start':'soon'}\n"
+	ASSERT_EQ(0, read_text(self, RUN "{'type':'omen','start':'soon'}\n"
 					 "{'type':'op','op':'scan','ranks':8,'bytes':1,'start':6,"
 					 "'invented':'dreamt','more':[{}]}\n"));
 	EXPECT_EQ(0, self->record.nr_damaged);
@@ -163,6 +163,37 @@ TEST_F(file, damaged_lines_are_counted_and_skipped)
 	EXPECT_EQ(3, self->record.first_damaged);
 	EXPECT_EQ(2, self->record.nr_updates);
 	EXPECT_EQ(0, self->record.nr_ops + self->record.nr_waits);
+}
+
+TEST_F(file, a_change_has_the_rate_from_then_on)
+{
+	/* clang-format off */
+	ASSERT_EQ(0, read_text(self, RUN OP("'start':7")
+			       "{'type':'link','time':8,'change':'a','config':{}}\n"
+			       "{'type':'link','time':9,'change':'b',"
+			       "'config':{'link':{'rate':'5mbit'}}}\n"
+			       "{'type':'link','time':10,'change':'c','config':{'link':7}}\n"));
+	/* clang-format on */
+	ASSERT_EQ(3, self->record.nr_changes);
+	EXPECT_EQ(1000000000, self->record.changes[0].rate_bits_per_s);
+	EXPECT_EQ(5000000, self->record.changes[1].rate_bits_per_s);
+	EXPECT_EQ(5000000, self->record.changes[2].rate_bits_per_s);
+	EXPECT_EQ(1000000000, self->record.config.rate_bits_per_s);
+}
+
+TEST_F(file, only_the_first_faults_are_kept)
+{
+	char text[8192] = RUN "{'type':'fault','text':'when?'}\n";
+
+	for (int i = 0; i < EMU_MAX_FAULTS + 3; i++)
+		sprintf(text + strlen(text), "{'type':'fault','time':%d,'text':'f%d'}\n", 10 + i,
+			i);
+	ASSERT_EQ(0, read_text(self, text));
+	ASSERT_EQ(EMU_MAX_FAULTS, self->record.nr_faults);
+	EXPECT_EQ(3, self->record.faults_omitted);
+	EXPECT_EQ(11, self->record.faults[1].time);
+	EXPECT_STREQ("f1", self->record.faults[1].text);
+	EXPECT_EQ(1, self->record.nr_damaged);
 }
 
 TEST_F(file, as_an_editor_saves_it)

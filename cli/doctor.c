@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* trainemu doctor: checks the installation, and then tries the user's PyTorch in a real run. */
+#include <errno.h>
 #include <ftw.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -9,7 +11,9 @@
 
 #include "cli/cli.h"
 #include "cli/cluster.h"
-#include "cli/module.h"
+#include "cli/doctor.h"
+#include "cli/report/text.h"
+#include "cli/terminal.h"
 
 #define OPTION_PYTHON 0x200
 #define EXIT_PROBLEM 1
@@ -37,7 +41,8 @@ static const struct option options[] = {
 
 /* It uses each of Gloo's layouts that a dense tensor can, and then times an unlimited link. */
 static const char trial[] =
-	"import time, torch, torch.distributed as dist\n"
+	"import sys, time, torch, torch.distributed as dist\n"
+	"ok, note = sys.argv[1:]\n"
 	"dist.init_process_group('gloo')\n"
 	"x, y, parts = torch.ones(4), torch.empty(4), list(torch.zeros(4, 4))\n"
 	"dist.all_reduce(x), dist.reduce(x, 0), dist.broadcast(x, 1), dist.scatter(y, None, 1)\n"
@@ -45,21 +50,45 @@ static const char trial[] =
 	"dist.all_to_all_single(y, x, [1] * 4, [1] * 4), dist.send(y, 1), dist.recv(x, 3)\n"
 	"dist.barrier()\n"
 	"assert x.eq(16).all() and parts[3].eq(16).all(), 'the results are wrong'\n"
-	"print(f'ok       PyTorch {torch.__version__}: every operation gives the right result')\n"
+	"print(f'{ok}PyTorch {torch.__version__}: every operation gives the right result')\n"
 	"x, times = torch.zeros(8 << 20), []\n"
 	"for _ in range(5):\n"
 	"    start = time.perf_counter()\n"
 	"    dist.all_reduce(x)\n"
 	"    times.append(time.perf_counter() - start)\n"
 	"rate = 1.5 * 8 * x.nbytes / sorted(times)[2] / 1e9\n"
-	"print(f'ok       with Gloo, this host moves up to {rate:.1f}gbit; emulate links well below that')\n"
+	"print(f'{ok}with Gloo, this host moves up to {rate:.1f}gbit; emulate links well below that')\n"
 	"dist.destroy_process_group()\n"
 	"if dist.is_nccl_available():\n"
 	"    version = torch.cuda.nccl.version()[:3]\n"
 	"    advice = 'is too old; pip install --upgrade nvidia-nccl-cu13' if version < (2, 28, 3) "
 	"else 'was not tried; \"make gpu-check\" does that on a GPU'\n"
-	"    print('note     NCCL', '.'.join(map(str, version)), advice)\n"
+	"    print(note + 'NCCL', '.'.join(map(str, version)), advice)\n"
 	"raise SystemExit(42)\n";
+
+static struct figure label_of(enum finding finding)
+{
+	static const char *const words[] = { "ok", "note", "problem" };
+	static const enum colour colours[] = { COLOUR_GOOD, COLOUR_WARNING, COLOUR_BAD };
+	struct figure label;
+
+	snprintf(label.text, sizeof(label.text), "%s%-9s%s", colour(stdout, colours[finding]),
+		 words[finding], colour(stdout, COLOUR_OFF));
+	return label;
+}
+
+void doctor_say(enum finding finding, const char *format, ...)
+{
+	int cause = errno;
+	va_list args;
+
+	fputs(label_of(finding).text, stdout);
+	errno = cause; /* for "%m" */
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	putchar('\n');
+}
 
 static bool check_file(const char *relative, int mode)
 {
@@ -67,9 +96,9 @@ static bool check_file(const char *relative, int mode)
 	bool found = path && !access(path, mode);
 
 	if (found)
-		printf("ok       %s\n", path);
+		doctor_say(FINDING_OK, "%s", path);
 	else
-		printf("problem  %s: %m; run \"make\" again\n", path ? path : relative);
+		doctor_say(FINDING_PROBLEM, "%s: %m; run \"make\" again", path ? path : relative);
 	free(path);
 	return found;
 }
@@ -79,17 +108,20 @@ static void check_limits(void)
 	struct rlimit files;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) || files.rlim_max >= WANTED_FILES)
-		puts("ok       enough files may be open");
+		doctor_say(FINDING_OK, "enough files may be open");
 	else
-		printf("note     only %lu files may be open, and each peer "
-		       "of each group needs one; raise \"ulimit -Hn\"\n",
-		       (unsigned long)files.rlim_max);
+		doctor_say(FINDING_NOTE,
+			   "only %lu files may be open, and each peer "
+			   "of each group needs one; raise \"ulimit -Hn\"",
+			   (unsigned long)files.rlim_max);
 }
 
 static bool run_trial(char *python, char *folder, FILE *log)
 {
-	char *arguments[] = { "run",   "--world", "4",	"--rate", "100tbit", "--latency",   "0",
-			      "--out", folder,	  "--", python,	  "-c",	     (char *)trial, NULL };
+	struct figure ok = label_of(FINDING_OK), note = label_of(FINDING_NOTE);
+	char *arguments[] = { "run",	     "--world", "4",	   "--rate", "100tbit", "--latency",
+			      "0",	     "--out",	folder,	   "--",     python,	"-c",
+			      (char *)trial, ok.text,	note.text, NULL };
 	int status;
 	pid_t child;
 
@@ -131,15 +163,15 @@ static bool check_torch(char *python)
 	snprintf(folder, sizeof(folder), "%s/trainemu-XXXXXX", temporary ? temporary : "/tmp");
 	log = tmpfile();
 	if (!log || !mkdtemp(folder)) {
-		printf("problem  cannot make a temporary file: %m\n");
+		doctor_say(FINDING_PROBLEM, "cannot make a temporary file: %m");
 		if (log)
 			fclose(log);
 		return false;
 	}
 	works = run_trial(python, folder, log);
 	if (!works) {
-		printf("problem  a trial job fails with %s; --python names another interpreter\n",
-		       python);
+		doctor_say(FINDING_PROBLEM,
+			   "a trial job fails with %s; --python names another interpreter", python);
 		print_log(log);
 	}
 	fclose(log);

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "cli/doctor.h"
 #include "cli/module.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -38,24 +39,30 @@ static void explain_absence(void)
 
 	uname(&kernel);
 	if (access("/proc/modules", F_OK)) {
-		puts("note     this kernel takes no modules, so runs use the user engine");
+		doctor_say(FINDING_NOTE,
+			   "this kernel takes no modules, so runs use the user engine");
 		return;
 	}
-	puts("note     trainemu.ko is not loaded, so runs use the user engine");
+	doctor_say(FINDING_NOTE, "trainemu.ko is not loaded, so runs use the user engine");
 	snprintf(headers, sizeof(headers), "/lib/modules/%s/build/Makefile", kernel.release);
 	if (access(headers, R_OK))
-		printf("note     this kernel's headers are missing, and \"make kmod\" needs them: "
-		       "sudo apt-get install linux-headers-%s\n",
-		       kernel.release);
+		doctor_say(FINDING_NOTE,
+			   "this kernel's headers are missing, and \"make kmod\" needs them: "
+			   "sudo apt-get install linux-headers-%s",
+			   kernel.release);
 	else
-		puts("note     for the kernel engine: make kmod && sudo insmod build/trainemu.ko");
+		doctor_say(FINDING_NOTE,
+			   "for the kernel engine: make kmod && sudo insmod build/trainemu.ko");
 	if (secure_boot())
-		puts("note     Secure Boot is on, so the module must be signed. \"sudo make "
-		     "dkms-install\" signs it; enrol that key once with \"sudo mokutil --import "
-		     "/var/lib/dkms/mok.pub\" and a reboot");
+		doctor_say(
+			FINDING_NOTE,
+			"Secure Boot is on, so the module must be signed. \"sudo make "
+			"dkms-install\" signs it; enrol that key once with \"sudo mokutil --import "
+			"/var/lib/dkms/mok.pub\" and a reboot");
 	else if (needs_signature())
-		puts("note     this kernel loads only signed modules; see its lockdown and "
-		     "module.sig_enforce settings");
+		doctor_say(FINDING_NOTE,
+			   "this kernel loads only signed modules; see its lockdown and "
+			   "module.sig_enforce settings");
 }
 
 bool doctor_check_module(void)
@@ -67,15 +74,17 @@ bool doctor_check_module(void)
 		return true;
 	}
 	if (strcmp(version, TRAINEMU_VERSION) != 0) {
-		printf("problem  the loaded module is version %s, and this is " TRAINEMU_VERSION
-		       "; make kmod && sudo rmmod trainemu && sudo insmod build/trainemu.ko\n",
-		       version);
+		doctor_say(FINDING_PROBLEM,
+			   "the loaded module is version %s, and this is " TRAINEMU_VERSION
+			   "; make kmod && sudo rmmod trainemu && sudo insmod build/trainemu.ko",
+			   version);
 		return false;
 	}
 	if (module_permitted())
-		puts("ok       trainemu.ko is loaded, so runs use the kernel engine");
+		doctor_say(FINDING_OK, "trainemu.ko is loaded, so runs use the kernel engine");
 	else
-		puts("note     trainemu.ko is loaded, but only root can use it: \"sudo trainemu up\" "
-		     "makes a cluster that your own jobs can join");
+		doctor_say(FINDING_NOTE,
+			   "trainemu.ko is loaded, but only root can use it: \"sudo trainemu up\" "
+			   "makes a cluster that your own jobs can join");
 	return true;
 }

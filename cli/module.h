@@ -15,9 +15,6 @@ bool module_version(char *version, size_t size);
 /* The module asks for CAP_NET_ADMIN and the peers' namespace for CAP_SYS_ADMIN, on the host. */
 bool module_permitted(void);
 
-/* doctor_module.c. Prints doctor's lines, and returns false if there is a problem. */
-bool doctor_check_module(void);
-
 /* NULL if the kernel engine can be used, or else why not. */
 const char *module_obstacle(void);
 

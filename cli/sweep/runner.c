@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Makes the runs that a sweep lacks, one after another, or prints them for others to make. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,9 +11,16 @@
 #include "cli/report/text.h"
 #include "cli/run/launch.h"
 #include "cli/sweep/sweep.h"
+#include "cli/terminal.h"
 
 #define EXIT_SIGNAL 128
 #define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
+
+struct progress {
+	size_t done, left; /* the run that is under way is one of those left */
+	double mean_s;	   /* 0 until a run has succeeded */
+	int64_t start;	   /* of that run */
+};
 
 static bool is_wanted(const struct outcome *outcome, bool retry)
 {
@@ -81,9 +89,35 @@ __attribute__((noreturn)) static void become_run(struct json_object *words, cons
 	_exit(EXIT_TRAINEMU);
 }
 
-/* Returns its exit status, and sets *@interruption to a signal that has come meanwhile. */
-static int execute(struct json_object *words, const char *log, int *interruption)
+/* Empty if there is no telling. */
+static struct figure time_left(const struct progress *progress, double elapsed_s)
 {
+	double left_s = progress->mean_s * progress->left - fmin(elapsed_s, progress->mean_s);
+	struct figure figure = { "" };
+
+	if (left_s >= 120)
+		snprintf(figure.text, sizeof(figure.text), "; about %.0f min left", left_s / 60);
+	else if (left_s > 0)
+		snprintf(figure.text, sizeof(figure.text), "; about %.0f s left", left_s);
+	return figure;
+}
+
+static void show_progress(const struct progress *progress)
+{
+	double elapsed_s = (now_ns() - progress->start) / 1e9;
+	size_t total = progress->done + progress->left;
+	char text[160];
+
+	snprintf(text, sizeof(text), "%zu of %zu done; %.0f s in this run%s", progress->done, total,
+		 elapsed_s, time_left(progress, elapsed_s).text);
+	progress_show((double)progress->done / total, text);
+}
+
+/* Returns its exit status, and sets *@interruption to a signal that has come meanwhile. */
+static int execute(struct json_object *words, const char *log, const struct progress *progress,
+		   int *interruption)
+{
+	static const struct timespec tick = { .tv_sec = 1 };
 	static const int awaited[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP };
 	sigset_t signals, before;
 	struct sigaction action;
@@ -102,7 +136,8 @@ static int execute(struct json_object *words, const char *log, int *interruption
 	if (!child)
 		become_run(words, log, &before);
 	while (child > 0) {
-		if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD) {
+		show_progress(progress);
+		if (sigtimedwait(&signals, &info, &tick) > 0 && info.si_signo != SIGCHLD) {
 			*interruption = info.si_signo;
 			/* A key's signal has reached it already. */
 			if (info.si_code != SI_KERNEL || info.si_signo == SIGHUP)
@@ -111,6 +146,7 @@ static int execute(struct json_object *words, const char *log, int *interruption
 		if (waitpid(child, &status, WNOHANG))
 			break;
 	}
+	progress_clear();
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return child < 0	 ? EXIT_TRAINEMU :
 	       WIFEXITED(status) ? WEXITSTATUS(status) :
@@ -118,7 +154,7 @@ static int execute(struct json_object *words, const char *log, int *interruption
 }
 
 /* Fails only if the sweep cannot go on. */
-static int make_run(const struct sweep *sweep, size_t run)
+static int make_run(const struct sweep *sweep, size_t run, const struct progress *progress)
 {
 	char *log = sweep_path(sweep, run, ".log"), *failure = NULL;
 	int interruption = 0, ending = 0;
@@ -128,7 +164,7 @@ static int make_run(const struct sweep *sweep, size_t run)
 	if (!status && words)
 		status = mark(sweep, run, ".running", "");
 	if (!status && words)
-		ending = execute(words, log, &interruption);
+		ending = execute(words, log, progress, &interruption);
 	if (interruption) {
 		say("interrupted; the same command resumes the sweep");
 		status = EXIT_SIGNAL + interruption;
@@ -144,26 +180,25 @@ static int make_run(const struct sweep *sweep, size_t run)
 	return status;
 }
 
-static void say_start(const struct sweep *sweep, size_t run, size_t left, double mean_s)
+static void say_start(const struct sweep *sweep, size_t run, const struct progress *progress)
 {
 	fprintf(stderr, "trainemu: run %zu of %zu:", run + 1, sweep_runs(sweep));
 	for (size_t i = 0; i < sweep->nr_varied; i++)
 		fprintf(stderr, " %s=%s", sweep->varied[i].key, sweep_value(sweep, run, i));
-	if (mean_s * left >= 120)
-		fprintf(stderr, "; about %.0f min left", mean_s * left / 60);
-	else if (mean_s)
-		fprintf(stderr, "; about %.0f s left", mean_s * left);
-	fputc('\n', stderr);
+	fprintf(stderr, "%s\n", time_left(progress, 0).text);
 }
 
 static void say_outcome(const struct outcome *outcome)
 {
+	const char *off = colour(stderr, COLOUR_OFF);
+
 	if (outcome->kind == OUTCOME_OK && outcome->step_ns)
-		say("  %s a step%s", as_time(outcome->step_ns).text,
-		    outcome->trusted ? "" : ", not trusted");
+		say("  %s%s a step%s%s",
+		    colour(stderr, outcome->trusted ? COLOUR_GOOD : COLOUR_WARNING),
+		    as_time(outcome->step_ns).text, outcome->trusted ? "" : ", not trusted", off);
 	else
-		say("  %s: %s", outcome->kind == OUTCOME_OK ? "no steps" : "failed",
-		    outcome->note ?: "");
+		say("  %s%s%s: %s", colour(stderr, COLOUR_BAD),
+		    outcome->kind == OUTCOME_OK ? "no steps" : "failed", off, outcome->note ?: "");
 }
 
 int sweep_run_all(const struct sweep *sweep, struct outcome *outcomes, bool retry)
@@ -177,12 +212,14 @@ int sweep_run_all(const struct sweep *sweep, struct outcome *outcomes, bool retr
 	if (left < sweep_runs(sweep))
 		say("resuming: %zu of %zu runs are left", left, sweep_runs(sweep));
 	for (size_t run = 0; !status && run < sweep_runs(sweep); run++) {
-		int64_t start = now_ns();
+		const struct progress progress = { sweep_runs(sweep) - left, left,
+						   made ? spent_s / made : 0, now_ns() };
 
 		if (!is_wanted(&outcomes[run], retry))
 			continue;
-		say_start(sweep, run, left--, made ? spent_s / made : 0);
-		status = make_run(sweep, run);
+		say_start(sweep, run, &progress);
+		status = make_run(sweep, run, &progress);
+		left--;
 		outcome_read(sweep, run, &outcomes[run]);
 		if (status)
 			break;
@@ -190,7 +227,7 @@ int sweep_run_all(const struct sweep *sweep, struct outcome *outcomes, bool retr
 		status = results_save(sweep, outcomes);
 		/* One that fails at once says nothing of how long the others take. */
 		made += outcomes[run].kind == OUTCOME_OK;
-		spent_s += outcomes[run].kind == OUTCOME_OK ? (now_ns() - start) / 1e9 : 0;
+		spent_s += outcomes[run].kind == OUTCOME_OK ? (now_ns() - progress.start) / 1e9 : 0;
 	}
 	return status;
 }

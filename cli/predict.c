@@ -4,15 +4,17 @@
 #include "cli/predict/answer.h"
 #include "cli/predict/job.h"
 #include "cli/report/tree.h"
+#include "cli/run/launch.h"
 
 enum {
 	OPTION_CSV = 0x300,
 	OPTION_TIMELINE,
 	OPTION_EVENTS,
+	OPTION_FOLDER,
 };
 
 struct outputs {
-	const char *csv, *timeline;
+	const char *csv, *timeline, *folder;
 	bool events;
 };
 
@@ -27,6 +29,7 @@ static const char help[] =
 	"  --csv FILE               predict each row of a table; the options fill its empty cells\n"
 	"  --events                 also list the step's events\n"
 	"  --timeline FILE          write each stage's timeline, for ui.perfetto.dev\n"
+	"  --out DIR                keep the answer in a missing or empty folder, for \"trainemu report\"\n"
 	REQUEST_HELP
 	"\n"
 	"Example:\n"
@@ -37,6 +40,7 @@ static const char help[] =
 static const struct option options[] = {
 	{ "csv", required_argument, NULL, OPTION_CSV },
 	{ "timeline", required_argument, NULL, OPTION_TIMELINE },
+	{ "out", required_argument, NULL, OPTION_FOLDER },
 	{ "events", no_argument, NULL, OPTION_EVENTS },
 	{ 0 },
 };
@@ -47,19 +51,11 @@ static int take_option(int option, const char *argument, void *context)
 
 	if (option == OPTION_EVENTS)
 		outputs->events = true;
+	else if (option == OPTION_FOLDER)
+		outputs->folder = argument;
 	else
 		*(option == OPTION_CSV ? &outputs->csv : &outputs->timeline) = argument;
 	return 0;
-}
-
-static void print_json(const struct answer *answer)
-{
-	struct json_object *root = must(json_object_new_object());
-
-	answer_add_summary(root, answer);
-	answer_add_details(root, answer);
-	answer_add_job(root, answer->description);
-	write_tree(stdout, root);
 }
 
 static void print_text(const struct answer *answer, bool events)
@@ -81,10 +77,13 @@ static int predict(const struct request *request, const struct outputs *outputs)
 	status = status ?:
 			  say_errors(answer_find(&answer, request, &job.description,
 						 &job.description.wishes));
+	status = status ?: say_errors(answer_advise(&answer));
+	if (!status && outputs->folder)
+		status = folder_take(outputs->folder) ?: answer_save_folder(&answer, outputs->folder);
 	if (!status && outputs->timeline)
 		status = answer_save_timeline(&answer, outputs->timeline);
 	if (!status && request->json)
-		print_json(&answer);
+		write_tree(stdout, answer_to_json(&answer));
 	else if (!status)
 		print_text(&answer, outputs->events);
 	answer_free(&answer);
@@ -98,10 +97,10 @@ static int predict_table(const struct request *request, const struct outputs *ou
 	int status = say_errors(cluster_errors(&request->cluster, &config, false));
 
 	emu_config_free(&config);
-	if (request->json || outputs->timeline || outputs->events || request->nr_profiles ||
+	if (request->json || outputs->timeline || outputs->events || outputs->folder || request->nr_profiles ||
 	    request->tokens)
 		return say_errors(format_text(
-			"--csv does not go with --json, --timeline, --events, --tokens or --profile"));
+			"--csv does not go with --json, --timeline, --events, --out, --tokens or --profile"));
 	return status ?: answer_table(request, outputs->csv);
 }
 

@@ -2,8 +2,10 @@
 #include "cli/predict/answer.h"
 
 #include "cli/cli.h"
+#include "cli/report/advice.h"
 #include "libemu/predict/caveats.h"
 #include "libemu/predict/choose.h"
+#include "libemu/predict/remedies.h"
 
 #define DAY_S 86400
 
@@ -61,6 +63,36 @@ char *answer_find(struct answer *answer, const struct request *request,
 	return NULL;
 }
 
+static const char *most_awaited(const struct answer *answer)
+{
+	static const char *const names[EMU_ACTIVITIES] = {
+		[EMU_ACTIVITY_TENSOR] = "the tensor-parallel collectives",
+		[EMU_ACTIVITY_CONTEXT] = "the context-parallel exchange",
+		[EMU_ACTIVITY_EXPERT] = "the experts' all-to-alls",
+		[EMU_ACTIVITY_DATA] = "the data-parallel collectives",
+		[EMU_ACTIVITY_SWAP] = "swaps with the host",
+		[EMU_ACTIVITY_PIPELINE] = "the transfers between stages",
+		[EMU_ACTIVITY_IDLE] = "other stages",
+	};
+	int most = EMU_ACTIVITY_TENSOR;
+
+	for (int i = most; i < EMU_ACTIVITIES; i++)
+		if (names[i] && answer->activities[i] > answer->activities[most])
+			most = i;
+	return most == EMU_ACTIVITY_IDLE && answer->predictor->strategy.pp == 1 ? "stragglers" : names[most];
+}
+
+char *answer_advise(struct answer *answer)
+{
+	int err = emu_predict_remedies(answer->predictor, answer->layout.step, answer->activities,
+				       &answer->events, &answer->estimates);
+
+	if (err)
+		return timing_failure(answer->predictor->job->cluster, err);
+	answer->bottleneck = bottleneck_sentence(&answer->estimates, most_awaited(answer), "step");
+	return NULL;
+}
+
 void answer_recall(struct answer *answer, const struct request *request,
 		   const struct description *description, const struct emu_strategy *strategy,
 		   double step)
@@ -76,4 +108,5 @@ void answer_free(struct answer *answer)
 {
 	emu_layout_free(&answer->layout);
 	emu_notes_free(&answer->caveats);
+	free(answer->bottleneck);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* A prediction as JSON, which docs/predict.md describes. */
+#include <math.h>
+
 #include "cli/cli.h"
 #include "cli/predict/answer.h"
+#include "cli/report/advice.h"
+#include "cli/report/prediction.h"
 #include "cli/report/tree.h"
-
-#define PREDICTION_FORMAT 1
 
 static void add_seconds(struct json_object *parent, const char *key, double seconds)
 {
@@ -40,8 +42,10 @@ void answer_add_job(struct json_object *parent, const struct description *descri
 	struct json_object *model;
 
 	add_count(parent, "format", PREDICTION_FORMAT);
+	add_text(parent, "version", TRAINEMU_VERSION);
 	add_count(parent, "world", (double)job->cluster->world);
 	add_text(parent, "gpu", job->gpu.name);
+	add_count(parent, "gpu_memory_bytes", job->gpu.memory);
 	add_text(parent, "stack", job->stack.name);
 	model = add_object(parent, "model");
 	add_keys(model, &emu_model_keys, &job->model);
@@ -103,6 +107,13 @@ static void add_stage(struct json_object *object, const struct answer *answer, u
 	add_memory(object, &memory);
 }
 
+static double bus_bits_per_s(const struct emu_merged_event *event)
+{
+	const struct emu_op op = { emu_op_from_name(event->name), .ranks = event->ranks };
+
+	return event->ranks && event->time ? 8 * emu_op_bus_factor(&op) * event->bytes / event->time : NAN;
+}
+
 void answer_add_details(struct json_object *parent, const struct answer *answer)
 {
 	struct json_object *stages = add_array(parent, "stages"),
@@ -120,5 +131,17 @@ void answer_add_details(struct json_object *parent, const struct answer *answer)
 		add_count(object, "bytes", event->bytes);
 		add_seconds(object, "time_s", event->time);
 		add_number(object, "count", event->count, 1);
+		add_count(object, "bus_bits_per_s", bus_bits_per_s(event));
 	}
+}
+
+struct json_object *answer_to_json(const struct answer *answer)
+{
+	struct json_object *root = must(json_object_new_object());
+
+	answer_add_summary(root, answer);
+	add_advice(root, &answer->estimates, answer->bottleneck, "estimates_s", 1e9);
+	answer_add_details(root, answer);
+	answer_add_job(root, answer->description);
+	return root;
 }

@@ -5,10 +5,11 @@
 
 #include "cli/cli.h"
 #include "cli/predict/answer.h"
-#include "cli/report/text.h"
+#include "cli/report/advice.h"
+#include "libemu/array.h"
 #include "libemu/topology.h"
 
-#define LABEL "%-10s "
+typedef void teller(FILE *out, const struct answer *answer);
 
 const char *strategy_value(const struct emu_strategy *strategy, const char *name,
 			   char text[EMU_VALUE_MAX])
@@ -49,106 +50,164 @@ char *strategy_words(const struct emu_strategy *strategy)
 	return close_text(out, &text);
 }
 
-static void print_cluster(const struct emu_job *job)
-{
-	const struct emu_config *cluster = job->cluster;
-	char text[EMU_UNIT_MAX];
-
-	printf(LABEL "%" PRId64 " x %s with %s", "cluster", cluster->world, job->gpu.name,
-	       job->stack.name);
-	if (cluster->ranks_per_node > 1)
-		printf("; %" PRId64 " a node, at %s", cluster->ranks_per_node,
-		       emu_format_rate(cluster->node_rate_bits_per_s, text));
-	if (cluster->world > cluster->ranks_per_node)
-		printf("; %" PRId64 " x %s %s between nodes", emu_nics(cluster),
-		       emu_format_rate(cluster->rate_bits_per_s, text),
-		       cluster->transport == EMU_TRANSPORT_RDMA ? "RDMA" : "TCP");
-	putchar('\n');
-}
-
-void answer_print_job(const struct answer *answer)
+static void tell_model(FILE *out, const struct answer *answer)
 {
 	const struct emu_job *job = &answer->description->job;
 	double parameters = emu_model_parameters(&job->model);
 
-	printf(LABEL, "model");
-	put_text(stdout, job->model.name, FOR_TERMINAL);
-	printf(", %.4g %s parameters; %" PRId64 " sequences of %" PRId64 " tokens a step\n",
-	       parameters / (parameters < 1e9 ? 1e6 : 1e9),
-	       parameters < 1e9 ? "million" : "billion", answer->predictor->strategy.global_batch,
-	       job->model.seq_len);
-	print_cluster(job);
-	for (size_t i = 0; job->profiles && i < job->profiles->count; i++) {
-		const struct emu_strategy *strategy = &job->profiles->list[i].strategy;
-		char *words = strategy_words(strategy);
+	fprintf(out, "%s, %.4g %s parameters; %" PRId64 " sequences of %" PRId64 " tokens a step",
+		job->model.name, parameters / (parameters < 1e9 ? 1e6 : 1e9),
+		parameters < 1e9 ? "million" : "billion", answer->predictor->strategy.global_batch,
+		job->model.seq_len);
+}
 
-		printf(LABEL, "profile");
-		put_text(stdout, answer->request->profiles[i], FOR_TERMINAL);
-		printf(", on %s; taken to be %" PRId64 " layers, %s, global batch %" PRId64 "\n",
-		       emu_library_names[job->profiles->list[i].library],
-		       job->profiles->list[i].layers, words, strategy->global_batch);
+static void tell_cluster(FILE *out, const struct answer *answer)
+{
+	const struct emu_job *job = &answer->description->job;
+	const struct emu_config *cluster = job->cluster;
+	char text[EMU_UNIT_MAX];
+
+	fprintf(out, "%" PRId64 " x %s with %s", cluster->world, job->gpu.name, job->stack.name);
+	if (cluster->ranks_per_node > 1)
+		fprintf(out, "; %" PRId64 " a node, at %s", cluster->ranks_per_node,
+			emu_format_rate(cluster->node_rate_bits_per_s, text));
+	if (cluster->world > cluster->ranks_per_node)
+		fprintf(out, "; %" PRId64 " x %s %s between nodes", emu_nics(cluster),
+			emu_format_rate(cluster->rate_bits_per_s, text),
+			cluster->transport == EMU_TRANSPORT_RDMA ? "RDMA" : "TCP");
+}
+
+static void tell_strategy(FILE *out, const struct answer *answer)
+{
+	char *words = strategy_words(&answer->predictor->strategy);
+
+	fprintf(out, "%s; overlap %s", words, answer->predictor->strategy.overlap ? "on" : "off");
+	free(words);
+}
+
+static void tell_step(FILE *out, const struct answer *answer)
+{
+	fprintf(out, "%s; %.0f tokens/s", as_time(1e9 * answer->layout.step).text, answer->tokens_per_s);
+	if (answer->description->job.gpu.multiprocessors)
+		fprintf(out, "; %.1f TFLOP/s a GPU, MFU %.1f%%", answer->tflops, 100 * answer->mfu);
+}
+
+static void tell_split(FILE *out, const struct answer *answer)
+{
+	static const char *const names[] = { "compute", "exposed", "bubble", "update" };
+	const double times[] = { answer->activities[EMU_ACTIVITY_COMPUTE], answer->exposed,
+				 answer->activities[EMU_ACTIVITY_IDLE],
+				 answer->activities[EMU_ACTIVITY_UPDATE] };
+
+	for (size_t i = 0; i < EMU_LENGTH(names); i++)
+		fprintf(out, "%s%s %s (%.0f%%)", i ? ", " : "", names[i], as_time(1e9 * times[i]).text,
+			100 * times[i] / answer->layout.step);
+}
+
+static void tell_exposed(FILE *out, const struct answer *answer)
+{
+	const char *before = "";
+
+	for (int i = EMU_ACTIVITY_TENSOR; i <= EMU_ACTIVITY_PIPELINE; i++) {
+		if (answer->activities[i] < 1e-9)
+			continue;
+		fprintf(out, "%s%s %s", before, emu_activity_names[i], as_time(1e9 * answer->activities[i]).text);
+		before = ", ";
+	}
+}
+
+static void tell_bottleneck(FILE *out, const struct answer *answer)
+{
+	fputs(answer->bottleneck ?: "", out);
+}
+
+static void tell_remedies(FILE *out, const struct answer *answer)
+{
+	tell_estimates(out, &answer->estimates);
+}
+
+static void tell_memory(FILE *out, const struct answer *answer)
+{
+	const struct emu_memory *memory = &answer->predictor->fullest->memory;
+
+	fprintf(out, "%s of %s", as_size(memory->total).text, as_size(answer->description->job.gpu.memory).text);
+	for (int kind = 0; kind < EMU_MEMORY_KINDS; kind++)
+		fprintf(out, "%s %s %s", kind ? "," : ":", emu_memory_names[kind],
+			as_size(memory->kinds[kind]).text);
+	if (memory->host)
+		fprintf(out, "; %s in the host", as_size(memory->host).text);
+}
+
+static void tell_budget(FILE *out, const struct answer *answer)
+{
+	const struct request *request = answer->request;
+
+	if (request->tokens)
+		fprintf(out, "%.4g days for %.6g billion tokens", answer->days, request->tokens / 1e9);
+	if (request->tokens && request->price)
+		fprintf(out, "; cost %.2f at %g for a GPU and hour", answer->cost, request->price);
+}
+
+/* One that has nothing to tell is left out. */
+static void pass_fact(void *to, const struct answer *answer, fact_printer *print, const char *label,
+		      teller *tell)
+{
+	char *text;
+	size_t size;
+	FILE *stream = must(open_memstream(&text, &size));
+
+	tell(stream, answer);
+	if (*close_text(stream, &text))
+		print(to, label, text);
+	free(text);
+}
+
+void answer_job_facts(void *to, const struct answer *answer, fact_printer *print)
+{
+	const struct emu_profiles *profiles = answer->description->job.profiles;
+
+	pass_fact(to, answer, print, "model", tell_model);
+	pass_fact(to, answer, print, "cluster", tell_cluster);
+	for (size_t i = 0; profiles && i < profiles->count; i++) {
+		const struct emu_profile *profile = &profiles->list[i];
+		char *words = strategy_words(&profile->strategy);
+		char *text = format_text("%s, on %s; taken to be %" PRId64 " layers, %s, global batch %" PRId64,
+					 answer->request->profiles[i], emu_library_names[profile->library],
+					 profile->layers, words, profile->strategy.global_batch);
+
+		print(to, "profile", text);
+		free(text);
 		free(words);
 	}
 }
 
-static void print_share(const char *before, const char *name, double time, double step)
+void answer_step_facts(void *to, const struct answer *answer, fact_printer *print)
 {
-	printf("%s%s %s (%.0f%%)", before, name, as_time(1e9 * time).text, 100 * time / step);
+	pass_fact(to, answer, print, "strategy", tell_strategy);
+	pass_fact(to, answer, print, "step", tell_step);
+	pass_fact(to, answer, print, "split", tell_split);
+	pass_fact(to, answer, print, "exposed", tell_exposed);
+	pass_fact(to, answer, print, "bottleneck", tell_bottleneck);
+	pass_fact(to, answer, print, "estimates", tell_remedies);
+	pass_fact(to, answer, print, "memory", tell_memory);
+	pass_fact(to, answer, print, "budget", tell_budget);
 }
 
-static void print_split(const struct answer *answer)
+static void print_fact(void *out, const char *label, const char *text)
 {
-	const double *activities = answer->activities;
-	double step = answer->layout.step;
-	const char *before = "\nexposed    ";
-
-	print_share("split      ", "compute", activities[EMU_ACTIVITY_COMPUTE], step);
-	print_share(", ", "exposed", answer->exposed, step);
-	print_share(", ", "bubble", activities[EMU_ACTIVITY_IDLE], step);
-	print_share(", ", "update", activities[EMU_ACTIVITY_UPDATE], step);
-	for (int i = EMU_ACTIVITY_TENSOR; i <= EMU_ACTIVITY_PIPELINE; i++) {
-		if (activities[i] < 1e-9)
-			continue;
-		printf("%s%s %s", before, emu_activity_names[i], as_time(1e9 * activities[i]).text);
-		before = ", ";
-	}
-	putchar('\n');
+	fprintf(out, "%-10s ", label);
+	put_text(out, text, FOR_TERMINAL);
+	fputc('\n', out);
 }
 
-static void print_memory(const struct answer *answer)
+void answer_print_job(const struct answer *answer)
 {
-	const struct emu_memory *memory = &answer->predictor->fullest->memory;
-
-	printf(LABEL "%s of %s", "memory", as_size(memory->total).text,
-	       as_size(answer->description->job.gpu.memory).text);
-	for (int kind = 0; kind < EMU_MEMORY_KINDS; kind++)
-		printf("%s %s %s", kind ? "," : ":", emu_memory_names[kind],
-		       as_size(memory->kinds[kind]).text);
-	if (memory->host)
-		printf("; %s in the host", as_size(memory->host).text);
-	putchar('\n');
+	answer_job_facts(stdout, answer, print_fact);
 }
 
 void answer_print_step(const struct answer *answer)
 {
-	const struct request *request = answer->request;
-	char *words = strategy_words(&answer->predictor->strategy);
-
-	printf(LABEL "%s; overlap %s\n", "strategy", words,
-	       answer->predictor->strategy.overlap ? "on" : "off");
-	free(words);
-	printf(LABEL "%s; %.0f tokens/s", "step", as_time(1e9 * answer->layout.step).text,
-	       answer->tokens_per_s);
-	if (answer->description->job.gpu.multiprocessors)
-		printf("; %.1f TFLOP/s a GPU, MFU %.1f%%", answer->tflops, 100 * answer->mfu);
-	putchar('\n');
-	print_split(answer);
-	print_memory(answer);
-	if (request->tokens)
-		printf(LABEL "%.4g days for %.6g billion tokens%s", "budget", answer->days,
-		       request->tokens / 1e9, request->price ? "" : "\n");
-	if (request->tokens && request->price)
-		printf("; cost %.2f at %g for a GPU and hour\n", answer->cost, request->price);
+	answer_step_facts(stdout, answer, print_fact);
 }
 
 /* Neighbours with the same layers differ only in the micro-batches that they keep. */

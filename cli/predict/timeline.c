@@ -1,65 +1,33 @@
 // SPDX-License-Identifier: MIT
 /* A predicted step for Perfetto, with a track for each stage, whose devices are all alike. */
-#include <math.h>
-
 #include "cli/cli.h"
-#include "cli/predict/answer.h"
+#include "cli/predict/spans.h"
 #include "cli/report/perfetto.h"
 
-/* Returns when it ends. */
-static int64_t put_span(FILE *out, uint32_t stage, const char *name, int64_t start, double seconds)
+struct stage_track {
+	FILE *out;
+	int number;
+};
+
+static void put_span(void *context, const struct stage_span *span)
 {
-	struct emu_span span = { start, start + (int64_t)(1e9 * seconds) };
+	const struct stage_track *track = context;
 
-	if (span.end > start) {
-		begin_event(out, (int)stage + 1, name, span);
-		fputs("}}", out);
-	}
-	return span.end;
-}
-
-/* Inside a pass, each activity is shown in one piece. */
-static void put_pass(FILE *out, const struct answer *answer, uint32_t stage, enum emu_verb verb,
-		     uint32_t number)
-{
-	const struct emu_pipeline *pipeline = &answer->layout.pipeline;
-	uint32_t chunk = number / pipeline->shape.micro_batches;
-	const struct emu_pass pass = emu_chunk_pass(answer->predictor, stage, chunk, verb);
-	int64_t time = pipeline->stages[stage].starts[verb][number];
-	int64_t end = time + pipeline->stages[stage].tables[verb][number];
-
-	if (verb == EMU_FORWARD && !number)
-		time = put_span(out, stage, "gather weights", time,
-				emu_predictor_stage(answer->predictor, stage)->opening);
-	begin_event(out, (int)stage + 1, verb == EMU_FORWARD ? "forward" : "backward",
-		    (struct emu_span){ time, end });
-	fprintf(out, "\"micro_batch\":%u,\"chunk\":%u}}", number % pipeline->shape.micro_batches,
-		chunk);
-	for (int i = 0; i < EMU_PASS_ACTIVITIES; i++)
-		time = put_span(out, stage, emu_activity_names[i], time,
-				fmin(pass.activities[i], (end - time) / 1e9));
+	begin_event(track->out, track->number, span->name, span->span);
+	if (span->pursuit == PURSUIT_PASS)
+		fprintf(track->out, "\"micro_batch\":%u,\"chunk\":%u", span->micro_batch, span->chunk);
+	fputs("}}", track->out);
 }
 
 static void put_stage(FILE *out, const struct answer *answer, uint32_t number)
 {
-	const struct emu_predictor *predictor = answer->predictor;
-	const struct emu_stage *stage = emu_predictor_stage(predictor, number);
-	const struct emu_pipeline *pipeline = &answer->layout.pipeline;
-	int64_t time = llround(1e9 * answer->layout.reduced);
+	struct stage_track track = { out, (int)number + 1 };
 	char name[64];
 
 	snprintf(name, sizeof(name), "stage %u, from rank %u", number,
-		 number * predictor->strides[EMU_AXIS_PIPELINE]);
-	name_track(out, (int)number + 1, name);
-	for (enum emu_verb verb = 0; verb < EMU_PASSES; verb++)
-		for (uint32_t pass = 0; pass < emu_pipeline_passes(&pipeline->shape); pass++)
-			put_pass(out, answer, number, verb, pass);
-	put_span(out, number, "reduce gradients", pipeline->stages[number].clock, stage->closing);
-	if (!number || number + 1 == pipeline->shape.stages)
-		put_span(out, number, "reduce embedding", time, predictor->tying);
-	time = put_span(out, number, "update", time + (int64_t)(1e9 * predictor->tying),
-			stage->update);
-	put_span(out, number, "gather weights", time, stage->spreading);
+		 number * answer->predictor->strides[EMU_AXIS_PIPELINE]);
+	name_track(out, track.number, name);
+	answer_each_span(answer, number, put_span, &track);
 }
 
 int answer_save_timeline(const struct answer *answer, const char *path)

@@ -1,58 +1,117 @@
 // SPDX-License-Identifier: MIT
-/* Several runs side by side. */
+#include "cli/report/compare.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/report/facts.h"
-#include "cli/report/text.h"
 #include "cli/cli.h"
+#include "cli/report/text.h"
+#include "cli/report/tree.h"
+#include "libemu/array.h"
 
-/* All that is kept of a run, since its record may be large. */
-struct row {
-	const char *dir;
-	int64_t world;
-	struct link_name link;
-	double step, exposed; /* 0 without steps */
-	double modelled;      /* 0 unless the host was too slow */
-	bool split, trusted, partial;
-};
+#define MAX_PAGES 24
+#define ENOUGH_PAGE_BYTES (3 << 20)
 
-static int load_row(struct row *row, const char *dir)
+bool comparison_has_room(const struct comparison *comparison)
 {
-	struct run run;
-	int err = report_load(&run, dir);
+	return comparison->nr_pages < MAX_PAGES && comparison->page_bytes < ENOUGH_PAGE_BYTES;
+}
 
-	if (!err)
-		*row = (struct row){
-			.dir = dir,
-			.world = run.record.config.world,
-			.link = run.record.traced ? (struct link_name){ "real (traced)" } :
-						    report_link_name(&run.record.config),
-			.step = run.analysis.length.median,
-			.exposed = run.analysis.split.exposed,
-			.modelled =
-				run.analysis.verdict.host_bound ? run.analysis.retimed.median : 0,
-			.split = run_has_split(&run),
-			.trusted = run_is_trusted(&run),
-			.partial = !run.record.exit_reason,
-		};
-	report_free(&run);
-	return err;
+void comparison_add(struct comparison *comparison, const struct digest *digest)
+{
+	must(EMU_APPEND(comparison->digests, comparison->count, (struct digest *)digest) ? comparison : NULL);
+	if (!digest->page)
+		return;
+	comparison->nr_pages++;
+	comparison->page_bytes += strlen(digest->page);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->count; i++)
+		digest_free(&comparison->digests[i]);
+	free(comparison->digests);
+}
+
+const char *setting_of(const struct digest *digest, const char *key)
+{
+	return member_of(digest->settings, key) ? text_in(digest->settings, key) : "-";
+}
+
+/* That a trace has no links, or a run no strategy, is no difference worth a line. */
+static bool differs(const struct comparison *comparison, const struct digest *one, const char *key)
+{
+	for (const struct digest *other = comparison->digests;
+	     other < comparison->digests + comparison->count; other++) {
+		bool alike = other->traced == one->traced && other->predicted == one->predicted;
+
+		if ((alike || member_of(other->settings, key)) &&
+		    strcmp(setting_of(one, key), setting_of(other, key)) != 0)
+			return true;
+	}
+	return false;
+}
+
+struct differences comparison_differences(const struct comparison *comparison)
+{
+	struct json_object *seen = must(json_object_new_object());
+	struct differences differences = {};
+
+	for (size_t i = 0; i < comparison->count && !differences.more; i++) {
+		json_object_object_foreach(comparison->digests[i].settings, key, value) {
+			if (!value || member_of(seen, key))
+				continue;
+			add_bool(seen, key, true);
+			if (!differs(comparison, &comparison->digests[i], key))
+				continue;
+			if (differences.count < MAX_DIFFERENCES)
+				differences.keys[differences.count++] = key;
+			else
+				differences.more = true;
+		}
+	}
+	json_object_put(seen);
+	return differences;
+}
+
+char *comparison_sentence(const struct comparison *comparison)
+{
+	const struct digest *quickest = NULL, *slowest = NULL;
+
+	for (const struct digest *digest = comparison->digests;
+	     digest < comparison->digests + comparison->count; digest++) {
+		if (!digest->step)
+			continue;
+		if (!quickest || digest->step < quickest->step)
+			quickest = digest;
+		if (!slowest || digest->step >= slowest->step)
+			slowest = digest;
+	}
+	if (quickest == slowest)
+		return NULL;
+	return format_text("The shortest step is that of %s, at %s; that of %s takes %.2f times as long.%s",
+			   quickest->name, as_time(quickest->step).text, slowest->name,
+			   slowest->step / quickest->step,
+			   quickest->trusted && slowest->trusted ? "" : " Not both can be trusted.");
 }
 
 /* The folder comes last, where neither its length nor its script can upset the columns. */
-static void print_row(const struct row *row, const struct row *first, int link_width)
+static void print_row(const struct digest *row, const struct digest *first, int link_width)
 {
 	char relative[32] = "-";
 
 	if (row->step && first->step)
 		snprintf(relative, sizeof(relative), "%.3fx", row->step / first->step);
-	printf("%6lld  %-*s  %9s  %9s  %8s  %-7s  ", (long long)row->world, link_width,
-	       row->link.text, row->step ? as_time(row->step).text : "-",
-	       row->split ? as_time(row->exposed).text : "-", relative,
+	printf("%6lld  ", (long long)row->world);
+	put_text(stdout, row->link.text, FOR_TERMINAL);
+	printf("%*s  %9s  %9s  %8s  %-7s  ", link_width - (int)strlen(row->link.text), "",
+	       row->step ? as_time(row->step).text : "-",
+	       row->split ? as_time(row->parts[PART_EXPOSED]).text : "-", relative,
 	       row->trusted ? "yes" : "NO");
-	put_text(stdout, row->dir, FOR_TERMINAL);
+	put_text(stdout, row->name, FOR_TERMINAL);
+	if (row->predicted)
+		fputs(" (predicted)", stdout);
 	if (row->partial)
 		fputs(" (partial)", stdout);
 	if (row->modelled)
@@ -60,8 +119,34 @@ static void print_row(const struct row *row, const struct row *first, int link_w
 	putchar('\n');
 }
 
-static void print_table(const struct row *rows, size_t count)
+/* Those that the table does not show. */
+static void print_differences(const struct comparison *comparison)
 {
+	const struct differences differences = comparison_differences(comparison);
+	const char *heading = "\nThey also differ, in that order, in\n";
+
+	for (size_t i = 0; i < differences.count; i++) {
+		const char *key = differences.keys[i];
+
+		if (!strcmp(key, "cluster.world") || !strcmp(key, "link.rate") || !strcmp(key, "link.latency"))
+			continue;
+		printf("%s  ", heading);
+		heading = "";
+		put_text(stdout, key, FOR_TERMINAL);
+		for (size_t k = 0; k < comparison->count; k++) {
+			fputs(k ? " | " : ": ", stdout);
+			put_text(stdout, setting_of(&comparison->digests[k], key), FOR_TERMINAL);
+		}
+		putchar('\n');
+	}
+	if (differences.more)
+		puts("  and more");
+}
+
+void comparison_print(const struct comparison *comparison)
+{
+	const struct digest *rows = comparison->digests;
+	size_t count = comparison->count;
 	int link_width = 0;
 	bool trusted = true;
 
@@ -73,19 +158,7 @@ static void print_table(const struct row *rows, size_t count)
 	       "exposed", "relative", "trusted", "run");
 	for (size_t i = 0; i < count; i++)
 		print_row(&rows[i], rows, link_width);
+	print_differences(comparison);
 	if (!trusted)
 		puts("\n\"trainemu report DIR\" says why a run is not trusted.");
-}
-
-int report_compare(char *const *dirs, size_t count)
-{
-	struct row *rows = must(calloc(count, sizeof(*rows)));
-	int err = 0;
-
-	for (size_t i = 0; i < count; i++)
-		err |= load_row(&rows[i], dirs[i]);
-	if (!err)
-		print_table(rows, count);
-	free(rows);
-	return err;
 }

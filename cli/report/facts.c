@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/report/text.h"
+#include "cli/report/advice.h"
 #include "libemu/fabric.h"
 #include "libemu/array.h"
 #include "cli/cli.h"
@@ -183,6 +183,35 @@ static void tell_split(FILE *out, const struct run *run)
 			as_time(split->exposed).text, split->exposed / percent);
 }
 
+char *report_bottleneck(const struct run *run)
+{
+	const struct emu_analysis *analysis = &run->analysis;
+	const struct emu_record_op *op = analysis->operations.awaited;
+	char awaited[96];
+
+	if (!analysis->estimates.step)
+		return NULL;
+	if (op && emu_op_paired(&op->op))
+		snprintf(awaited, sizeof(awaited), "%s in group %u", emu_op_name(op->op.kind), op->group);
+	else if (op)
+		snprintf(awaited, sizeof(awaited), "%s among %u ranks", emu_op_name(op->op.kind), op->op.ranks);
+	return bottleneck_sentence(&analysis->estimates, op ? awaited : NULL,
+				   analysis->estimates.step == analysis->length.median ? "step" : "modelled step");
+}
+
+static void tell_bottleneck(FILE *out, const struct run *run)
+{
+	char *sentence = report_bottleneck(run);
+
+	fputs(sentence ?: "", out);
+	free(sentence);
+}
+
+static void tell_remedies(FILE *out, const struct run *run)
+{
+	tell_estimates(out, &run->analysis.estimates);
+}
+
 static void tell_steps(FILE *out, const struct run *run)
 {
 	const struct emu_steps *steps = &run->analysis.steps;
@@ -258,16 +287,16 @@ static void tell_trust(FILE *out, const struct run *run)
 		fputs("NO", out);
 }
 
-static void print_notes(FILE *out, const struct emu_notes *notes, bool untrusted,
+static void print_notes(void *to, const struct emu_notes *notes, bool untrusted,
 			fact_printer *print)
 {
 	for (size_t i = 0; i < notes->count; i++) {
 		if (notes->note[i].untrusted == untrusted)
-			print(out, untrusted ? "because" : "warning", notes->note[i].text);
+			print(to, untrusted ? "because" : "warning", notes->note[i].text);
 	}
 }
 
-void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
+void report_each_fact(void *to, const struct run *run, fact_printer *print)
 {
 	/* One that has nothing to tell is left out. */
 	static const struct {
@@ -278,6 +307,7 @@ void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
 		{ "fabric", tell_fabric },     { "what-if", tell_what_ifs },
 		{ "nccl", tell_nccl },	       { "step", tell_step },
 		{ "modelled", tell_modelled }, { "split", tell_split },
+		{ "bottleneck", tell_bottleneck }, { "estimates", tell_remedies },
 		{ "pipeline", tell_pipeline }, { "steps", tell_steps },
 		{ "traffic", tell_traffic },   { "real rank", tell_rank },
 		{ "invented", tell_invented }, { "trusted", tell_trust },
@@ -291,13 +321,13 @@ void report_each_fact(FILE *out, const struct run *run, fact_printer *print)
 
 		facts[i].tell(stream, run);
 		if (*close_text(stream, &text))
-			print(out, facts[i].label, text);
+			print(to, facts[i].label, text);
 		free(text);
 	}
 	for (size_t i = 0; i < run->record.nccl.nr_overrides; i++)
-		print(out, "override", run->record.nccl.overrides[i]);
-	print_notes(out, warnings, true, print);
-	print_notes(out, warnings, false, print);
+		print(to, "override", run->record.nccl.overrides[i]);
+	print_notes(to, warnings, true, print);
+	print_notes(to, warnings, false, print);
 	if (warnings->omitted)
-		print(out, "warning", "the record has more notes than fit here");
+		print(to, "warning", "the record has more notes than fit here");
 }

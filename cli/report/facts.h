@@ -6,9 +6,12 @@
 #include "cli/report/run.h"
 
 /* @text is one line, and not yet safe to print. */
-typedef void fact_printer(FILE *out, const char *label, const char *text);
+typedef void fact_printer(void *to, const char *label, const char *text);
 
-void report_each_fact(FILE *out, const struct run *run, fact_printer *print);
+void report_each_fact(void *to, const struct run *run, fact_printer *print);
+
+/* A sentence; NULL if the step's split is not known. Free it. */
+char *report_bottleneck(const struct run *run);
 
 /* Such as "10gbit, 25us". */
 struct link_name {

@@ -5,12 +5,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cli/report/run.h"
-#include "cli/report/text.h"
+#include "cli/report/advice.h"
+#include "cli/report/facts.h"
 #include "cli/report/tree.h"
 #include "cli/cli.h"
 
-#define REPORT_FORMAT 1
 #define MAX_ROWS 1000 /* a job whose sizes vary has a row for each operation */
 
 /* Otherwise null. */
@@ -144,6 +143,7 @@ static void add_operations(struct json_object *root, const struct run *run)
 		add_count(entry, "count", row->count);
 		add_ms(entry, "median_ms", timed ? row->median_ns : NAN);
 		add_ms(entry, "total_ms", timed ? row->total_ns : NAN);
+		add_ms(entry, "exposed_per_step_ms", run_has_split(run) ? row->exposed_ns : NAN);
 		add_count(entry, "bus_bits_per_s", timed ? row->bus_bits_per_s : NAN);
 	}
 	add_count(root, "operations_omitted", table->count - shown);
@@ -198,6 +198,7 @@ static void add_job(struct json_object *root, const struct emu_record *record)
 void report_write_json(FILE *out, const struct run *run)
 {
 	struct json_object *root = must(json_object_new_object());
+	char *bottleneck = report_bottleneck(run);
 
 	add_count(root, "format", REPORT_FORMAT);
 	add_text(root, "version", run->record.version);
@@ -209,6 +210,7 @@ void report_write_json(FILE *out, const struct run *run)
 	add_step(root, run);
 	add_split(root, run);
 	add_model(root, run);
+	add_advice(root, &run->analysis.estimates, bottleneck, "estimates_ms", 1e6);
 	add_steps(root, &run->analysis.steps);
 	add_bytes(root, run);
 	add_usage(root, run);
@@ -219,4 +221,5 @@ void report_write_json(FILE *out, const struct run *run)
 	add_invented(root, &run->analysis);
 	add_operations(root, run);
 	write_tree(out, root);
+	free(bottleneck);
 }

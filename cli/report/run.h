@@ -3,6 +3,7 @@
 #ifndef CLI_REPORT_RUN_H
 #define CLI_REPORT_RUN_H
 
+#include "cli/report/files.h"
 #include "libemu/analysis/analysis.h"
 
 struct run {
@@ -19,15 +20,9 @@ void report_free(struct run *run);
 
 /* Replaces a file in the run's folder, all at once or not at all. Returns as above. */
 int report_save(const struct run *run, const char *name, report_writer *write);
-bool report_exists(const struct run *run, const char *name);
 
-void report_write_summary(FILE *out, const struct run *run);
 void report_write_json(FILE *out, const struct run *run);
-void report_write_html(FILE *out, const struct run *run);
 void report_write_trace(FILE *out, const struct run *run);
-
-/* A table on standard output. Returns as above. */
-int report_compare(char *const *dirs, size_t count);
 
 static inline bool run_has_steps(const struct run *run)
 {

@@ -45,6 +45,14 @@ struct figure as_rate(double bits_per_s)
 	return scaled(bits_per_s, 1000, units);
 }
 
+struct figure as_percent(double share)
+{
+	struct figure figure;
+
+	snprintf(figure.text, sizeof(figure.text), "%.*f%%", share > 0 && share < 0.0995, 100 * share);
+	return figure;
+}
+
 /* The character at @text, or BROKEN for one byte that starts none. */
 static uint32_t decode(const unsigned char *text, size_t *width)
 {

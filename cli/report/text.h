@@ -13,6 +13,7 @@ struct figure {
 struct figure as_time(double ns);
 struct figure as_size(double bytes);
 struct figure as_rate(double bits_per_s);
+struct figure as_percent(double share);
 
 enum medium {
 	FOR_TERMINAL, /* control characters are spelled out */

@@ -7,6 +7,8 @@
 #include "cli/cli.h"
 #include "cli/report/text.h"
 
+#define MAX_NUMBER 1e18
+
 struct json_object *add(struct json_object *parent, const char *key, struct json_object *value)
 {
 	int err = key ? json_object_object_add(parent, key, value) :
@@ -65,4 +67,39 @@ void write_tree(FILE *out, struct json_object *root)
 	fputs(must((void *)json_object_to_json_string_ext(root, style)), out);
 	fputc('\n', out);
 	json_object_put(root);
+}
+
+struct json_object *member_of(struct json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+size_t length_of(struct json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+struct json_object *item_of(struct json_object *array, size_t index)
+{
+	return index < length_of(array) ? json_object_array_get_idx(array, index) : NULL;
+}
+
+const char *text_in(struct json_object *object, const char *key)
+{
+	struct json_object *value = member_of(object, key);
+
+	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
+}
+
+double number_of(struct json_object *value)
+{
+	double number = json_object_get_double(value);
+	bool numeric = json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double);
+
+	return numeric && number > 0 && number < MAX_NUMBER ? number : 0;
+}
+
+double number_in(struct json_object *object, const char *key)
+{
+	return number_of(member_of(object, key));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Builds a JSON document, and ends the process without memory. */
+/* Builds and reads JSON documents. Building ends the process without memory. */
 #ifndef CLI_REPORT_TREE_H
 #define CLI_REPORT_TREE_H
 
@@ -20,5 +20,14 @@ void add_text(struct json_object *parent, const char *key, const char *text);
 
 /* Frees @root. */
 void write_tree(FILE *out, struct json_object *root);
+
+/* These take any value, NULL too, and give NULL, 0 or "" for what is missing or of another type. */
+struct json_object *member_of(struct json_object *object, const char *key);
+struct json_object *item_of(struct json_object *array, size_t index);
+size_t length_of(struct json_object *array);
+const char *text_in(struct json_object *object, const char *key);
+/* Also 0 for a number that is negative, or beyond any count or time. */
+double number_of(struct json_object *value);
+double number_in(struct json_object *object, const char *key);
 
 #endif

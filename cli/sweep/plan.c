@@ -11,7 +11,6 @@
 #include "libemu/array.h"
 #include "libemu/text.h"
 
-#define PLAN_FILE "sweep.json"
 #define PLAN_FORMAT 1
 
 static int add_values(struct varied *varied, char *list)

@@ -79,6 +79,12 @@ static void read_record(const char *folder, struct outcome *outcome)
 	report_free(&run);
 }
 
+bool outcome_is_recorded(const struct sweep *sweep, size_t run)
+{
+	return !exists(sweep, run, ".failed") && !exists(sweep, run, ".running") &&
+	       exists(sweep, run, "/" RECORD_FILE);
+}
+
 void outcome_read(const struct sweep *sweep, size_t run, struct outcome *outcome)
 {
 	char *failure = sweep_path(sweep, run, ".failed"), *folder = sweep_path(sweep, run, "");
@@ -91,7 +97,7 @@ void outcome_read(const struct sweep *sweep, size_t run, struct outcome *outcome
 		outcome->note = emu_text_read(failure, why);
 		if (outcome->note)
 			outcome->note[strcspn(outcome->note, "\n")] = '\0';
-	} else if (!exists(sweep, run, ".running") && exists(sweep, run, "/" RECORD_FILE)) {
+	} else if (outcome_is_recorded(sweep, run)) {
 		read_record(folder, outcome);
 	}
 	free(failure);

@@ -10,6 +10,7 @@
 
 #include "cli/cluster.h"
 
+#define PLAN_FILE "sweep.json"
 #define MAX_VARIED 16
 #define MAX_RUNS 100000
 /* Presets lie over each other in their order, so a varied one keeps its place among the options. */
@@ -75,6 +76,8 @@ int sweep_run_all(const struct sweep *sweep, struct outcome *outcomes, bool retr
 int sweep_print_all(const struct sweep *sweep, struct outcome *outcomes, bool retry);
 
 /* results.c */
+/* Whether only its record can tell the outcome. */
+bool outcome_is_recorded(const struct sweep *sweep, size_t run);
 void outcome_read(const struct sweep *sweep, size_t run, struct outcome *outcome);
 int results_save(const struct sweep *sweep, const struct outcome *outcomes);
 void results_print(const struct sweep *sweep, const struct outcome *outcomes);

@@ -2,8 +2,11 @@
 #include "libemu/analysis/analysis.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
+
+#include "libemu/analysis/estimates.h"
 
 static void add_up_run(const struct emu_record *record, struct emu_analysis *analysis)
 {
@@ -60,27 +63,89 @@ static double retimed_length(const struct emu_step *step)
 	return step->retimed;
 }
 
-int emu_analyse(const struct emu_record *record, emu_op_timer *timer, struct emu_analysis *analysis)
+static int retime_steps(struct emu_replay *replay, struct emu_analysis *analysis)
 {
 	struct emu_steps *steps = &analysis->steps;
-	size_t unmodelled = 0;
+	struct emu_replayed_step *replayed = calloc(steps->count + 1, sizeof(*replayed));
 
-	*analysis = (struct emu_analysis){ 0 };
-	if (emu_steps_find(record, steps) || emu_split_steps(record, steps, &analysis->split) ||
-	    (!record->traced && emu_retime_steps(record, timer, steps, &unmodelled)) ||
-	    emu_steps_stats(steps, emu_step_length, &analysis->length) ||
-	    emu_steps_stats(steps, retimed_length, &analysis->retimed) ||
-	    emu_trust_judge(record, steps, &analysis->verdict) || add_up_stages(record, analysis) ||
-	    emu_op_table_make(record, &analysis->operations))
+	if (!replayed)
 		return -ENOMEM;
-	add_up_run(record, analysis);
-	add_up_steps(analysis);
+	emu_replay_play(replay, (struct emu_replay_terms){}, replayed);
+	for (size_t i = 0; i < steps->count; i++)
+		steps->step[i].retimed = replayed[i].length;
+	free(replayed);
+	return emu_steps_stats(steps, retimed_length, &analysis->retimed);
+}
+
+static int note_unmodelled(const struct emu_replay *replay, struct emu_analysis *analysis)
+{
+	size_t unmodelled = analysis->steps.count ? emu_replay_unmodelled(replay) : 0;
+
 	if (!unmodelled)
 		return 0;
 	return emu_notes_add(&analysis->verdict.warnings, false,
 			     "the model cannot time %zu of the operations; the modelled "
 			     "step takes their measured time, less the host's delays",
 			     unmodelled);
+}
+
+static const struct emu_step *find_typical(const struct emu_steps *steps, double median)
+{
+	const struct emu_step *typical = NULL;
+
+	for (size_t i = steps->first_steady; i < steps->count; i++)
+		if (!typical || fabs(emu_step_length(&steps->step[i]) - median) <
+					fabs(emu_step_length(typical) - median))
+			typical = &steps->step[i];
+	return typical;
+}
+
+static void find_link_use(const struct emu_record *record, const struct emu_replay *replay,
+			  struct emu_analysis *analysis)
+{
+	struct emu_span run = { record->nr_ops ? record->ops->issue : record->start, record->end };
+
+	emu_link_use_find(&analysis->run_use, record, replay, run);
+	emu_link_use_find(&analysis->step_use, record, replay,
+			  analysis->typical ? analysis->typical->span : run);
+}
+
+/* All that needs the model, which a trace goes without. */
+static int consult_model(const struct emu_record *record, const struct emu_order *by_end,
+			 emu_op_timer *timer, struct emu_analysis *analysis)
+{
+	struct emu_replay *replay =
+		record->traced ? NULL : emu_replay_create(record, &analysis->steps, by_end, timer);
+	bool failed = (!record->traced && (!replay || retime_steps(replay, analysis))) ||
+		      emu_trust_judge(record, &analysis->steps, &analysis->verdict) ||
+		      (replay && note_unmodelled(replay, analysis)) ||
+		      emu_estimate_remedies(record, replay, analysis);
+
+	if (!failed)
+		find_link_use(record, replay, analysis);
+	emu_replay_destroy(replay);
+	return failed ? -ENOMEM : 0;
+}
+
+int emu_analyse(const struct emu_record *record, emu_op_timer *timer, struct emu_analysis *analysis)
+{
+	struct emu_steps *steps = &analysis->steps;
+	struct emu_order by_end;
+	int err;
+
+	*analysis = (struct emu_analysis){ 0 };
+	if (emu_steps_find(record, steps) || emu_split_steps(record, steps, &analysis->split) ||
+	    emu_steps_stats(steps, emu_step_length, &analysis->length) ||
+	    add_up_stages(record, analysis))
+		return -ENOMEM;
+	analysis->typical = find_typical(steps, analysis->length.median);
+	add_up_run(record, analysis);
+	add_up_steps(analysis);
+	err = emu_order_ops(record, emu_key_of_end, &by_end) ?:
+		      consult_model(record, &by_end, timer, analysis) ?:
+		      emu_op_table_make(record, steps, &by_end, &analysis->operations);
+	free(by_end.index);
+	return err;
 }
 
 void emu_analysis_free(struct emu_analysis *analysis)

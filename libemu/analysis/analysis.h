@@ -3,10 +3,11 @@
 #ifndef LIBEMU_ANALYSIS_ANALYSIS_H
 #define LIBEMU_ANALYSIS_ANALYSIS_H
 
+#include "libemu/analysis/link_use.h"
 #include "libemu/analysis/operations.h"
-#include "libemu/analysis/retime.h"
 #include "libemu/analysis/split.h"
 #include "libemu/analysis/trust.h"
+#include "libemu/remedy.h"
 
 struct emu_analysis {
 	struct emu_steps steps;
@@ -15,12 +16,16 @@ struct emu_analysis {
 	struct emu_stats length, retimed;
 	struct emu_split split;
 	double step_sent, step_received; /* means */
+	const struct emu_step *typical;	 /* the nearest to the median */
+	struct emu_estimates estimates;
 
 	double cores; /* in the steady steps; without any, in the whole run */
 	double sent, received;
 	size_t invented[EMU_OP_KINDS + 1][EMU_INVENTIONS];
 	struct emu_record_stage stage; /* medians, if the record has stages */
 	struct emu_op_table operations;
+	struct emu_link_use run_use;  /* from the first operation on */
+	struct emu_link_use step_use; /* in the typical step; without one, likewise */
 	struct emu_verdict verdict;
 };
 

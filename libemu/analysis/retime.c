@@ -9,191 +9,243 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "libemu/analysis/gpu_waits.h"
-#include "libemu/analysis/sharing.h"
+#include "libemu/array.h"
 
 #define WORKERS 2 /* Gloo's threads for each group. NCCL runs one kernel at a time */
+#define NONE UINT32_MAX
 
 struct group {
-	struct task *next; /* the first that has not started */
+	uint32_t first, next; /* of its tasks; the first that has not started */
 	int running, workers;
 };
 
+/* One for each of the record's operations. */
 struct task {
-	struct emu_flow flow; /* first, so that the link's flows lead back here */
-	const struct emu_record_op *op;
-	struct group *group; /* NULL for sends and receives, which need no worker */
-	struct task *next;   /* in the group */
+	struct emu_sharer flow; /* first, so that the link's flows lead back here */
+	float handover;	      /* from its turn until the library really began it */
+	uint32_t group;	      /* NONE for sends and receives, which need no worker */
+	uint32_t next;	      /* in the group */
 	bool done;
 };
 
-struct replay {
+struct emu_replay {
 	const struct emu_record *record;
-	struct task *tasks;  /* in the order of issue */
-	struct task **order; /* sorted as each stage needs; at last by real end */
+	const struct emu_steps *steps;
+	const struct emu_order *by_end;
+	emu_op_timer *timer;
+	struct emu_shapes shapes;
+	struct emu_shape_time *own, *other; /* for each shape: on the run's links; on the terms' */
+	struct task *tasks;
 	struct group *groups;
-	size_t nr_tasks, unmodelled;
-	size_t issued, awaited, wait; /* how far we are in @tasks, @order and the record's waits */
+	size_t nr_groups;
+
+	struct emu_replay_terms terms;
+	size_t issued, awaited, wait; /* how far we are in @tasks, @by_end and the record's waits */
 	int64_t real_now;
 	struct emu_sharing link;
 };
 
-static const struct emu_record_op *op_at(const void *place)
+static uint32_t shape_of(const struct emu_replay *replay, const struct emu_record_op *op)
 {
-	return (*(struct task *const *)place)->op;
+	return replay->shapes.of[op - replay->record->ops];
 }
 
-static int compare_shapes(const void *a, const void *b)
+static bool is_modelled(const struct emu_replay *replay, const struct emu_record_op *op)
 {
-	return memcmp(&op_at(a)->op, &op_at(b)->op, sizeof(struct emu_op)) ?:
-		       memcmp(&op_at(a)->method, &op_at(b)->method, sizeof(struct emu_method));
+	return op->dictated != EMU_ABSENT || replay->own[shape_of(replay, op)].alone != EMU_ABSENT;
 }
 
-static int compare_groups(const void *a, const void *b)
+static struct emu_sharer flow_of(const struct emu_record_op *op, struct emu_shape_time time,
+			       double lag)
 {
-	const struct emu_record_op *x = op_at(a), *y = op_at(b);
-
-	if (x->group != y->group)
-		return x->group > y->group ? 1 : -1;
-	return (x > y) - (x < y);
-}
-
-static int compare_ends(const void *a, const void *b)
-{
-	return (op_at(a)->end > op_at(b)->end) - (op_at(a)->end < op_at(b)->end);
-}
-
-static struct emu_flow model_flow(const struct emu_record_op *op, const struct emu_op_time *time,
-				  bool stragglers)
-{
-	double use = time->rank_ns > 0 ? fmin(1, (double)time->link_ns / time->rank_ns) : 0;
+	double use = time.alone > 0 ? fmin(1, time.link / time.alone) : 0;
 	double busier = MAX(op->sent, op->received);
-	struct emu_flow flow = {
-		.delay = MAX(op->lag, 0),
-		.work = time->rank_ns,
+
+	return (struct emu_sharer){
+		.delay = lag,
+		.work = time.alone,
 		.out = busier ? use * op->sent / busier : use,
 		.in = busier ? use * op->received / busier : use,
 	};
+}
 
+static struct emu_shape_time own_time(const struct emu_replay *replay,
+				      const struct emu_record_op *op)
+{
+	if (op->dictated != EMU_ABSENT)
+		return (struct emu_shape_time){ op->dictated, op->busy };
+	return replay->own[shape_of(replay, op)];
+}
+
+static double lag_of(const struct emu_replay *replay, const struct emu_record_op *op)
+{
 	/* The timer leaves stragglers out; the simulation that the run followed did not. */
-	if (stragglers)
-		flow.delay = fmax(flow.delay, op->planned - flow.work);
-	return flow;
+	if (op->dictated == EMU_ABSENT && replay->record->config.nr_peers)
+		return fmax(MAX(op->lag, 0), op->planned - own_time(replay, op).alone);
+	return MAX(op->lag, 0);
 }
 
-static bool is_sound(const struct emu_op *op)
+struct emu_sharer emu_replay_flow(const struct emu_replay *replay, const struct emu_record_op *op)
 {
-	return op->kind < EMU_OP_KINDS && op->rank < op->ranks && op->root < op->ranks && op->width;
+	if (!is_modelled(replay, op))
+		return (struct emu_sharer){};
+	return flow_of(op, own_time(replay, op), lag_of(replay, op));
 }
 
-/* Each call of @timer is a simulation, so alike operations share one, at their mean host delay. */
-static void time_alike(struct replay *replay, struct task **tasks, size_t n, emu_op_timer *timer)
+/* A dictated time may be a plug-in's, so the other links change it as they change the model's. */
+static struct emu_sharer flow_on_terms(const struct emu_replay *replay,
+				     const struct emu_record_op *op)
 {
-	struct emu_config config = replay->record->config;
-	const struct emu_op *shape = &tasks[0]->op->op;
-	struct emu_op_time time;
-	double host_delays = 0;
-	bool modelled;
+	const struct emu_shape_time *own = &replay->own[shape_of(replay, op)];
+	const struct emu_shape_time *other = &replay->other[shape_of(replay, op)];
+	struct emu_shape_time time = own_time(replay, op);
+	double lag = replay->terms.punctual ? 0 : lag_of(replay, op), ratio = 1;
 
-	for (size_t i = 0; i < n; i++)
-		host_delays += tasks[i]->op->host_delay;
-	config.host_delay_ns = llround(host_delays / n);
-	modelled = is_sound(shape) && tasks[0]->op->dictated == EMU_ABSENT &&
-		   !timer(&config, shape, &tasks[0]->op->method, &time);
-	for (size_t i = 0; i < n; i++) {
-		const struct emu_record_op *op = tasks[i]->op;
-
-		if (op->dictated != EMU_ABSENT) {
-			tasks[i]->flow = model_flow(op,
-						    &(struct emu_op_time){ .rank_ns = op->dictated,
-									   .link_ns = op->busy },
-						    false);
-		} else if (modelled) {
-			tasks[i]->flow = model_flow(op, &time, config.nr_peers);
-		} else {
-			tasks[i]->flow.delay = fmax(op->end - op->start - op->late - op->stall, 0);
-			replay->unmodelled++;
-		}
+	if (!is_modelled(replay, op))
+		return (struct emu_sharer){ .delay = fmax(op->end - op->start - op->late - op->stall, 0) };
+	if (replay->terms.instant) {
+		ratio = 0;
+	} else if (replay->terms.links && own->alone > 0 && other->alone != EMU_ABSENT) {
+		ratio = other->alone / own->alone;
+		time.link *= own->link > 0 ? other->link / own->link : 1;
 	}
+	time.alone *= ratio;
+	return flow_of(op, time, emu_has_late_peers(replay->record) ? lag : lag * ratio);
 }
 
 /* Lines up one group's tasks. Each keeps the time that a free worker really took to begin it. */
-static void line_up(struct group *group, struct task **tasks, size_t n)
+static int line_up(struct emu_replay *replay, const uint32_t *members, size_t n)
 {
+	const struct emu_record_op *ops = replay->record->ops;
+	struct group group = { .workers = ops[*members].method.library == EMU_NCCL ? 1 : WORKERS };
 	int64_t free_at[WORKERS] = { 0 };
-	struct task **tail = &group->next;
+	uint32_t *tail = &group.first;
 
-	group->workers = tasks[0]->op->method.library == EMU_NCCL ? 1 : WORKERS;
 	for (size_t i = 0; i < n; i++) {
-		const struct emu_record_op *op = tasks[i]->op;
-		int64_t *worker = &free_at[group->workers > 1 && free_at[1] < free_at[0]];
+		const struct emu_record_op *op = &ops[members[i]];
+		int64_t *worker = &free_at[group.workers > 1 && free_at[1] < free_at[0]];
+		struct task *task = &replay->tasks[members[i]];
 
 		if (emu_op_paired(&op->op)) {
-			tasks[i]->flow.delay += op->start - op->issue;
+			task->handover = (float)(op->start - op->issue);
+			task->group = NONE;
 			continue;
 		}
-		tasks[i]->flow.delay += fmax(op->start - MAX(op->issue, *worker), 0);
+		task->handover = (float)MAX(op->start - MAX(op->issue, *worker), 0);
+		task->group = replay->nr_groups;
 		*worker = op->end;
-		tasks[i]->group = group;
-		*tail = tasks[i];
-		tail = &tasks[i]->next;
+		*tail = members[i];
+		tail = &task->next;
 	}
+	*tail = NONE;
+	return EMU_APPEND(replay->groups, replay->nr_groups, &group) ? 0 : -ENOMEM;
 }
 
-static void prepare(struct replay *replay, emu_op_timer *timer)
+static struct emu_sort_key key_of_group(const struct emu_record_op *op)
 {
-	struct task **order = replay->order;
-	struct group *group = replay->groups;
-	size_t n = replay->nr_tasks;
+	return (struct emu_sort_key){ .major = op->group };
+}
 
-	qsort(order, n, sizeof(struct task *), compare_shapes);
-	for (size_t first = 0, end = 0; first < n; first = end) {
-		while (end < n && !compare_shapes(&order[first], &order[end]))
+static int make_tasks(struct emu_replay *replay)
+{
+	const struct emu_record_op *ops = replay->record->ops;
+	struct emu_order order;
+	int err = emu_order_ops(replay->record, key_of_group, &order);
+
+	replay->tasks = calloc(replay->record->nr_ops + 1, sizeof(*replay->tasks));
+	err = replay->tasks ? err : -ENOMEM;
+	for (size_t first = 0, end = 0; !err && first < order.count; first = end) {
+		while (end < order.count && ops[order.index[first]].group == ops[order.index[end]].group)
 			end++;
-		time_alike(replay, order + first, end - first, timer);
+		err = line_up(replay, order.index + first, end - first);
 	}
-	qsort(order, n, sizeof(struct task *), compare_groups);
-	for (size_t first = 0, end = 0; first < n; first = end) {
-		while (end < n && order[first]->op->group == order[end]->op->group)
-			end++;
-		line_up(group++, order + first, end - first);
-	}
-	qsort(order, n, sizeof(struct task *), compare_ends);
+	free(order.index);
+	return err;
 }
 
-static bool is_issued(const struct replay *replay, const struct task *task)
+static int time_shapes(struct emu_replay *replay)
 {
-	return task < replay->tasks + replay->issued;
+	const struct emu_steps *steps = replay->steps;
+	int64_t steady_from =
+		emu_steps_steady(steps) ? steps->step[steps->first_steady].span.start : INT64_MAX;
+
+	if (emu_shapes_find(&replay->shapes, replay->record, steady_from))
+		return -ENOMEM;
+	replay->own = calloc(replay->shapes.count + 1, sizeof(*replay->own));
+	replay->other = calloc(replay->shapes.count + 1, sizeof(*replay->other));
+	if (!replay->own || !replay->other)
+		return -ENOMEM;
+	emu_shapes_time(&replay->shapes, &replay->record->config, replay->timer, false, replay->own);
+	return 0;
 }
 
-static void dispatch(struct replay *replay, struct group *group)
+struct emu_replay *emu_replay_create(const struct emu_record *record, const struct emu_steps *steps,
+				     const struct emu_order *by_end, emu_op_timer *timer)
 {
-	while (group->running < group->workers && group->next && is_issued(replay, group->next)) {
-		emu_sharing_start(&replay->link, &group->next->flow);
-		group->next = group->next->next;
+	struct emu_replay *replay = malloc(sizeof(*replay));
+
+	if (!replay)
+		return NULL;
+	*replay = (struct emu_replay){ record, steps, by_end, .timer = timer };
+	if (!time_shapes(replay) && !make_tasks(replay) &&
+	    !emu_sharing_init(&replay->link, record->nr_ops))
+		return replay;
+	emu_replay_destroy(replay);
+	return NULL;
+}
+
+void emu_replay_destroy(struct emu_replay *replay)
+{
+	if (!replay)
+		return;
+	emu_shapes_free(&replay->shapes);
+	emu_sharing_free(&replay->link);
+	free(replay->own);
+	free(replay->other);
+	free(replay->tasks);
+	free(replay->groups);
+	free(replay);
+}
+
+size_t emu_replay_unmodelled(const struct emu_replay *replay)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < replay->by_end->count; i++)
+		count += !is_modelled(replay, &replay->record->ops[replay->by_end->index[i]]);
+	return count;
+}
+
+static void dispatch(struct emu_replay *replay, struct group *group)
+{
+	while (group->running < group->workers && group->next < replay->issued) {
+		struct task *task = &replay->tasks[group->next];
+
+		emu_sharing_start(&replay->link, &task->flow);
+		group->next = task->next;
 		group->running++;
 	}
 }
 
 /* False if no task ends before @until. */
-static bool end_one(struct replay *replay, double until)
+static bool end_one(struct emu_replay *replay, double until)
 {
 	struct task *task = (struct task *)emu_sharing_run(&replay->link, until);
 
 	if (!task)
 		return false;
 	task->done = true;
-	if (task->group) {
-		task->group->running--;
-		dispatch(replay, task->group);
+	if (task->group != NONE) {
+		replay->groups[task->group].running--;
+		dispatch(replay, &replay->groups[task->group]);
 	}
 	return true;
 }
 
-static void keep_until(struct replay *replay, int64_t real_time)
+static void keep_until(struct emu_replay *replay, int64_t real_time)
 {
 	double until = replay->link.now + (real_time - replay->real_now);
 
@@ -202,21 +254,22 @@ static void keep_until(struct replay *replay, int64_t real_time)
 	replay->real_now = real_time;
 }
 
-static void wait_until(struct replay *replay, int64_t real_time)
+static void wait_until(struct emu_replay *replay, int64_t real_time)
 {
-	for (; replay->awaited < replay->nr_tasks; replay->awaited++) {
-		const struct task *task = replay->order[replay->awaited];
+	for (; replay->awaited < replay->by_end->count; replay->awaited++) {
+		uint32_t index = replay->by_end->index[replay->awaited];
+		int64_t end = replay->record->ops[index].end;
 
-		if (task->op->end > real_time + EMU_STAMP_SLACK_NS || !is_issued(replay, task))
+		if (end > real_time + EMU_STAMP_SLACK_NS || index >= replay->issued)
 			break;
-		while (!task->done && end_one(replay, INFINITY))
+		while (!replay->tasks[index].done && end_one(replay, INFINITY))
 			;
-		replay->real_now = MAX(replay->real_now, MIN(task->op->end, real_time));
+		replay->real_now = MAX(replay->real_now, MIN(end, real_time));
 	}
 	keep_until(replay, real_time);
 }
 
-static void follow_thread(struct replay *replay, int64_t real_time)
+static void follow_thread(struct emu_replay *replay, int64_t real_time)
 {
 	const struct emu_record *record = replay->record;
 
@@ -235,64 +288,64 @@ static void follow_thread(struct replay *replay, int64_t real_time)
 	}
 }
 
-/* Returns the time in the replay that answers to @real_time. */
-static double play_until(struct replay *replay, int64_t real_time)
+static void issue(struct emu_replay *replay, const struct emu_record_op *op)
 {
-	while (replay->issued < replay->nr_tasks) {
-		struct task *task = &replay->tasks[replay->issued];
+	struct task *task = &replay->tasks[replay->issued++];
 
-		if (task->op->issue >= real_time)
+	task->flow = flow_on_terms(replay, op);
+	task->flow.delay += task->handover;
+	task->done = false;
+	if (task->group != NONE)
+		dispatch(replay, &replay->groups[task->group]);
+	else
+		emu_sharing_start(&replay->link, &task->flow);
+}
+
+static void play_until(struct emu_replay *replay, int64_t real_time)
+{
+	while (replay->issued < replay->record->nr_ops) {
+		const struct emu_record_op *op = &replay->record->ops[replay->issued];
+
+		if (op->issue >= real_time)
 			break;
-		follow_thread(replay, task->op->issue);
-		replay->issued++;
-		if (task->group)
-			dispatch(replay, task->group);
-		else
-			emu_sharing_start(&replay->link, &task->flow);
+		if (!emu_op_finished(op)) {
+			replay->issued++;
+			continue;
+		}
+		follow_thread(replay, op->issue);
+		issue(replay, op);
 	}
 	follow_thread(replay, real_time);
-	return replay->link.now;
 }
 
-static void play(struct replay *replay, emu_op_timer *timer, struct emu_steps *steps)
+static void start_over(struct emu_replay *replay, struct emu_replay_terms terms)
 {
-	const struct emu_record *record = replay->record;
-
-	for (size_t i = 0; i < record->nr_ops; i++) {
-		if (!emu_op_finished(&record->ops[i]))
-			continue;
-		replay->tasks[replay->nr_tasks].op = &record->ops[i];
-		replay->order[replay->nr_tasks] = &replay->tasks[replay->nr_tasks];
-		replay->nr_tasks++;
+	replay->terms = terms;
+	replay->issued = replay->awaited = replay->wait = 0;
+	replay->real_now = replay->record->start;
+	for (size_t i = 0; i < replay->nr_groups; i++) {
+		replay->groups[i].next = replay->groups[i].first;
+		replay->groups[i].running = 0;
 	}
-	prepare(replay, timer);
-	for (size_t i = 0; i < steps->count; i++) {
-		double start = play_until(replay, steps->step[i].span.start);
-
-		steps->step[i].retimed = play_until(replay, steps->step[i].span.end) - start;
-	}
+	emu_sharing_clear(&replay->link);
+	if (terms.links)
+		emu_shapes_time(&replay->shapes, terms.links, replay->timer, true, replay->other);
 }
 
-int emu_retime_steps(const struct emu_record *record, emu_op_timer *timer, struct emu_steps *steps,
-		     size_t *unmodelled)
+void emu_replay_play(struct emu_replay *replay, struct emu_replay_terms terms,
+		     struct emu_replayed_step *replayed)
 {
-	struct replay replay = {
-		.record = record,
-		.tasks = calloc(record->nr_ops + 1, sizeof(struct task)),
-		.order = calloc(record->nr_ops + 1, sizeof(struct task *)),
-		.groups = calloc(record->nr_ops + 1, sizeof(struct group)),
-		.real_now = record->start,
-	};
-	int err = emu_sharing_init(&replay.link, record->nr_ops);
+	const struct emu_sharing *link = &replay->link;
 
-	if (!replay.tasks || !replay.order || !replay.groups)
-		err = -ENOMEM;
-	if (!err && steps->count)
-		play(&replay, timer, steps);
-	*unmodelled = replay.unmodelled;
-	emu_sharing_free(&replay.link);
-	free(replay.tasks);
-	free(replay.order);
-	free(replay.groups);
-	return err;
+	start_over(replay, terms);
+	for (size_t i = 0; i < replay->steps->count; i++) {
+		struct emu_span span = replay->steps->step[i].span;
+		double start, busy;
+
+		play_until(replay, span.start);
+		start = link->now;
+		busy = link->busy;
+		play_until(replay, span.end);
+		replayed[i] = (struct emu_replayed_step){ link->now - start, link->busy - busy };
+	}
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void push(struct emu_flow_heap *heap, struct emu_flow *flow, double due)
+static void push(struct emu_sharer_heap *heap, struct emu_sharer *flow, double due)
 {
 	size_t hole = heap->count++;
 
@@ -15,9 +15,9 @@ static void push(struct emu_flow_heap *heap, struct emu_flow *flow, double due)
 	heap->flow[hole] = flow;
 }
 
-static struct emu_flow *pop(struct emu_flow_heap *heap)
+static struct emu_sharer *pop(struct emu_sharer_heap *heap)
 {
-	struct emu_flow *first = heap->flow[0], *last = heap->flow[--heap->count];
+	struct emu_sharer *first = heap->flow[0], *last = heap->flow[--heap->count];
 	size_t hole = 0;
 
 	for (size_t child = 1; child < heap->count; child = 2 * hole + 1) {
@@ -32,7 +32,7 @@ static struct emu_flow *pop(struct emu_flow_heap *heap)
 	return first;
 }
 
-static double first_due(const struct emu_flow_heap *heap)
+static double first_due(const struct emu_sharer_heap *heap)
 {
 	return heap->count ? heap->flow[0]->due : INFINITY;
 }
@@ -40,8 +40,8 @@ static double first_due(const struct emu_flow_heap *heap)
 int emu_sharing_init(struct emu_sharing *link, size_t capacity)
 {
 	*link = (struct emu_sharing){
-		.delayed.flow = calloc(capacity + 1, sizeof(struct emu_flow *)),
-		.running.flow = calloc(capacity + 1, sizeof(struct emu_flow *)),
+		.delayed.flow = calloc(capacity + 1, sizeof(struct emu_sharer *)),
+		.running.flow = calloc(capacity + 1, sizeof(struct emu_sharer *)),
 	};
 	return link->delayed.flow && link->running.flow ? 0 : -ENOMEM;
 }
@@ -52,30 +52,36 @@ void emu_sharing_free(struct emu_sharing *link)
 	free(link->running.flow);
 }
 
-void emu_sharing_start(struct emu_sharing *link, struct emu_flow *flow)
+void emu_sharing_clear(struct emu_sharing *link)
+{
+	*link = (struct emu_sharing){ .delayed.flow = link->delayed.flow,
+				      .running.flow = link->running.flow };
+}
+
+void emu_sharing_start(struct emu_sharing *link, struct emu_sharer *flow)
 {
 	push(&link->delayed, flow, link->now + flow->delay);
 }
 
 static void join(struct emu_sharing *link)
 {
-	struct emu_flow *flow = pop(&link->delayed);
+	struct emu_sharer *flow = pop(&link->delayed);
 
 	link->out += flow->out;
 	link->in += flow->in;
 	push(&link->running, flow, link->progress + flow->work);
 }
 
-static struct emu_flow *leave(struct emu_sharing *link)
+static struct emu_sharer *leave(struct emu_sharing *link)
 {
-	struct emu_flow *flow = pop(&link->running);
+	struct emu_sharer *flow = pop(&link->running);
 
 	link->out -= flow->out;
 	link->in -= flow->in;
 	return flow;
 }
 
-struct emu_flow *emu_sharing_run(struct emu_sharing *link, double until)
+struct emu_sharer *emu_sharing_run(struct emu_sharing *link, double until)
 {
 	for (;;) {
 		double load = fmax(1, fmax(link->out, link->in));
@@ -86,6 +92,7 @@ struct emu_flow *emu_sharing_run(struct emu_sharing *link, double until)
 		if (isinf(next))
 			return NULL;
 		link->progress += (next - link->now) / load;
+		link->busy += link->running.count ? next - link->now : 0;
 		link->now = next;
 		if (next == end)
 			return leave(link);

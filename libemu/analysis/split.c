@@ -28,10 +28,7 @@ static int split_each(const struct emu_record *record, struct emu_steps *steps)
 	return 0;
 }
 
-/*
- * Medians of the parts would not add up, and means would take in evaluation and checkpoints. So the
- * median is divided as the time of the steps near it is: the middle half, by length.
- */
+/* Medians of the parts would not add up, so the median is divided as the usual steps are. */
 static struct emu_split split_median(const struct emu_steps *steps, const struct emu_stats *length)
 {
 	struct emu_split sum = { 0 };
@@ -40,8 +37,7 @@ static struct emu_split split_median(const struct emu_steps *steps, const struct
 	for (size_t i = steps->first_steady; i < steps->count; i++) {
 		const struct emu_step *step = &steps->step[i];
 
-		if (emu_step_length(step) < length->middle_min ||
-		    emu_step_length(step) > length->middle_max)
+		if (!emu_step_is_usual(step, length))
 			continue;
 		sum.compute += emu_step_length(step) - step->exposed - step->overlapped;
 		sum.overlapped += step->overlapped;

@@ -18,7 +18,7 @@ struct emu_step {
 	int64_t cpu;
 	double sent, received, late, stall;
 	int64_t exposed, overlapped; /* from emu_split_steps() */
-	double retimed;		     /* from emu_retime_steps() */
+	double retimed;		     /* its length in a replay */
 };
 
 struct emu_steps {
@@ -48,6 +48,13 @@ static inline size_t emu_steps_steady(const struct emu_steps *steps)
 static inline double emu_step_length(const struct emu_step *step)
 {
 	return step->span.end - step->span.start;
+}
+
+/* The middle half by length stands for the median: it has no evaluation and no checkpoint. */
+static inline bool emu_step_is_usual(const struct emu_step *step, const struct emu_stats *length)
+{
+	return emu_step_length(step) >= length->middle_min &&
+	       emu_step_length(step) <= length->middle_max;
 }
 
 #endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs and predictions side by side. */
+#ifndef CLI_REPORT_COMPARE_H
+#define CLI_REPORT_COMPARE_H
+
+#include "cli/report/digest.h"
+
+#define MAX_DIFFERENCES 32
+
+/* Starts zeroed. */
+struct comparison {
+	struct digest *digests;
+	size_t count;
+	size_t nr_pages, page_bytes;
+};
+
+/* The settings in which they differ. The keys are the comparison's. */
+struct differences {
+	const char *keys[MAX_DIFFERENCES];
+	size_t count;
+	bool more;
+};
+
+/* Whether one more's own page would still fit into the comparison's. */
+bool comparison_has_room(const struct comparison *comparison);
+/* Takes over @digest. */
+void comparison_add(struct comparison *comparison, const struct digest *digest);
+void comparison_free(struct comparison *comparison);
+
+struct differences comparison_differences(const struct comparison *comparison);
+/* "-" if it has none. */
+const char *setting_of(const struct digest *digest, const char *key);
+
+/* One sentence on the quickest and the slowest; NULL unless two have steps. Free it. */
+char *comparison_sentence(const struct comparison *comparison);
+
+/* A table on standard output. */
+void comparison_print(const struct comparison *comparison);
+
+#endif

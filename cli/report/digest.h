@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* What is kept of a run or a prediction to compare it, since a record may be large. */
+#ifndef CLI_REPORT_DIGEST_H
+#define CLI_REPORT_DIGEST_H
+
+#include "cli/report/prediction.h"
+
+enum step_part {
+	PART_COMPUTE,
+	PART_OVERLAPPED,
+	PART_EXPOSED,
+	PART_BUBBLE,
+	STEP_PARTS,
+};
+
+/* Times are nanoseconds. */
+struct digest {
+	char *name;
+	bool predicted, traced, trusted, partial;
+	int64_t world, replicas, exit_status;
+	struct link_name link;
+	double step;	 /* 0 without steps */
+	double modelled; /* 0 unless the host was too slow */
+	bool split;
+	double parts[STEP_PARTS];
+	struct emu_estimates estimates;
+	char *limit, *bottleneck;     /* a word and a sentence; NULL without estimates */
+	char *doubt;		      /* the first reason not to trust it, or NULL */
+	struct json_object *settings; /* by SECTION.KEY */
+	char *page;		      /* may be NULL */
+};
+
+void digest_run(struct digest *digest, const struct run *run);
+void digest_prediction(struct digest *digest, const struct prediction *prediction);
+
+/* Of either kind of folder. Returns 0, or -1 after saying why. Either way it is to be freed. */
+int digest_load(struct digest *digest, const char *dir, bool with_page);
+void digest_free(struct digest *digest);
+
+#endif

@@ -6,9 +6,9 @@
 #include "libemu/analysis/gpu_waits.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
+#include "libemu/analysis/record_order.h"
 #include "libemu/array.h"
 
 /* Spans and brackets both begin with a span. */
@@ -54,13 +54,16 @@ static bool wait_for_all(struct emu_record *record)
 static bool wait_in_brackets(struct emu_record *record)
 {
 	struct emu_record_nccl *nccl = &record->nccl;
+	size_t hint = 0;
 
-	qsort(nccl->kernels, nccl->nr_kernels, sizeof(*nccl->kernels), compare_ends);
+	emu_sort_nearly_sorted(nccl->kernels, nccl->nr_kernels, sizeof(*nccl->kernels),
+			       compare_ends);
 	for (size_t i = 0; i < nccl->nr_brackets; i++) {
 		struct emu_span gpu = nccl->brackets[i].gpu;
 		struct emu_span ends = { gpu.start, gpu.end + EMU_STAMP_SLACK_NS };
 
-		if (bsearch(&ends, nccl->kernels, nccl->nr_kernels, sizeof(ends), place_end) &&
+		if (emu_search_near(&ends, nccl->kernels, nccl->nr_kernels, sizeof(ends), place_end,
+				    &hint) &&
 		    !add_wait(record, gpu))
 			return false;
 	}
@@ -70,15 +73,17 @@ static bool wait_in_brackets(struct emu_record *record)
 static bool date_ops(struct emu_record *record)
 {
 	struct emu_record_nccl *nccl = &record->nccl;
+	size_t hint = 0;
 
-	qsort(nccl->brackets, nccl->nr_brackets, sizeof(*nccl->brackets), compare_starts);
+	emu_sort_nearly_sorted(nccl->brackets, nccl->nr_brackets, sizeof(*nccl->brackets),
+			       compare_starts);
 	for (struct emu_record_op *op = record->ops; op < record->ops + record->nr_ops; op++) {
 		const struct emu_record_bracket *bracket;
 
 		if (op->method.library != EMU_NCCL || !emu_op_finished(op))
 			continue;
-		bracket = bsearch(&op->issue, nccl->brackets, nccl->nr_brackets, sizeof(*bracket),
-				  place_time);
+		bracket = emu_search_near(&op->issue, nccl->brackets, nccl->nr_brackets,
+					  sizeof(*bracket), place_time, &hint);
 		if (bracket)
 			op->issue = MIN(bracket->gpu.start, op->start);
 		else if (!add_wait(record, (struct emu_span){ op->start, op->end }))

@@ -10,6 +10,7 @@
 
 #include "libemu/analysis/gpu_waits.h"
 #include "libemu/analysis/record_line.h"
+#include "libemu/analysis/record_order.h"
 
 #define BOM "\ufeff"
 #define BLANKS " \t\r\n"
@@ -18,6 +19,7 @@
 struct reader {
 	struct emu_record *record;
 	struct json_tokener *tokener;
+	struct emu_fields fields;
 	size_t number; /* of the line */
 	bool begun;
 };
@@ -39,9 +41,14 @@ static struct json_object *parse(struct reader *reader, const char *text, size_t
 
 static int add(struct reader *reader, const char *text, size_t length)
 {
-	struct json_object *json = parse(reader, text, length);
-	int err = emu_record_add(reader->record, json);
+	struct json_object *json;
+	int err;
 
+	if (emu_fields_scan(&reader->fields, text, length))
+		return emu_record_add(reader->record, &reader->fields);
+	json = parse(reader, text, length);
+	emu_fields_from_json(&reader->fields, json);
+	err = emu_record_add(reader->record, &reader->fields);
 	json_object_put(json);
 	return err;
 }
@@ -59,8 +66,10 @@ static int salvage(struct reader *reader, const char *text, size_t length)
 static int begin(struct reader *reader, const char *text, size_t length, char why[EMU_WHY_MAX])
 {
 	struct json_object *json = parse(reader, text, length);
-	int err = emu_record_begin(reader->record, json, why);
+	int err;
 
+	emu_fields_from_json(&reader->fields, json);
+	err = emu_record_begin(reader->record, &reader->fields, why);
 	json_object_put(json);
 	reader->begun = true;
 	return err;
@@ -121,14 +130,14 @@ int emu_record_read(struct emu_record *record, FILE *file, char why[EMU_WHY_MAX]
 	emu_config_init(&record->config);
 	if (!reader.tokener)
 		return emu_refuse(why, "out of memory");
+	emu_fields_init(&reader.fields);
 	err = read_lines(&reader, file, why);
 	json_tokener_free(reader.tokener);
 	if (err)
 		return err;
 	if (emu_find_gpu_waits(record))
 		return emu_refuse(why, "out of memory");
-	if (record->nr_ops)
-		qsort(record->ops, record->nr_ops, sizeof(*record->ops), compare_issues);
+	emu_sort_nearly_sorted(record->ops, record->nr_ops, sizeof(*record->ops), compare_issues);
 	record->nr_waits = emu_cover_merge(record->waits, record->nr_waits);
 	return 0;
 }
@@ -158,6 +167,7 @@ void emu_record_free(struct emu_record *record)
 	free(record->waits);
 	free(record->updates);
 	free(record->stages);
+	free(record->pids);
 	free(record->exit_reason);
 	emu_notes_free(&record->notes);
 	emu_config_free(&record->config);

@@ -88,6 +88,7 @@ struct emu_record {
 	int64_t rank, real_ranks;
 	struct emu_config config; /* at the first operation */
 	int64_t start, end;	  /* the end is the latest time on any line */
+	int64_t realtime;	  /* the wall clock at @start, or 0 */
 	int64_t cpu;		  /* the most on any line */
 
 	struct emu_record_op *ops; /* in the order of issue */
@@ -102,6 +103,8 @@ struct emu_record {
 	size_t nr_faults, faults_omitted;
 	struct emu_record_stage *stages;
 	size_t nr_stages;
+	int64_t *pids; /* of the job's processes that joined */
+	size_t nr_pids;
 	struct emu_notes notes;
 	struct emu_record_nccl nccl;
 

@@ -15,7 +15,7 @@
 #define TYPE_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct line {
-	struct json_object *json;
+	const struct emu_fields *fields;
 	const char *damaged; /* a field's name, set by the getters so that one check serves all */
 };
 
@@ -44,37 +44,41 @@ static enum emu_invention invention_from_name(const char *name)
 	return invention;
 }
 
-static int64_t get_within(struct line *line, const char *key, int64_t fallback, int64_t min,
-			  int64_t max)
+static inline int64_t get_within(struct line *line, enum emu_key key, int64_t fallback, int64_t min,
+				 int64_t max)
 {
-	struct json_object *field = json_object_object_get(line->json, key);
-	double value = json_object_get_double(field);
+	const struct emu_json_value *field = emu_field(line->fields, key);
 
 	if (!field && fallback != REQUIRED)
 		return fallback;
-	if ((json_object_is_type(field, json_type_int) ||
-	     json_object_is_type(field, json_type_double)) &&
-	    value >= (double)min && value <= (double)max)
-		return json_object_get_int64(field);
-	line->damaged = key;
+	if (field && field->real >= (double)min && field->real <= (double)max)
+		return field->integer;
+	line->damaged = emu_key_name(key);
 	return 0;
 }
 
-static int64_t get_number(struct line *line, const char *key, int64_t fallback)
+static int64_t get_number(struct line *line, enum emu_key key, int64_t fallback)
 {
 	return get_within(line, key, fallback, 0, LIMIT);
 }
 
 /* NULL if it is absent and has no @fallback. */
-static const char *get_text(struct line *line, const char *key, const char *fallback)
+static const char *get_text(struct line *line, enum emu_key key, const char *fallback)
 {
-	struct json_object *field = json_object_object_get(line->json, key);
+	const struct emu_json_value *field = emu_field(line->fields, key);
 
-	if (json_object_is_type(field, json_type_string))
-		return json_object_get_string(field);
+	if (field && field->text)
+		return field->text;
 	if (field)
-		line->damaged = key;
+		line->damaged = emu_key_name(key);
 	return fallback;
+}
+
+static bool get_flag(struct line *line, enum emu_key key)
+{
+	const struct emu_json_value *field = emu_field(line->fields, key);
+
+	return field && field->truth;
 }
 
 static int copy_text(char **copy, const char *text)
@@ -93,7 +97,7 @@ static void note_progress(struct emu_record *record, int64_t time, int64_t cpu)
 }
 
 /* 0 for a name that is absent or unknown. */
-static uint32_t get_bit(struct line *line, const char *key, const char *const *names, size_t count)
+static uint32_t get_bit(struct line *line, enum emu_key key, const char *const *names, size_t count)
 {
 	const char *name = get_text(line, key, "");
 
@@ -106,50 +110,52 @@ static uint32_t get_bit(struct line *line, const char *key, const char *const *n
 static struct emu_method get_method(struct line *line)
 {
 	struct emu_method method = { .placement = {
-					     get_within(line, "local", 0, 0, EMU_MAX_WORLD),
-					     get_within(line, "sharers", 0, 0, EMU_MAX_WORLD),
-					     get_within(line, "first", 0, 0, EMU_MAX_WORLD),
-					     get_within(line, "stride", 0, -EMU_MAX_WORLD,
+					     get_within(line, EMU_KEY_LOCAL, 0, 0, EMU_MAX_WORLD),
+					     get_within(line, EMU_KEY_SHARERS, 0, 0, EMU_MAX_WORLD),
+					     get_within(line, EMU_KEY_FIRST, 0, 0, EMU_MAX_WORLD),
+					     get_within(line, EMU_KEY_STRIDE, 0, -EMU_MAX_WORLD,
 							EMU_MAX_WORLD),
 				     } };
 
-	if (strcmp(get_text(line, "library", ""), emu_library_names[EMU_NCCL]) != 0)
+	if (strcmp(get_text(line, EMU_KEY_LIBRARY, ""), emu_library_names[EMU_NCCL]) != 0)
 		return method;
 	method.library = EMU_NCCL;
 	method.algorithms =
-		get_bit(line, "algorithm", emu_nccl_algorithm_names, EMU_NCCL_ALGORITHMS);
-	method.protocols = get_bit(line, "protocol", emu_nccl_protocol_names, EMU_NCCL_PROTOCOLS);
+		get_bit(line, EMU_KEY_ALGORITHM, emu_nccl_algorithm_names, EMU_NCCL_ALGORITHMS);
+	method.protocols =
+		get_bit(line, EMU_KEY_PROTOCOL, emu_nccl_protocol_names, EMU_NCCL_PROTOCOLS);
 	return method;
 }
 
 static struct emu_record_op get_op(struct line *line)
 {
-	int64_t start = get_number(line, "start", REQUIRED);
-	int64_t issue = get_number(line, "issue", start);
+	int64_t start = get_number(line, EMU_KEY_START, REQUIRED);
+	int64_t issue = get_number(line, EMU_KEY_ISSUE, start);
 
 	return (struct emu_record_op){
-		.op.kind = emu_op_from_name(get_text(line, "op", "")),
-		.op.ranks = get_within(line, "ranks", REQUIRED, 1, EMU_MAX_WORLD),
-		.op.rank = get_within(line, "rank", 0, 0, UINT32_MAX),
-		.op.root = get_within(line, "root", 0, 0, UINT32_MAX),
-		.op.bytes = get_number(line, "bytes", REQUIRED),
-		.op.width = get_number(line, "width", 1),
+		.op.kind = emu_op_from_name(get_text(line, EMU_KEY_OP, "")),
+		.op.ranks = get_within(line, EMU_KEY_RANKS, REQUIRED, 1, EMU_MAX_WORLD),
+		.op.rank = get_within(line, EMU_KEY_RANK, 0, 0, UINT32_MAX),
+		.op.root = get_within(line, EMU_KEY_ROOT, 0, 0, UINT32_MAX),
+		.op.bytes = get_number(line, EMU_KEY_BYTES, REQUIRED),
+		.op.width = get_number(line, EMU_KEY_WIDTH, 1),
 		.method = get_method(line),
-		.group = get_within(line, "group", 0, 0, UINT32_MAX),
-		.invented = invention_from_name(get_text(line, "invented", "")),
+		.group = get_within(line, EMU_KEY_GROUP, 0, 0, UINT32_MAX),
+		.invented = invention_from_name(get_text(line, EMU_KEY_INVENTED, "")),
 		.issue = MIN(issue, start),
 		.start = start,
-		.end = get_number(line, "end", EMU_ABSENT),
-		.planned = get_number(line, "planned", EMU_ABSENT),
-		.sent = get_number(line, "sent", 0),
-		.received = get_number(line, "received", 0),
-		.lag = get_within(line, "lag", 0, -LIMIT, LIMIT), /* peers may have been ahead */
-		.host_delay = get_number(line, "host_delay", 0),
-		.late = get_number(line, "late", 0),
-		.stall = get_number(line, "stall", 0),
-		.cpu = get_number(line, "cpu", 0),
-		.dictated = get_number(line, "dictated", EMU_ABSENT),
-		.busy = get_number(line, "busy", 0),
+		.end = get_number(line, EMU_KEY_END, EMU_ABSENT),
+		.planned = get_number(line, EMU_KEY_PLANNED, EMU_ABSENT),
+		.sent = get_number(line, EMU_KEY_SENT, 0),
+		.received = get_number(line, EMU_KEY_RECEIVED, 0),
+		.lag = get_within(line, EMU_KEY_LAG, 0, -LIMIT,
+				  LIMIT), /* peers may have been ahead */
+		.host_delay = get_number(line, EMU_KEY_HOST_DELAY, 0),
+		.late = get_number(line, EMU_KEY_LATE, 0),
+		.stall = get_number(line, EMU_KEY_STALL, 0),
+		.cpu = get_number(line, EMU_KEY_CPU, 0),
+		.dictated = get_number(line, EMU_KEY_DICTATED, EMU_ABSENT),
+		.busy = get_number(line, EMU_KEY_BUSY, 0),
 	};
 }
 
@@ -165,20 +171,20 @@ static int add_op(struct emu_record *record, struct line *line)
 	return 0;
 }
 
-static struct emu_span get_span(struct line *line, const char *start, const char *end)
+static struct emu_span get_span(struct line *line, enum emu_key start, enum emu_key end)
 {
 	struct emu_span span = { get_number(line, start, REQUIRED),
 				 get_number(line, end, REQUIRED) };
 
 	if (span.end < span.start)
-		line->damaged = end;
+		line->damaged = emu_key_name(end);
 	return span;
 }
 
 static int add_span(struct emu_record *record, struct line *line, struct emu_span **spans,
 		    size_t *count)
 {
-	struct emu_span span = get_span(line, "start", "end");
+	struct emu_span span = get_span(line, EMU_KEY_START, EMU_KEY_END);
 
 	if (line->damaged)
 		return -EINVAL;
@@ -195,10 +201,10 @@ static int add_wait(struct emu_record *record, struct line *line)
 
 static int add_bracket(struct emu_record *record, struct line *line)
 {
-	struct emu_record_bracket bracket = { .gpu = get_span(line, "start", "end") };
+	struct emu_record_bracket bracket = { .gpu = get_span(line, EMU_KEY_START, EMU_KEY_END) };
 
-	if (json_object_object_get(line->json, "called"))
-		bracket.call = get_span(line, "called", "returned");
+	if (emu_field(line->fields, EMU_KEY_CALLED))
+		bracket.call = get_span(line, EMU_KEY_CALLED, EMU_KEY_RETURNED);
 	if (line->damaged)
 		return -EINVAL;
 	return EMU_APPEND(record->nccl.brackets, record->nccl.nr_brackets, &bracket) ? 0 : -ENOMEM;
@@ -207,9 +213,9 @@ static int add_bracket(struct emu_record *record, struct line *line)
 static int add_update(struct emu_record *record, struct line *line)
 {
 	struct emu_record_update update = {
-		.time = get_number(line, "time", REQUIRED),
-		.cpu = get_number(line, "cpu", 0),
-		.optimizer = get_number(line, "optimizer", 0),
+		.time = get_number(line, EMU_KEY_TIME, REQUIRED),
+		.cpu = get_number(line, EMU_KEY_CPU, 0),
+		.optimizer = get_number(line, EMU_KEY_OPTIMIZER, 0),
 	};
 
 	if (line->damaged)
@@ -223,10 +229,10 @@ static int add_update(struct emu_record *record, struct line *line)
 static int add_stage(struct emu_record *record, struct line *line)
 {
 	struct emu_record_stage stage = {
-		.stage = get_number(line, "stage", REQUIRED),
-		.forward = get_number(line, "forward", REQUIRED),
-		.backward = get_number(line, "backward", REQUIRED),
-		.assumed = json_object_get_boolean(json_object_object_get(line->json, "assumed")),
+		.stage = get_number(line, EMU_KEY_STAGE, REQUIRED),
+		.forward = get_number(line, EMU_KEY_FORWARD, REQUIRED),
+		.backward = get_number(line, EMU_KEY_BACKWARD, REQUIRED),
+		.assumed = get_flag(line, EMU_KEY_ASSUMED),
 	};
 
 	if (line->damaged)
@@ -236,20 +242,23 @@ static int add_stage(struct emu_record *record, struct line *line)
 
 static int add_process(struct emu_record *record, struct line *line)
 {
-	return copy_text(&record->torch, get_text(line, "torch", NULL));
+	int64_t pid = get_within(line, EMU_KEY_PID, 0, 0, INT32_MAX);
+
+	if (pid && !EMU_APPEND(record->pids, record->nr_pids, &pid))
+		return -ENOMEM;
+	return copy_text(&record->torch, get_text(line, EMU_KEY_TORCH, NULL));
 }
 
 static int add_nccl(struct emu_record *record, struct line *line)
 {
-	record->nccl.thinning |=
-		json_object_get_boolean(json_object_object_get(line->json, "thinning"));
-	return copy_text(&record->nccl.version, get_text(line, "version", "unknown"));
+	record->nccl.thinning |= get_flag(line, EMU_KEY_THINNING);
+	return copy_text(&record->nccl.version, get_text(line, EMU_KEY_VERSION, "unknown"));
 }
 
 static int add_override(struct emu_record *record, struct line *line)
 {
 	struct emu_record_nccl *nccl = &record->nccl;
-	const char *text = get_text(line, "text", NULL);
+	const char *text = get_text(line, EMU_KEY_TEXT, NULL);
 	char *copy = text ? strdup(text) : NULL;
 
 	if (copy && EMU_APPEND(nccl->overrides, nccl->nr_overrides, &copy))
@@ -260,23 +269,23 @@ static int add_override(struct emu_record *record, struct line *line)
 
 static int add_kernel(struct emu_record *record, struct line *line)
 {
-	record->nccl.messages += get_within(line, "messages", 0, 0, UINT32_MAX);
-	record->nccl.unexpected_sizes += get_within(line, "excess", 0, -LIMIT, LIMIT) != 0;
+	record->nccl.messages += get_within(line, EMU_KEY_MESSAGES, 0, 0, UINT32_MAX);
+	record->nccl.unexpected_sizes += get_within(line, EMU_KEY_EXCESS, 0, -LIMIT, LIMIT) != 0;
 	return add_span(record, line, &record->nccl.kernels, &record->nccl.nr_kernels);
 }
 
 static int add_note(struct emu_record *record, struct line *line)
 {
-	bool untrusted = json_object_get_boolean(json_object_object_get(line->json, "untrusted"));
-	const char *text = get_text(line, "text", NULL);
+	bool untrusted = get_flag(line, EMU_KEY_UNTRUSTED);
+	const char *text = get_text(line, EMU_KEY_TEXT, NULL);
 
 	return text ? emu_notes_add(&record->notes, untrusted, "%s", text) : -EINVAL;
 }
 
 static int add_fault(struct emu_record *record, struct line *line)
 {
-	struct emu_record_fault fault = { .time = get_number(line, "time", REQUIRED) };
-	const char *text = get_text(line, "text", NULL);
+	struct emu_record_fault fault = { .time = get_number(line, EMU_KEY_TIME, REQUIRED) };
+	const char *text = get_text(line, EMU_KEY_TEXT, NULL);
 
 	if (line->damaged || !text)
 		return -EINVAL;
@@ -290,7 +299,7 @@ static int add_fault(struct emu_record *record, struct line *line)
 	return copy_text(&record->faults[record->nr_faults - 1].text, text);
 }
 
-static void raise_to(int64_t *peak, struct line *line, const char *key)
+static void raise_to(int64_t *peak, struct line *line, enum emu_key key)
 {
 	int64_t value = get_number(line, key, 0);
 
@@ -299,18 +308,18 @@ static void raise_to(int64_t *peak, struct line *line, const char *key)
 
 static int add_usage(struct emu_record *record, struct line *line)
 {
-	raise_to(&record->peak_bytes, line, "peak_bytes");
-	raise_to(&record->scratch_bytes, line, "scratch_bytes");
-	raise_to(&record->daemon_cpu, line, "daemon_cpu");
-	raise_to(&record->daemon_peak_bytes, line, "daemon_peak_bytes");
+	raise_to(&record->peak_bytes, line, EMU_KEY_PEAK_BYTES);
+	raise_to(&record->scratch_bytes, line, EMU_KEY_SCRATCH_BYTES);
+	raise_to(&record->daemon_cpu, line, EMU_KEY_DAEMON_CPU);
+	raise_to(&record->daemon_peak_bytes, line, EMU_KEY_DAEMON_PEAK_BYTES);
 	return 0;
 }
 
 static int add_exit(struct emu_record *record, struct line *line)
 {
-	const char *reason = get_text(line, "reason", NULL);
-	int64_t status = get_number(line, "status", REQUIRED);
-	int64_t time = get_number(line, "time", 0);
+	const char *reason = get_text(line, EMU_KEY_REASON, NULL);
+	int64_t status = get_number(line, EMU_KEY_STATUS, REQUIRED);
+	int64_t time = get_number(line, EMU_KEY_TIME, 0);
 
 	if (line->damaged || !reason)
 		return -EINVAL;
@@ -355,9 +364,9 @@ static int64_t rate_after(const struct emu_record *record, struct json_object *c
 
 static int add_link(struct emu_record *record, struct line *line)
 {
-	struct json_object *config = json_object_object_get(line->json, "config");
-	struct emu_record_change change = { .time = get_number(line, "time", REQUIRED) };
-	const char *text = get_text(line, "change", NULL);
+	struct json_object *config = json_object_object_get(line->fields->json, "config");
+	struct emu_record_change change = { .time = get_number(line, EMU_KEY_TIME, REQUIRED) };
+	const char *text = get_text(line, EMU_KEY_CHANGE, NULL);
 
 	if (line->damaged || !text || !json_object_is_type(config, json_type_object))
 		return -EINVAL;
@@ -372,7 +381,7 @@ static int add_link(struct emu_record *record, struct line *line)
 	return copy_text(&record->changes[record->nr_changes - 1].text, text);
 }
 
-int emu_record_add(struct emu_record *record, struct json_object *json)
+int emu_record_add(struct emu_record *record, const struct emu_fields *fields)
 {
 	static const struct {
 		const char *name;
@@ -386,16 +395,18 @@ int emu_record_add(struct emu_record *record, struct json_object *json)
 		{ "kernel", add_kernel }, { "bracket", add_bracket },
 		{ "stage", add_stage },	  { "fault", add_fault },
 	};
-	struct line line = { .json = json };
-	const char *type = get_text(&line, "type", NULL);
+	struct line line = { .fields = fields };
+	const char *type = get_text(&line, EMU_KEY_TYPE, NULL);
 
-	/* A type from a later version is skipped in silence, which a garbled one must not be. */
-	if (!type || !*type || type[strspn(type, TYPE_LETTERS)])
+	if (!type || !*type)
 		return -EINVAL;
 	for (size_t i = 0; i < sizeof(types) / sizeof(*types); i++) {
-		if (!strcmp(type, types[i].name))
+		if (*type == *types[i].name && !strcmp(type, types[i].name))
 			return types[i].add(record, &line) ?: line.damaged ? -EINVAL : 0;
 	}
+	/* A type from a later version is skipped in silence, which a garbled one must not be. */
+	if (type[strspn(type, TYPE_LETTERS)])
+		return -EINVAL;
 	return strcmp(type, "run") ? 0 : -EEXIST;
 }
 
@@ -419,12 +430,13 @@ static int read_command(struct emu_record *record, struct json_object *command)
 	return 0;
 }
 
-int emu_record_begin(struct emu_record *record, struct json_object *json, char why[EMU_WHY_MAX])
+int emu_record_begin(struct emu_record *record, const struct emu_fields *fields,
+		     char why[EMU_WHY_MAX])
 {
-	struct line line = { .json = json };
-	int64_t format = get_within(&line, "format", REQUIRED, 1, LIMIT);
+	struct line line = { .fields = fields };
+	int64_t format = get_within(&line, EMU_KEY_FORMAT, REQUIRED, 1, LIMIT);
 
-	if (strcmp(get_text(&line, "type", ""), "run") != 0)
+	if (strcmp(get_text(&line, EMU_KEY_TYPE, ""), "run") != 0)
 		return emu_refuse(why, "it is not a record of trainemu's: that has "
 				       "one JSON object a line, the first of type "
 				       "\"run\", in UTF-8 with LF or CRLF line ends");
@@ -432,17 +444,19 @@ int emu_record_begin(struct emu_record *record, struct json_object *json, char w
 		return emu_refuse(why,
 				  "it is in format %lld, from trainemu %.32s; this "
 				  "trainemu reads format %d, so use a newer one",
-				  (long long)format, get_text(&line, "version", "of a later date"),
+				  (long long)format,
+				  get_text(&line, EMU_KEY_VERSION, "of a later date"),
 				  EMU_RECORD_FORMAT);
 
-	record->rank = get_number(&line, "rank", 0);
-	record->real_ranks = get_within(&line, "real_ranks", 1, 1, EMU_MAX_WORLD);
-	record->start = record->end = get_number(&line, "start", REQUIRED);
-	if (copy_text(&record->version, get_text(&line, "version", NULL)) ||
-	    copy_text(&record->engine, get_text(&line, "engine", NULL)) ||
-	    copy_text(&record->mode, get_text(&line, "mode", NULL)) ||
-	    read_command(record, json_object_object_get(json, "command")) ||
-	    read_config(record, json_object_object_get(json, "config")))
+	record->rank = get_number(&line, EMU_KEY_RANK, 0);
+	record->real_ranks = get_within(&line, EMU_KEY_REAL_RANKS, 1, 1, EMU_MAX_WORLD);
+	record->realtime = get_within(&line, EMU_KEY_REALTIME, 0, 0, 2 * LIMIT);
+	record->start = record->end = get_number(&line, EMU_KEY_START, REQUIRED);
+	if (copy_text(&record->version, get_text(&line, EMU_KEY_VERSION, NULL)) ||
+	    copy_text(&record->engine, get_text(&line, EMU_KEY_ENGINE, NULL)) ||
+	    copy_text(&record->mode, get_text(&line, EMU_KEY_MODE, NULL)) ||
+	    read_command(record, json_object_object_get(fields->json, "command")) ||
+	    read_config(record, json_object_object_get(fields->json, "config")))
 		return emu_refuse(why, "out of memory");
 	record->traced = record->engine && !strcmp(record->engine, EMU_TRACE_ENGINE);
 	/* A traced job may have made no group, and no configuration can say so. */

@@ -87,6 +87,23 @@ TEST_F(file, operations_come_in_the_order_of_issue)
 	EXPECT_EQ(EMU_ABSENT, ops[1].planned);
 }
 
+TEST_F(file, in_whatever_order_they_are_written)
+{
+	/* Neighbours swapped, blocks of 16 reversed, and all reversed. */
+	static const int masks[] = { 1, 15, 127 };
+
+	for (size_t i = 0; i < sizeof(masks) / sizeof(*masks); i++) {
+		char text[16384] = RUN;
+
+		for (int n = 0; n < 128; n++)
+			sprintf(text + strlen(text), OP("'start':%d"), n ^ masks[i]);
+		ASSERT_EQ(0, read_text(self, text));
+		ASSERT_EQ(128, self->record.nr_ops);
+		for (int n = 0; n < 128; n++)
+			ASSERT_EQ(n, self->record.ops[n].start);
+	}
+}
+
 TEST_F(file, times_are_exact_after_years_of_uptime)
 {
 	ASSERT_EQ(0, read_text(self, RUN OP("'start':100000000000000001")));

@@ -79,7 +79,8 @@ static int predict(const struct request *request, const struct outputs *outputs)
 						 &job.description.wishes));
 	status = status ?: say_errors(answer_advise(&answer));
 	if (!status && outputs->folder)
-		status = folder_take(outputs->folder) ?: answer_save_folder(&answer, outputs->folder);
+		status = folder_take(outputs->folder) ?:
+							answer_save_folder(&answer, outputs->folder);
 	if (!status && outputs->timeline)
 		status = answer_save_timeline(&answer, outputs->timeline);
 	if (!status && request->json)
@@ -97,8 +98,8 @@ static int predict_table(const struct request *request, const struct outputs *ou
 	int status = say_errors(cluster_errors(&request->cluster, &config, false));
 
 	emu_config_free(&config);
-	if (request->json || outputs->timeline || outputs->events || outputs->folder || request->nr_profiles ||
-	    request->tokens)
+	if (request->json || outputs->timeline || outputs->events || outputs->folder ||
+	    request->nr_profiles || request->tokens)
 		return say_errors(format_text(
 			"--csv does not go with --json, --timeline, --events, --out, --tokens or --profile"));
 	return status ?: answer_table(request, outputs->csv);

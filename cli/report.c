@@ -137,7 +137,8 @@ static int report_run(const struct report_request *request)
 	return status;
 }
 
-static int save_prediction(const struct report_request *request, const struct prediction *prediction)
+static int save_prediction(const struct report_request *request,
+			   const struct prediction *prediction)
 {
 	struct digest digest;
 	struct draft draft;
@@ -189,7 +190,8 @@ static int load_comparison(struct comparison *comparison, const struct report_re
 		struct digest digest;
 
 		if (exists_in(request->dirs[i], PLAN_FILE)) {
-			complain(request->dirs[i], "a sweep is reported alone; to compare, name its runs");
+			complain(request->dirs[i],
+				 "a sweep is reported alone; to compare, name its runs");
 			err = -1;
 			continue;
 		}
@@ -253,7 +255,8 @@ static int carry_out(const struct report_request *request)
 		return report_comparison(request);
 	if (exists_in(*request->dirs, PLAN_FILE))
 		return report_sweep(request);
-	return (exists_in(*request->dirs, PREDICTION_FILE) ? report_prediction : report_run)(request);
+	return (exists_in(*request->dirs, PREDICTION_FILE) ? report_prediction :
+							     report_run)(request);
 }
 
 static int report(int argc, char **argv)

@@ -12,12 +12,17 @@ const char *const emu_remedy_names[EMU_REMEDIES] = {
 	[EMU_REMEDY_NODE_BANDWIDTH] = "twice_node_bandwidth",
 	[EMU_REMEDY_OVERLAP] = "perfect_overlap",
 	[EMU_REMEDY_PUNCTUALITY] = "no_late_ranks",
+	[EMU_REMEDY_NO_BUBBLE] = "no_bubble",
 };
 
 const char *const emu_limit_names[EMU_LIMITS] = {
-	[EMU_LIMIT_UNKNOWN] = "communication", [EMU_LIMIT_COMPUTE] = "compute",
-	[EMU_LIMIT_BANDWIDTH] = "bandwidth",   [EMU_LIMIT_LATENCY] = "latency",
-	[EMU_LIMIT_NODE_BANDWIDTH] = "node_bandwidth", [EMU_LIMIT_PEERS] = "late_ranks",
+	[EMU_LIMIT_UNKNOWN] = "communication",
+	[EMU_LIMIT_COMPUTE] = "compute",
+	[EMU_LIMIT_BANDWIDTH] = "bandwidth",
+	[EMU_LIMIT_LATENCY] = "latency",
+	[EMU_LIMIT_NODE_BANDWIDTH] = "node_bandwidth",
+	[EMU_LIMIT_PEERS] = "late_ranks",
+	[EMU_LIMIT_BUBBLE] = "bubble",
 	[EMU_LIMIT_OVERHEAD] = "overhead",
 };
 
@@ -65,6 +70,7 @@ enum emu_limit emu_waiting_limit(const struct emu_estimates *estimates)
 		{ EMU_REMEDY_LATENCY, EMU_LIMIT_LATENCY, 0.5 },
 		{ EMU_REMEDY_NODE_BANDWIDTH, EMU_LIMIT_NODE_BANDWIDTH, 0.5 },
 		{ EMU_REMEDY_PUNCTUALITY, EMU_LIMIT_PEERS, 1 },
+		{ EMU_REMEDY_NO_BUBBLE, EMU_LIMIT_BUBBLE, 1 },
 	};
 	enum emu_limit limit = EMU_LIMIT_OVERHEAD;
 	double most = LEAST_SHARE * estimates->waiting;

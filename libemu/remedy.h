@@ -13,7 +13,8 @@ enum emu_remedy {
 	EMU_REMEDY_NODE_BANDWIDTH, /* twice that inside a node */
 	EMU_LINK_REMEDIES,
 	EMU_REMEDY_OVERLAP = EMU_LINK_REMEDIES, /* compute hides all the communication it can */
-	EMU_REMEDY_PUNCTUALITY,			/* no peer or stage is late */
+	EMU_REMEDY_PUNCTUALITY,			/* no peer is late */
+	EMU_REMEDY_NO_BUBBLE,			/* the same, in a pipeline */
 	EMU_REMEDIES,
 };
 
@@ -24,6 +25,7 @@ enum emu_limit {
 	EMU_LIMIT_LATENCY,
 	EMU_LIMIT_NODE_BANDWIDTH,
 	EMU_LIMIT_PEERS,
+	EMU_LIMIT_BUBBLE,
 	EMU_LIMIT_OVERHEAD, /* no link explains the waiting */
 	EMU_LIMITS,
 };

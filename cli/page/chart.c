@@ -5,9 +5,10 @@
 
 #include "cli/page/page.h"
 
-/* The labels of so many, this far apart in percent, fit a telephone. */
-#define MAX_TICKS 5
-#define LEAST_GAP 14
+/* A narrow window shows every other label of the x axis. */
+#define MAX_X_TICKS 8
+#define MAX_Y_TICKS 5
+#define LEAST_GAP 10 /* percent */
 
 struct ticks {
 	double at[100 / LEAST_GAP + 1];
@@ -50,7 +51,8 @@ static struct ticks find_ticks(const struct axis *axis, int most)
 			add_tick(&ticks, axis, value);
 	}
 	value = round_up(axis->min);
-	while (!axis->ticks && axis->logarithmic && value > 0 && value <= axis->max && isfinite(value)) {
+	while (!axis->ticks && axis->logarithmic && value > 0 && value <= axis->max &&
+	       isfinite(value)) {
 		add_tick(&ticks, axis, value);
 		value = round_up(1.5 * value);
 	}
@@ -64,23 +66,24 @@ static struct figure label_of(const struct axis *axis, double value)
 
 void axis_write_x(FILE *out, const struct axis *axis)
 {
-	const struct ticks ticks = find_ticks(axis, MAX_TICKS - 1);
+	const struct ticks ticks = find_ticks(axis, MAX_X_TICKS);
 
 	fputs("<div class=\"axis x\">", out);
 	for (size_t i = 0; i < ticks.count; i++) {
 		double place = axis_place(axis, ticks.at[i]);
 
-		fprintf(out, "<span%s style=\"left:%.2f%%\">%s</span>", place > 97 ? " class=last" : "",
-			place, label_of(axis, ticks.at[i]).text);
+		fprintf(out, "<span%s style=\"left:%.2f%%\">%s</span>",
+			place > 94 ? " class=last" : "", place, label_of(axis, ticks.at[i]).text);
 	}
 	fputs("</div>\n", out);
 }
 
 void chart_begin(const struct chart *chart, const char *name, int height_rem)
 {
-	const struct ticks ticks = find_ticks(&chart->y, MAX_TICKS);
+	const struct ticks ticks = find_ticks(&chart->y, MAX_Y_TICKS);
 
-	fprintf(chart->out, "<figure><div class=plot style=\"grid-template-rows:%drem\"><div class=\"axis y\">",
+	fprintf(chart->out,
+		"<figure><div class=plot style=\"grid-template-rows:%drem\"><div class=\"axis y\">",
 		height_rem);
 	for (size_t i = 0; i < ticks.count; i++)
 		fprintf(chart->out, "<span style=\"bottom:%.2f%%\">%s</span>",
@@ -112,7 +115,8 @@ void chart_end_group(const struct chart *chart)
 /* SVG counts from the top. */
 static struct point place(const struct chart *chart, struct point point)
 {
-	return (struct point){ axis_place(&chart->x, point.x), 100 - axis_place(&chart->y, point.y) };
+	return (struct point){ axis_place(&chart->x, point.x),
+			       100 - axis_place(&chart->y, point.y) };
 }
 
 void chart_box(const struct chart *chart, const char *class, struct point from, struct point to)
@@ -120,7 +124,8 @@ void chart_box(const struct chart *chart, const char *class, struct point from, 
 	const struct point a = place(chart, from), b = place(chart, to);
 
 	if (a.y != b.y)
-		fprintf(chart->out, "<rect class=%s x=%.2f%% y=%.2f%% width=%.2f%% height=%.2f%% />", class,
+		fprintf(chart->out,
+			"<rect class=%s x=%.2f%% y=%.2f%% width=%.2f%% height=%.2f%% />", class,
 			a.x, fmin(a.y, b.y), fmax(b.x - a.x, 0), fabs(b.y - a.y));
 }
 
@@ -128,8 +133,8 @@ void chart_line(const struct chart *chart, const char *class, struct point from,
 {
 	const struct point a = place(chart, from), b = place(chart, to);
 
-	fprintf(chart->out, "<line class=%s x1=%.2f%% y1=%.2f%% x2=%.2f%% y2=%.2f%% />", class, a.x, a.y,
-		b.x, b.y);
+	fprintf(chart->out, "<line class=%s x1=%.2f%% y1=%.2f%% x2=%.2f%% y2=%.2f%% />", class, a.x,
+		a.y, b.x, b.y);
 }
 
 void chart_dot(const struct chart *chart, struct point at, bool hollow)
@@ -142,6 +147,7 @@ void chart_dot(const struct chart *chart, struct point at, bool hollow)
 
 void chart_mark(const struct chart *chart, double x, size_t number)
 {
-	chart_line(chart, "mark", (struct point){ x, chart->y.min }, (struct point){ x, chart->y.max });
+	chart_line(chart, "mark", (struct point){ x, chart->y.min },
+		   (struct point){ x, chart->y.max });
 	fprintf(chart->out, "<text x=%.2f%% y=-3>%zu</text>", axis_place(&chart->x, x), number);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Charts whose places are all percentages, so that they fit any width and their text keeps its size. */
+/* Charts whose places are all percentages, so that they fit any width and their text keeps its
+ * size. */
 #ifndef CLI_PAGE_CHART_H
 #define CLI_PAGE_CHART_H
 

@@ -18,21 +18,44 @@ static void put_time(FILE *out, double time)
 	page_put(out, "td", "%s", time ? as_time(time).text : "-");
 }
 
-static void write_row(FILE *out, const struct digest *digest, const struct digest *first)
+static void write_row(FILE *out, const struct digest *digest, const struct digest *first,
+		      bool modelled)
 {
 	fputs("<tr>", out);
-	page_put(out, "td", "%.*s", MAX_NAME, digest->name);
+	page_put(out, "td class=prose", "%.*s", MAX_NAME, digest->name);
 	put_time(out, digest->step);
 	if (digest->step && first->step)
 		page_put(out, "td", "%.3fx", digest->step / first->step);
 	else
 		page_put(out, "td", "-");
+	if (modelled)
+		put_time(out, digest->modelled);
 	page_put(out, "td", "%s", digest->limit ?: "-");
 	put_time(out, digest->estimates.with[EMU_REMEDY_BANDWIDTH]);
 	put_time(out, digest->estimates.with[EMU_REMEDY_LATENCY]);
 	put_time(out, digest->estimates.with[EMU_REMEDY_OVERLAP]);
 	fputs("<td>", out);
 	page_badges(out, digest);
+}
+
+static void write_remedies(FILE *out, const struct digest *digests, const struct digest *end)
+{
+	bool modelled = false;
+
+	for (const struct digest *digest = digests; digest < end; digest++)
+		modelled |= digest->modelled > 0;
+	fputs("<h2>What would help</h2>\n", out);
+	page_begin_table(out, (const char *const[]){ "name", "step", "relative",
+						     modelled ? "modelled" : "", "bottleneck",
+						     "2x bandwidth", "half latency",
+						     "perfect overlap", "verdict", NULL });
+	for (const struct digest *digest = digests; digest < end; digest++)
+		write_row(out, digest, digests, modelled);
+	page_end_table(out);
+	if (modelled)
+		page_put(
+			out, "p class=note",
+			"Where the host was too slow, the estimates start from the modelled step.");
 }
 
 void page_compared(FILE *out, const struct comparison *comparison)
@@ -47,19 +70,15 @@ void page_compared(FILE *out, const struct comparison *comparison)
 		page_put(out, "span", "%.*s", MAX_NAME, digest->name);
 		page_split_bar(out, digest, longest);
 		page_put(out, digest->trusted ? "span" : "span class=bad", "%s%s",
-			 digest->step ? as_time(digest->step).text : "no steps", digest->trusted ? "" : " ?");
+			 digest->step ? as_time(digest->step).text : "no steps",
+			 digest->trusted ? "" : " (not trusted)");
 	}
 	fputs("</div>\n", out);
 	page_part_keys(out, digests, end - digests);
-	fputs("<h2>What would help</h2>\n", out);
-	page_begin_table(out, (const char *const[]){ "name", "step", "relative", "bottleneck",
-						     "2x bandwidth", "half latency", "perfect overlap",
-						     "verdict", NULL });
-	for (const struct digest *digest = digests; digest < end; digest++)
-		write_row(out, digest, digests);
-	page_end_table(out);
+	write_remedies(out, digests, end);
 	if (comparison->count > MAX_COMPARED)
-		page_put(out, "p class=note", "%zu more are left out.", comparison->count - MAX_COMPARED);
+		page_put(out, "p class=note", "%zu more are left out.",
+			 comparison->count - MAX_COMPARED);
 }
 
 void page_folded(FILE *out, const struct comparison *comparison)
@@ -73,7 +92,8 @@ void page_folded(FILE *out, const struct comparison *comparison)
 		fprintf(out, "<article>\n%s</article></details>\n", comparison->digests[i].page);
 	}
 	if (comparison->nr_pages < comparison->count)
-		page_put(out, "p class=note", "For any of the other %zu, run \"trainemu report\" on its folder.",
+		page_put(out, "p class=note",
+			 "For any of the other %zu, run \"trainemu report\" on its folder.",
 			 comparison->count - comparison->nr_pages);
 }
 
@@ -95,7 +115,8 @@ static void write_differences(FILE *out, const struct comparison *comparison)
 		fputs("<tr>", out);
 		page_put(out, "td", "%s", differences.keys[row]);
 		for (size_t i = 0; i < columns; i++)
-			page_put(out, "td class=prose", "%s", setting_of(&comparison->digests[i], differences.keys[row]));
+			page_put(out, "td class=prose", "%s",
+				 setting_of(&comparison->digests[i], differences.keys[row]));
 	}
 	page_end_table(out);
 	if (differences.more || columns < comparison->count)

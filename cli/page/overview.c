@@ -54,7 +54,8 @@ void page_part_keys(FILE *out, const struct digest *digests, size_t count)
 void page_badges(FILE *out, const struct digest *digest)
 {
 	if (digest->trusted)
-		page_put(out, "span class=\"badge good\"", digest->predicted ? "predicted" : "trusted");
+		page_put(out, "span class=\"badge good\"",
+			 digest->predicted ? "predicted" : "trusted");
 	else
 		page_put(out, "span class=\"badge bad\"",
 			 digest->predicted ? "predicted, not validated" : "not trusted");
@@ -95,17 +96,20 @@ static void write_estimates(FILE *out, const struct digest *digest)
 	const struct emu_estimates *estimates = &digest->estimates;
 
 	fputs("<section class=estimates><h2>What would help</h2>\n<div class=rows>", out);
-	write_estimate(out, estimates, estimates->step == digest->modelled ? "as modelled" : "as it is",
+	write_estimate(out, estimates,
+		       estimates->step == digest->modelled ? "as modelled" : "as it is",
 		       estimates->step, as_time(estimates->step).text);
 	for (enum emu_remedy remedy = 0; remedy < EMU_REMEDIES; remedy++)
 		if (estimates->with[remedy])
-			write_estimate(out, estimates, remedy_words(remedy), estimates->with[remedy],
+			write_estimate(out, estimates, remedy_words(remedy),
+				       estimates->with[remedy],
 				       as_estimate(estimates, remedy).text);
 	fputs("</div>\n", out);
-	page_put(out, "p class=note", "%s",
-		 estimates->with[EMU_REMEDY_BANDWIDTH] ?
-			 "Estimates, each for one change alone and with the same compute." :
-			 "Other links can be estimated only for an emulated run whose links did not change.");
+	page_put(
+		out, "p class=note", "%s",
+		estimates->with[EMU_REMEDY_BANDWIDTH] ?
+			"Estimates, each for one change alone and with the same compute." :
+			"Other links can be estimated only for an emulated run whose links did not change.");
 	fputs("</section>\n", out);
 }
 
@@ -122,11 +126,13 @@ void page_overview(FILE *out, const struct digest *digest)
 	if (digest->bottleneck)
 		page_put(out, "p class=lead", "%s", digest->bottleneck);
 	if (digest->partial)
-		page_put(out, "p class=reason",
-			 "The record ends early, so the run was killed or is still going. This is what it has.");
+		page_put(
+			out, "p class=reason",
+			"The record ends early, so the run was killed or is still going. This is what it has.");
 	if (digest->doubt)
 		page_put(out, "p class=reason", "%s: %s.",
-			 digest->predicted ? "Beyond the validated range" : "Not trusted", digest->doubt);
+			 digest->predicted ? "Beyond the validated range" : "Not trusted",
+			 digest->doubt);
 	if (!digest->split)
 		return;
 	fputs("<div class=pair>\n", out);

@@ -16,7 +16,8 @@
 void page_begin(FILE *out, const char *kind, const char *name)
 {
 	fprintf(out,
-		PAGE_START TRAINEMU_VERSION ", report format %d\">\n"
+		PAGE_START TRAINEMU_VERSION
+		", report format %d\">\n"
 		"<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
 		"<meta http-equiv=Content-Security-Policy "
 		"content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<style>\n%s</style>\n",
@@ -62,7 +63,8 @@ void page_begin_table(FILE *out, const char *const *headings)
 {
 	fputs("<div class=wide><table>\n<tr>", out);
 	for (; *headings; headings++)
-		page_put(out, "th", "%s", *headings);
+		if (**headings)
+			page_put(out, "th", "%s", *headings);
 }
 
 void page_end_table(FILE *out)
@@ -80,7 +82,8 @@ static int write_section(FILE *out, const char *section, struct json_object *key
 		return lines;
 	json_object_object_foreach(keys, key, value) {
 		if (value && lines++ < MAX_CONFIG_LINES)
-			page_put(out, "span", "%.*s = %.*s", MAX_NAME, key, MAX_NAME, text_in(keys, key));
+			page_put(out, "span", "%.*s = %.*s", MAX_NAME, key, MAX_NAME,
+				 text_in(keys, key));
 	}
 	return lines;
 }

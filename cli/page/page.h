@@ -12,7 +12,8 @@
 #define MAX_COMPARED 1000
 #define MAX_NAME 200
 
-#define PAGE_START "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=generator content=\"trainemu "
+#define PAGE_START \
+	"<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=generator content=\"trainemu "
 
 extern const char page_style[];
 
@@ -32,7 +33,7 @@ void page_key(FILE *out, const char *class, const char *meaning);
 /* One for each part that any of @count digests has. */
 void page_part_keys(FILE *out, const struct digest *digests, size_t count);
 
-/* @headings end in NULL. */
+/* @headings end in NULL. An empty one is skipped. */
 void page_begin_table(FILE *out, const char *const *headings);
 void page_end_table(FILE *out);
 

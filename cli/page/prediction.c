@@ -38,7 +38,8 @@ static void add_stage(struct timeline *timeline, struct json_object *stage)
 
 static void write_timeline(FILE *out, struct json_object *json)
 {
-	struct json_object *stored = member_of(json, "timeline"), *stages = member_of(stored, "stages");
+	struct json_object *stored = member_of(json, "timeline"),
+			   *stages = member_of(stored, "stages");
 	struct timeline timeline;
 
 	if (!length_of(stages))
@@ -52,7 +53,8 @@ static void write_timeline(FILE *out, struct json_object *json)
 	for (size_t k = 0; k < EMU_LENGTH(pursuits); k++)
 		page_key(out, pursuits[k].key, pursuits[k].meaning);
 	fputs("</p>\n<p class=note>Only the communication that no compute hides is shown, in one piece for "
-	      "each pass. A gap is a wait for another stage.", out);
+	      "each pass. A gap is a wait for another stage.",
+	      out);
 	if (length_of(stages) < number_in(json, "pp"))
 		fputs(" The stages between those shown are left out.", out);
 	if (number_in(stored, "omitted_micro_batches"))
@@ -71,8 +73,8 @@ static void write_event(FILE *out, struct json_object *event, double stages, dou
 	page_put(out, "td", "%s", text_in(event, "activity"));
 	fprintf(out, "<td>%s<td>%.0f<td>%.5g<td>%s<td>%s<td>%s<td>%s\n",
 		as_size(number_in(event, "bytes")).text, number_in(event, "ranks"), count,
-		as_time(time).text, as_time(count * time).text, as_percent(count * time / step).text,
-		bus ? as_rate(bus).text : "-");
+		as_time(time).text, as_time(count * time).text,
+		as_percent(count * time / step).text, bus ? as_rate(bus).text : "-");
 }
 
 static void write_collectives(FILE *out, struct json_object *json, double step)
@@ -85,8 +87,9 @@ static void write_collectives(FILE *out, struct json_object *json, double step)
 			continue;
 		if (!begun) {
 			fputs("<h2>Collectives</h2>\n", out);
-			page_begin_table(out, (const char *const[]){ "operation", "for", "size", "ranks", "count",
-								     "each", "total", "link use",
+			page_begin_table(out, (const char *const[]){ "operation", "for", "size",
+								     "ranks", "count", "each",
+								     "total", "link use",
 								     "bus bandwidth", NULL });
 		}
 		begun = true;
@@ -95,13 +98,15 @@ static void write_collectives(FILE *out, struct json_object *json, double step)
 	if (!begun)
 		return;
 	page_end_table(out);
-	page_put(out, "p class=note",
-		 "For the mean GPU in one step. Link use is the total's share of the step, hidden or not.");
+	page_put(
+		out, "p class=note",
+		"For the mean GPU in one step. Link use is the total's share of the step, hidden or not.");
 }
 
 static void write_memory(FILE *out, struct json_object *json)
 {
-	double used = number_in(json, "memory_bytes"), room = fmax(number_in(json, "gpu_memory_bytes"), used);
+	double used = number_in(json, "memory_bytes"),
+	       room = fmax(number_in(json, "gpu_memory_bytes"), used);
 	struct json_object *kinds = member_of(json, "memory");
 
 	if (!room)

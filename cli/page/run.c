@@ -11,12 +11,13 @@ static void write_operation(FILE *out, const struct run *run, const struct emu_o
 	const struct emu_op *op = &row->first->op;
 	bool timed = emu_op_timed(&run->record, row->first);
 
-	fprintf(out, "<tr><td>%s<td>%s<td>%u<td>%u<td>%zu<td>%s<td>%s<td>%s<td>%s\n",
-		emu_op_name(op->kind), as_size(op->bytes).text, row->first->group, op->ranks,
-		row->count, timed ? as_time(row->median_ns).text : "-",
-		timed ? as_time(row->total_ns).text : "-",
+	fprintf(out, "<tr><td>%s<td>%s<td>%s<td>%s<td>%s<td>%s<td>%zu<td>%u<td>%u\n",
+		emu_op_name(op->kind), as_size(op->bytes).text,
+		row->bus_bits_per_s ? as_rate(row->bus_bits_per_s).text : "-",
 		run_has_split(run) && row->exposed_ns ? as_time(row->exposed_ns).text : "-",
-		row->bus_bits_per_s ? as_rate(row->bus_bits_per_s).text : "-");
+		timed ? as_time(row->median_ns).text : "-",
+		timed ? as_time(row->total_ns).text : "-", row->count, op->ranks,
+		row->first->group);
 }
 
 static void write_operations(FILE *out, const struct run *run)
@@ -24,16 +25,18 @@ static void write_operations(FILE *out, const struct run *run)
 	const struct emu_op_table *table = &run->analysis.operations;
 
 	fputs("<h2>Collectives</h2>\n", out);
-	page_begin_table(out, (const char *const[]){ "operation", "size", "group", "ranks", "count",
-						     "median", "total", "wait a step", "bus bandwidth",
-						     NULL });
+	page_begin_table(out, (const char *const[]){ "operation", "size", "bus bandwidth",
+						     "wait a step", "median", "total", "count",
+						     "ranks", "group", NULL });
 	for (size_t i = 0; i < table->count && i < MAX_ROWS; i++)
 		write_operation(out, run, &table->row[i]);
 	page_end_table(out);
 	fputs("<p class=note>Bus bandwidth is that of nccl-tests, at the median time. "
-	      "Operations that run at once share the link.", out);
+	      "Operations that run at once share the link, and a sender may return before its data has left.",
+	      out);
 	if (table->count > MAX_ROWS)
-		fprintf(out, " %zu rows with less total time are left out.", table->count - MAX_ROWS);
+		fprintf(out, " %zu rows with less total time are left out.",
+			table->count - MAX_ROWS);
 	fputs("</p>\n", out);
 }
 

@@ -32,12 +32,14 @@ static struct marks find_marks(const struct emu_record *record)
 
 	while ((changes || faults) && marks.count < MAX_MARKS) {
 		/* Changes must not crowd out the faults. */
-		if (faults && (!changes || fault->time < change->time || faults >= MAX_MARKS - marks.count)) {
+		if (faults &&
+		    (!changes || fault->time < change->time || faults >= MAX_MARKS - marks.count)) {
 			marks.list[marks.count++] = (struct mark){ fault->time, fault->text, true };
 			fault++;
 			faults--;
 		} else {
-			marks.list[marks.count++] = (struct mark){ change->time, change->text, false };
+			marks.list[marks.count++] =
+				(struct mark){ change->time, change->text, false };
 			change++;
 			changes--;
 		}
@@ -110,7 +112,8 @@ static void write_steps(FILE *out, const struct run *run, const struct marks *ma
 	/* After a change or a fault, the longest steps are the point. */
 	double ceiling = marks->count ? analysis->length.max :
 					fmin(HEADROOM * analysis->length.p90, analysis->length.max);
-	const struct chart chart = { out, time_axis(analysis->run_use.span),
+	const struct chart chart = { out,
+				     time_axis(analysis->run_use.span),
 				     { .max = fmax(1.05 * ceiling, 1), .spell = as_time } };
 
 	chart_begin(&chart, "The time of each step", 8);
@@ -118,15 +121,18 @@ static void write_steps(FILE *out, const struct run *run, const struct marks *ma
 		draw_steps(&chart, run, first, MIN(per_bar, count - first));
 	draw_marks(&chart, marks, analysis->run_use.span);
 	chart_end(&chart);
-	fputs("<p class=note>The time of each step, from the first operation on. Warm-up is pale.", out);
+	fputs("<p class=note>The time of each step, from the first operation on. Warm-up is pale.",
+	      out);
 	if (per_bar > 1)
 		fprintf(out, " A bar is the mean of %zu steps.", per_bar);
 	if (analysis->length.max > chart.y.max)
-		fprintf(out, " The longest, of %s, does not fit.", as_time(analysis->length.max).text);
+		fprintf(out, " The longest, of %s, does not fit.",
+			as_time(analysis->length.max).text);
 	fputs("</p>\n", out);
 }
 
-static void draw_bin(const struct chart *chart, const struct emu_use_bin *bin, int number, bool rates)
+static void draw_bin(const struct chart *chart, const struct emu_use_bin *bin, int number,
+		     bool rates)
 {
 	double width = chart->x.max / EMU_USE_BINS, left = number * width;
 	char tip[128];
@@ -148,7 +154,9 @@ static void write_link_use(FILE *out, const struct run *run, const struct emu_li
 			   const struct marks *marks)
 {
 	bool rates = run->record.traced;
-	struct chart chart = { out, time_axis(use->span), { .spell = rates ? as_rate : as_percent } };
+	struct chart chart = { out,
+			       time_axis(use->span),
+			       { .spell = rates ? as_rate : as_percent } };
 	double busy[2] = {};
 
 	for (const struct emu_use_bin *bin = use->bin; bin < use->bin + EMU_USE_BINS; bin++) {
@@ -165,11 +173,13 @@ static void write_link_use(FILE *out, const struct run *run, const struct emu_li
 	draw_marks(&chart, marks, use->span);
 	chart_end(&chart);
 	if (rates)
-		page_put(out, "p class=note", "Link use, as bus bandwidth: sent above, received below.");
-	else
 		page_put(out, "p class=note",
-			 "Link use: how much of its time the NIC is busy, sending above (%.0f%% in all) and receiving below (%.0f%%).",
-			 100 * fmin(busy[0], 1), 100 * fmin(busy[1], 1));
+			 "Link use, as bus bandwidth: sent above, received below.");
+	else
+		page_put(
+			out, "p class=note",
+			"Link use: how much of its time the NIC is busy, sending above (%.0f%% in all) and receiving below (%.0f%%).",
+			100 * fmin(busy[0], 1), 100 * fmin(busy[1], 1));
 }
 
 void page_step_link_use(FILE *out, const struct run *run)

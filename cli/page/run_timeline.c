@@ -13,7 +13,8 @@ struct op_lanes {
 	int64_t free_at[MAX_LANES];
 };
 
-static void add_job(struct timeline *timeline, const struct emu_record *record, struct emu_span span)
+static void add_job(struct timeline *timeline, const struct emu_record *record,
+		    struct emu_span span)
 {
 	struct lane *compute = timeline_add_lane(timeline, "compute");
 	struct lane *waiting = timeline_add_lane(timeline, "waiting");
@@ -73,8 +74,8 @@ static bool add_operations(struct timeline *timeline, const struct emu_record *r
 		if (lag)
 			lane_add(lane, (struct bar){ "late", "late peer", start, start + lag, 0 });
 		late |= lag > 0;
-		lane_add(lane, (struct bar){ "operation", emu_op_name(op->op.kind), start + lag, end,
-					     op->op.bytes });
+		lane_add(lane, (struct bar){ "operation", emu_op_name(op->op.kind), start + lag,
+					     end, op->op.bytes });
 	}
 	return late;
 }

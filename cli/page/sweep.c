@@ -44,7 +44,8 @@ static void find_curves(struct curves *curves, const struct sweep_report *report
 
 		curves->worlds[i] = report->results.digests[point].world;
 		while (series < curves->nr_series &&
-		       report->points[curves->firsts[series]].series != report->points[point].series)
+		       report->points[curves->firsts[series]].series !=
+			       report->points[point].series)
 			series++;
 		if (series == MAX_SERIES)
 			curves->more = true;
@@ -131,8 +132,9 @@ static void draw_curves(const struct chart *chart, const struct curves *curves, 
 
 static void write_charts(FILE *out, const struct curves *curves)
 {
-	const struct axis worlds = { curves->worlds[0], curves->worlds[curves->count - 1], as_world, true,
-				     curves->worlds, curves->count };
+	const struct axis worlds = { curves->worlds[0], curves->worlds[curves->count - 1],
+				     as_world,		true,
+				     curves->worlds,	curves->count };
 	struct chart efficiency = { out, worlds, { .max = 1, .spell = as_percent } };
 	struct chart throughput = { out, worlds, { INFINITY, 0, as_number, .logarithmic = true } };
 	double ideal = 0;
@@ -149,7 +151,8 @@ static void write_charts(FILE *out, const struct curves *curves)
 	fputs("<div class=pair>", out);
 	draw_curves(&efficiency, curves, "Scaling efficiency, by ranks", efficiency_of, 1, 1);
 	draw_curves(&throughput, curves,
-		    curves->report->sweep.samples ? "Samples a second, by ranks" : "Relative throughput, by ranks",
+		    curves->report->sweep.samples ? "Samples a second, by ranks" :
+						    "Relative throughput, by ranks",
 		    throughput_of, ideal, ideal * worlds.max / worlds.min);
 	fputs("</div>\n", out);
 }
@@ -161,19 +164,23 @@ static void write_legend(FILE *out, const struct curves *curves)
 	fputs("<p class=keys>", out);
 	page_key(out, "ideal", "ideal");
 	for (size_t series = 0; series < curves->nr_series; series++) {
-		char class[32], *name = sweep_report_name(report, report->points[curves->firsts[series]].number,
-							  report->world_key);
+		char class[32], *name = sweep_report_name(
+					report, report->points[curves->firsts[series]].number,
+					report->world_key);
 
 		snprintf(class, sizeof(class), "s%zu", series);
 		page_key(out, class, *name ? name : "emulated");
 		free(name);
 	}
 	fputs("</p>\n", out);
-	page_put(out, "p class=note",
-		 "%s Efficiency is the throughput of a rank, over that in the curve's smallest world. A hollow point is not trusted.%s",
-		 !report->sweep.samples ? "Weak scaling is assumed: each replica keeps its batch. If the job keeps its global batch, give the sweep --samples-per-step." :
-		 report->sweep.weak ? "Weak scaling: each replica keeps its batch." : "Strong scaling: the global batch stays.",
-		 curves->more ? " Further curves are left out." : "");
+	page_put(
+		out, "p class=note",
+		"%s Efficiency is the throughput of a rank, over that in the curve's smallest world. A hollow point is not trusted.%s",
+		!report->sweep.samples ?
+			"Weak scaling is assumed: each replica keeps its batch. If the job keeps its global batch, give the sweep --samples-per-step." :
+		report->sweep.weak ? "Weak scaling: each replica keeps its batch." :
+				     "Strong scaling: the global batch stays.",
+		curves->more ? " Further curves are left out." : "");
 }
 
 static void write_curves(FILE *out, const struct sweep_report *report)
@@ -192,16 +199,16 @@ static void write_curves(FILE *out, const struct sweep_report *report)
 static void write_points(FILE *out, const struct sweep_report *report)
 {
 	fputs("<h2>Results</h2>\n", out);
-	page_begin_table(out, (const char *const[]){ "settings", "repeats", "shortest", "median", "longest",
-						     "samples/s", "efficiency", NULL });
+	page_begin_table(out, (const char *const[]){ "settings", "repeats", "shortest", "median",
+						     "longest", "samples/s", "efficiency", NULL });
 	for (size_t i = 0; i < MIN(report->results.count, MAX_COMPARED); i++) {
 		const struct sweep_point *point = &report->points[i];
 
 		fputs("<tr>", out);
-		page_put(out, "td", "%.*s", MAX_NAME, report->results.digests[i].name);
+		page_put(out, "td class=prose", "%.*s", MAX_NAME, report->results.digests[i].name);
 		fprintf(out, "<td>%zu<td>%s<td>%s<td>%s<td>%s<td>%s\n", point->repeats,
-			as_time(point->shortest).text, as_time(report->results.digests[i].step).text,
-			as_time(point->longest).text,
+			as_time(point->shortest).text,
+			as_time(report->results.digests[i].step).text, as_time(point->longest).text,
 			report->sweep.samples ? as_number(point->throughput).text : "-",
 			point->efficiency ? as_percent(point->efficiency).text : "-");
 	}
@@ -214,7 +221,8 @@ static void write_losses(FILE *out, const struct sweep_report *report)
 	for (size_t i = 0; i < MIN(report->nr_losses, MAX_LOSSES); i++) {
 		char *name = sweep_report_name(report, report->losses[i].run, MAX_VARIED);
 
-		page_put(out, "li", "Run %zu, %s: %s", report->losses[i].run + 1, name, report->losses[i].why);
+		page_put(out, "li", "Run %zu, %s: %s", report->losses[i].run + 1, name,
+			 report->losses[i].why);
 		free(name);
 	}
 	fputs("</ul>\n", out);
@@ -228,7 +236,8 @@ void page_sweep(FILE *out, const struct sweep_report *report)
 	if (report->pending)
 		page_put(out, "span class=\"badge bad\"", "partial: %zu pending", report->pending);
 	if (report->nr_losses)
-		page_put(out, "span class=\"badge bad\"", "%zu without a result", report->nr_losses);
+		page_put(out, "span class=\"badge bad\"", "%zu without a result",
+			 report->nr_losses);
 	fputs("</h1>\n", out);
 	if (sentence)
 		page_put(out, "p class=lead", "%s", sentence);

@@ -47,11 +47,13 @@ static void write_bar(struct lane *lane, const struct bar *bar, size_t count, do
 		width >= THINNEST_EDGED ? " edged" : "", axis_place(lane->axis, bar->start), width);
 	if (count > 1)
 		fprintf(out, ";opacity:%.2f\" title=\"%s and %zu more",
-			fmin(fmax(covered / (bar->end - bar->start), FAINTEST), 1), bar->name, count - 1);
+			fmin(fmax(covered / (bar->end - bar->start), FAINTEST), 1), bar->name,
+			count - 1);
 	else
 		fprintf(out, "\" title=\"%s%s%s", bar->name, bar->bytes ? " of " : "",
 			bar->bytes ? as_size(bar->bytes).text : "");
-	fprintf(out, ": %s\">%s</i>", as_time(covered).text, width >= THINNEST_NAMED ? bar->name : "");
+	fprintf(out, ": %s\">%s</i>", as_time(covered).text,
+		width >= THINNEST_NAMED ? bar->name : "");
 }
 
 static void flush(struct lane *lane, struct sliver *sliver)
@@ -93,11 +95,12 @@ void lane_add(struct lane *lane, struct bar bar)
 void timeline_write(FILE *out, struct timeline *timeline)
 {
 	fputs("<figure class=timeline>\n", out);
-	for (struct lane *lane = timeline->lanes; lane < timeline->lanes + timeline->count; lane++) {
+	for (struct lane *lane = timeline->lanes; lane < timeline->lanes + timeline->count;
+	     lane++) {
 		for (int i = 0; i < MAX_LANE_CLASSES; i++)
 			flush(lane, &lane->slivers[i]);
-		fprintf(out, "<div class=lane><b>%s</b><div class=track>%s</div></div>\n", lane->name,
-			close_text(lane->bars, &lane->text));
+		fprintf(out, "<div class=lane><b>%s</b><div class=track>%s</div></div>\n",
+			lane->name, close_text(lane->bars, &lane->text));
 		free(lane->text);
 	}
 	axis_write_x(out, &timeline->axis);

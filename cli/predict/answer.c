@@ -72,14 +72,13 @@ static const char *most_awaited(const struct answer *answer)
 		[EMU_ACTIVITY_DATA] = "the data-parallel collectives",
 		[EMU_ACTIVITY_SWAP] = "swaps with the host",
 		[EMU_ACTIVITY_PIPELINE] = "the transfers between stages",
-		[EMU_ACTIVITY_IDLE] = "other stages",
 	};
 	int most = EMU_ACTIVITY_TENSOR;
 
 	for (int i = most; i < EMU_ACTIVITIES; i++)
 		if (names[i] && answer->activities[i] > answer->activities[most])
 			most = i;
-	return most == EMU_ACTIVITY_IDLE && answer->predictor->strategy.pp == 1 ? "stragglers" : names[most];
+	return answer->activities[most] > 0 ? names[most] : NULL;
 }
 
 char *answer_advise(struct answer *answer)

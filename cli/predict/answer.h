@@ -21,7 +21,7 @@ struct answer {
 	double exposed;
 	double tokens_per_s, tflops, mfu; /* the last two for one GPU */
 	double days, cost;		  /* 0 without --tokens, or --price */
-	struct emu_estimates estimates; /* this and the next from answer_advise() */
+	struct emu_estimates estimates;	  /* this and the next from answer_advise() */
 	char *bottleneck;
 };
 

@@ -25,7 +25,8 @@ static void gather_span(void *context, const struct stage_span *span)
 
 static void add_stage(struct json_object *object, const struct answer *answer, uint32_t stage)
 {
-	static const char *const keys[PURSUIT_PASS] = { "forward", "backward", "exposed", "update" };
+	static const char *const keys[PURSUIT_PASS] = { "forward", "backward", "exposed",
+							"update" };
 	struct gathered gathered = {};
 
 	answer_each_span(answer, stage, gather_span, &gathered);
@@ -51,10 +52,12 @@ static void add_timeline(struct json_object *object, const struct answer *answer
 
 	add_number(object, "length_s", answer->layout.laid_out, 9);
 	add_count(object, "omitted_micro_batches",
-		  (double)(emu_pipeline_batches(&answer->predictor->strategy) - shape->micro_batches));
+		  (double)(emu_pipeline_batches(&answer->predictor->strategy) -
+			   shape->micro_batches));
 	stages = add_array(object, "stages");
 	for (uint32_t i = 0; i < kept; i++)
-		add_stage(add_object(stages, NULL), answer, i ? i * (shape->stages - 1) / (kept - 1) : 0);
+		add_stage(add_object(stages, NULL), answer,
+			  i ? i * (shape->stages - 1) / (kept - 1) : 0);
 }
 
 static void add_fact(void *summary, const char *label, const char *text)

@@ -111,7 +111,9 @@ static double bus_bits_per_s(const struct emu_merged_event *event)
 {
 	const struct emu_op op = { emu_op_from_name(event->name), .ranks = event->ranks };
 
-	return event->ranks && event->time ? 8 * emu_op_bus_factor(&op) * event->bytes / event->time : NAN;
+	return event->ranks && event->time ?
+		       8 * emu_op_bus_factor(&op) * event->bytes / event->time :
+		       NAN;
 }
 
 void answer_add_details(struct json_object *parent, const struct answer *answer)

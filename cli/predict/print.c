@@ -87,7 +87,8 @@ static void tell_strategy(FILE *out, const struct answer *answer)
 
 static void tell_step(FILE *out, const struct answer *answer)
 {
-	fprintf(out, "%s; %.0f tokens/s", as_time(1e9 * answer->layout.step).text, answer->tokens_per_s);
+	fprintf(out, "%s; %.0f tokens/s", as_time(1e9 * answer->layout.step).text,
+		answer->tokens_per_s);
 	if (answer->description->job.gpu.multiprocessors)
 		fprintf(out, "; %.1f TFLOP/s a GPU, MFU %.1f%%", answer->tflops, 100 * answer->mfu);
 }
@@ -100,8 +101,8 @@ static void tell_split(FILE *out, const struct answer *answer)
 				 answer->activities[EMU_ACTIVITY_UPDATE] };
 
 	for (size_t i = 0; i < EMU_LENGTH(names); i++)
-		fprintf(out, "%s%s %s (%.0f%%)", i ? ", " : "", names[i], as_time(1e9 * times[i]).text,
-			100 * times[i] / answer->layout.step);
+		fprintf(out, "%s%s %s (%.0f%%)", i ? ", " : "", names[i],
+			as_time(1e9 * times[i]).text, 100 * times[i] / answer->layout.step);
 }
 
 static void tell_exposed(FILE *out, const struct answer *answer)
@@ -111,7 +112,8 @@ static void tell_exposed(FILE *out, const struct answer *answer)
 	for (int i = EMU_ACTIVITY_TENSOR; i <= EMU_ACTIVITY_PIPELINE; i++) {
 		if (answer->activities[i] < 1e-9)
 			continue;
-		fprintf(out, "%s%s %s", before, emu_activity_names[i], as_time(1e9 * answer->activities[i]).text);
+		fprintf(out, "%s%s %s", before, emu_activity_names[i],
+			as_time(1e9 * answer->activities[i]).text);
 		before = ", ";
 	}
 }
@@ -130,7 +132,8 @@ static void tell_memory(FILE *out, const struct answer *answer)
 {
 	const struct emu_memory *memory = &answer->predictor->fullest->memory;
 
-	fprintf(out, "%s of %s", as_size(memory->total).text, as_size(answer->description->job.gpu.memory).text);
+	fprintf(out, "%s of %s", as_size(memory->total).text,
+		as_size(answer->description->job.gpu.memory).text);
 	for (int kind = 0; kind < EMU_MEMORY_KINDS; kind++)
 		fprintf(out, "%s %s %s", kind ? "," : ":", emu_memory_names[kind],
 			as_size(memory->kinds[kind]).text);
@@ -143,7 +146,8 @@ static void tell_budget(FILE *out, const struct answer *answer)
 	const struct request *request = answer->request;
 
 	if (request->tokens)
-		fprintf(out, "%.4g days for %.6g billion tokens", answer->days, request->tokens / 1e9);
+		fprintf(out, "%.4g days for %.6g billion tokens", answer->days,
+			request->tokens / 1e9);
 	if (request->tokens && request->price)
 		fprintf(out, "; cost %.2f at %g for a GPU and hour", answer->cost, request->price);
 }
@@ -171,9 +175,10 @@ void answer_job_facts(void *to, const struct answer *answer, fact_printer *print
 	for (size_t i = 0; profiles && i < profiles->count; i++) {
 		const struct emu_profile *profile = &profiles->list[i];
 		char *words = strategy_words(&profile->strategy);
-		char *text = format_text("%s, on %s; taken to be %" PRId64 " layers, %s, global batch %" PRId64,
-					 answer->request->profiles[i], emu_library_names[profile->library],
-					 profile->layers, words, profile->strategy.global_batch);
+		char *text = format_text(
+			"%s, on %s; taken to be %" PRId64 " layers, %s, global batch %" PRId64,
+			answer->request->profiles[i], emu_library_names[profile->library],
+			profile->layers, words, profile->strategy.global_batch);
 
 		print(to, "profile", text);
 		free(text);

@@ -22,6 +22,7 @@ struct stage_span {
 
 typedef void span_visitor(void *context, const struct stage_span *span);
 
-void answer_each_span(const struct answer *answer, uint32_t stage, span_visitor *visit, void *context);
+void answer_each_span(const struct answer *answer, uint32_t stage, span_visitor *visit,
+		      void *context);
 
 #endif

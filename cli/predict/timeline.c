@@ -15,7 +15,8 @@ static void put_span(void *context, const struct stage_span *span)
 
 	begin_event(track->out, track->number, span->name, span->span);
 	if (span->pursuit == PURSUIT_PASS)
-		fprintf(track->out, "\"micro_batch\":%u,\"chunk\":%u", span->micro_batch, span->chunk);
+		fprintf(track->out, "\"micro_batch\":%u,\"chunk\":%u", span->micro_batch,
+			span->chunk);
 	fputs("}}", track->out);
 }
 

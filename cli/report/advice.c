@@ -17,6 +17,8 @@ static const struct {
 				       ", limited by the bandwidth inside the node" },
 	[EMU_LIMIT_PEERS] = { "Ranks that come late are the bottleneck",
 			      ", because other ranks come late" },
+	[EMU_LIMIT_BUBBLE] = { "The pipeline's bubble is the bottleneck",
+			       ", above all in the pipeline's bubble" },
 	[EMU_LIMIT_OVERHEAD] = { "Communication is the bottleneck, but faster links would help little",
 				 ", which faster links would shorten little" },
 };
@@ -25,19 +27,20 @@ char *bottleneck_sentence(const struct emu_estimates *estimates, const char *awa
 			  const char *step)
 {
 	double waiting = 100 * estimates->waiting / estimates->step;
-	const char *mostly = awaited ? ", above all for " : "";
-	enum emu_limit limit = emu_step_limit(estimates);
+	enum emu_limit limit = emu_step_limit(estimates), cause = emu_waiting_limit(estimates);
+	bool named = awaited && cause != EMU_LIMIT_BUBBLE;
+	const char *mostly = named ? ", above all for " : "", *what = named ? awaited : "";
 
 	if (waiting < 100 * EMU_SLIGHT_WAITING)
-		return format_text("Compute is the bottleneck: only %.1f%% of the %s is spent waiting.",
-				   waiting, step);
+		return format_text(
+			"Compute is the bottleneck: only %.1f%% of the %s is spent waiting.",
+			waiting, step);
 	if (limit == EMU_LIMIT_COMPUTE)
 		return format_text(
 			"Compute is the bottleneck, at %.0f%% of the %s; the rest is waiting%s%s%s.",
-			100 - waiting, step, mostly, awaited ?: "",
-			limits[emu_waiting_limit(estimates)].aside);
-	return format_text("%s: %.0f%% of the %s is spent waiting%s%s.", limits[limit].verdict, waiting,
-			   step, mostly, awaited ?: "");
+			100 - waiting, step, mostly, what, limits[cause].aside);
+	return format_text("%s: %.0f%% of the %s is spent waiting%s%s.", limits[limit].verdict,
+			   waiting, step, mostly, what);
 }
 
 const char *remedy_words(enum emu_remedy remedy)
@@ -45,9 +48,10 @@ const char *remedy_words(enum emu_remedy remedy)
 	static const char *const words[EMU_REMEDIES] = {
 		[EMU_REMEDY_BANDWIDTH] = "twice the bandwidth",
 		[EMU_REMEDY_LATENCY] = "half the latency",
-		[EMU_REMEDY_NODE_BANDWIDTH] = "twice the bandwidth in a node",
+		[EMU_REMEDY_NODE_BANDWIDTH] = "twice the node bandwidth",
 		[EMU_REMEDY_OVERLAP] = "perfect overlap",
 		[EMU_REMEDY_PUNCTUALITY] = "no rank late",
+		[EMU_REMEDY_NO_BUBBLE] = "no pipeline bubble",
 	};
 
 	return words[remedy];
@@ -92,6 +96,6 @@ void add_advice(struct json_object *parent, const struct emu_estimates *estimate
 	object = add_object(parent, key);
 	add_number(object, "as_is", estimates->step / unit_ns, (int)log10(unit_ns));
 	for (enum emu_remedy remedy = 0; remedy < EMU_REMEDIES; remedy++)
-		add_number(object, emu_remedy_names[remedy], (estimates->with[remedy] ?: NAN) / unit_ns,
-			   (int)log10(unit_ns));
+		add_number(object, emu_remedy_names[remedy],
+			   (estimates->with[remedy] ?: NAN) / unit_ns, (int)log10(unit_ns));
 }

@@ -20,7 +20,9 @@ bool comparison_has_room(const struct comparison *comparison)
 
 void comparison_add(struct comparison *comparison, const struct digest *digest)
 {
-	must(EMU_APPEND(comparison->digests, comparison->count, (struct digest *)digest) ? comparison : NULL);
+	must(EMU_APPEND(comparison->digests, comparison->count, (struct digest *)digest) ?
+		     comparison :
+		     NULL);
 	if (!digest->page)
 		return;
 	comparison->nr_pages++;
@@ -90,10 +92,11 @@ char *comparison_sentence(const struct comparison *comparison)
 	}
 	if (quickest == slowest)
 		return NULL;
-	return format_text("The shortest step is that of %s, at %s; that of %s takes %.2f times as long.%s",
-			   quickest->name, as_time(quickest->step).text, slowest->name,
-			   slowest->step / quickest->step,
-			   quickest->trusted && slowest->trusted ? "" : " Not both can be trusted.");
+	return format_text(
+		"The shortest step is that of %s, at %s; that of %s takes %.2f times as long.%s",
+		quickest->name, as_time(quickest->step).text, slowest->name,
+		slowest->step / quickest->step,
+		quickest->trusted && slowest->trusted ? "" : " Not both can be trusted.");
 }
 
 /* The folder comes last, where neither its length nor its script can upset the columns. */
@@ -128,7 +131,8 @@ static void print_differences(const struct comparison *comparison)
 	for (size_t i = 0; i < differences.count; i++) {
 		const char *key = differences.keys[i];
 
-		if (!strcmp(key, "cluster.world") || !strcmp(key, "link.rate") || !strcmp(key, "link.latency"))
+		if (!strcmp(key, "cluster.world") || !strcmp(key, "link.rate") ||
+		    !strcmp(key, "link.latency"))
 			continue;
 		printf("%s  ", heading);
 		heading = "";

@@ -118,7 +118,8 @@ void digest_prediction(struct digest *digest, const struct prediction *predictio
 		.settings = must(json_object_new_object()),
 	};
 	for (enum emu_remedy remedy = 0; remedy < EMU_REMEDIES; remedy++)
-		digest->estimates.with[remedy] = 1e9 * number_in(estimates, emu_remedy_names[remedy]);
+		digest->estimates.with[remedy] =
+			1e9 * number_in(estimates, emu_remedy_names[remedy]);
 	snprintf(digest->link.text, sizeof(digest->link.text), "%s, %s", text_in(link, "rate"),
 		 text_in(link, "latency"));
 	prediction_each_fact(digest, prediction, take_doubt);

@@ -192,11 +192,14 @@ char *report_bottleneck(const struct run *run)
 	if (!analysis->estimates.step)
 		return NULL;
 	if (op && emu_op_paired(&op->op))
-		snprintf(awaited, sizeof(awaited), "%s in group %u", emu_op_name(op->op.kind), op->group);
+		snprintf(awaited, sizeof(awaited), "%s in group %u", emu_op_name(op->op.kind),
+			 op->group);
 	else if (op)
-		snprintf(awaited, sizeof(awaited), "%s among %u ranks", emu_op_name(op->op.kind), op->op.ranks);
-	return bottleneck_sentence(&analysis->estimates, op ? awaited : NULL,
-				   analysis->estimates.step == analysis->length.median ? "step" : "modelled step");
+		snprintf(awaited, sizeof(awaited), "%s among %u ranks", emu_op_name(op->op.kind),
+			 op->op.ranks);
+	return bottleneck_sentence(
+		&analysis->estimates, op ? awaited : NULL,
+		analysis->estimates.step == analysis->length.median ? "step" : "modelled step");
 }
 
 static void tell_bottleneck(FILE *out, const struct run *run)
@@ -303,14 +306,22 @@ void report_each_fact(void *to, const struct run *run, fact_printer *print)
 		const char *label;
 		report_writer *tell;
 	} facts[] = {
-		{ "job", tell_job },	       { "cluster", tell_cluster },
-		{ "fabric", tell_fabric },     { "what-if", tell_what_ifs },
-		{ "nccl", tell_nccl },	       { "step", tell_step },
-		{ "modelled", tell_modelled }, { "split", tell_split },
-		{ "bottleneck", tell_bottleneck }, { "estimates", tell_remedies },
-		{ "pipeline", tell_pipeline }, { "steps", tell_steps },
-		{ "traffic", tell_traffic },   { "real rank", tell_rank },
-		{ "invented", tell_invented }, { "trusted", tell_trust },
+		{ "job", tell_job },
+		{ "cluster", tell_cluster },
+		{ "fabric", tell_fabric },
+		{ "what-if", tell_what_ifs },
+		{ "nccl", tell_nccl },
+		{ "step", tell_step },
+		{ "modelled", tell_modelled },
+		{ "split", tell_split },
+		{ "bottleneck", tell_bottleneck },
+		{ "estimates", tell_remedies },
+		{ "pipeline", tell_pipeline },
+		{ "steps", tell_steps },
+		{ "traffic", tell_traffic },
+		{ "real rank", tell_rank },
+		{ "invented", tell_invented },
+		{ "trusted", tell_trust },
 	};
 	const struct emu_notes *warnings = &run->analysis.verdict.warnings;
 

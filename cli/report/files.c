@@ -64,7 +64,8 @@ int draft_finish(struct draft *draft)
 {
 	bool failed = fflush(draft->out) || ferror(draft->out) || fsync(fileno(draft->out));
 
-	return conclude(draft, fclose(draft->out) || failed || rename(draft->own_path, draft->path));
+	return conclude(draft,
+			fclose(draft->out) || failed || rename(draft->own_path, draft->path));
 }
 
 bool is_too_new(struct json_object *document, const char *path, int known)
@@ -75,9 +76,10 @@ bool is_too_new(struct json_object *document, const char *path, int known)
 
 	if (format <= known)
 		return false;
-	emu_refuse(why,
-		   "it is in format %lld, from trainemu %.32s; this trainemu reads format %d, so use a newer one",
-		   format, version ?: "of a later date", known);
+	emu_refuse(
+		why,
+		"it is in format %lld, from trainemu %.32s; this trainemu reads format %d, so use a newer one",
+		format, version ?: "of a later date", known);
 	complain(path, why);
 	return true;
 }

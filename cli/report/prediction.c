@@ -8,7 +8,8 @@
 
 int prediction_load(struct prediction *prediction, const char *dir)
 {
-	char why[EMU_WHY_MAX], *path = path_in(dir, PREDICTION_FILE), *text = emu_text_read(path, why);
+	char why[EMU_WHY_MAX], *path = path_in(dir, PREDICTION_FILE),
+			       *text = emu_text_read(path, why);
 	struct json_object *json = text ? json_tokener_parse(text) : NULL;
 	int err = -1;
 
@@ -23,7 +24,9 @@ int prediction_load(struct prediction *prediction, const char *dir)
 		err = -1;
 	else if (!number_in(json, "step_s") || number_in(json, "world") < 1 ||
 		 !json_object_is_type(member_of(json, "activity_s"), json_type_object))
-		complain(path, "\"step_s\", \"world\" or \"activity_s\" is missing or has an impossible value");
+		complain(
+			path,
+			"\"step_s\", \"world\" or \"activity_s\" is missing or has an impossible value");
 	else
 		err = 0;
 	free(text);
@@ -41,5 +44,6 @@ void prediction_each_fact(void *to, const struct prediction *prediction, fact_pr
 	struct json_object *summary = member_of(prediction->json, "summary");
 
 	for (size_t i = 0; i < length_of(summary); i++)
-		print(to, text_in(item_of(summary, i), "label"), text_in(item_of(summary, i), "text"));
+		print(to, text_in(item_of(summary, i), "label"),
+		      text_in(item_of(summary, i), "text"));
 }

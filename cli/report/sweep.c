@@ -24,7 +24,8 @@ char *sweep_report_name(const struct sweep_report *report, size_t run, size_t om
 	for (size_t i = 0; i < sweep->nr_varied; i++) {
 		if (i == omitted)
 			continue;
-		fprintf(out, "%s%s=%s", separator, sweep->varied[i].key, sweep_value(sweep, run, i));
+		fprintf(out, "%s%s=%s", separator, sweep->varied[i].key,
+			sweep_value(sweep, run, i));
 		separator = ", ";
 	}
 	return close_text(out, &text);
@@ -69,7 +70,8 @@ static bool load_run(struct sweep_report *report, size_t run, bool with_page, st
 	else if (digest->partial)
 		report->pending++;
 	else if (digest->exit_status)
-		add_loss(report, run, format_text("exit status %lld", (long long)digest->exit_status));
+		add_loss(report, run,
+			 format_text("exit status %lld", (long long)digest->exit_status));
 	else if (!digest->step)
 		add_loss(report, run, format_text("%s", digest->doubt ?: "it has no steps"));
 	else
@@ -94,11 +96,13 @@ static size_t series_of(const struct sweep_report *report, size_t number)
 		return number;
 	for (size_t i = report->world_key + 1; i < sweep->nr_varied; i++)
 		stride *= sweep->varied[i].count;
-	return number / (stride * sweep->varied[report->world_key].count) * stride + number % stride;
+	return number / (stride * sweep->varied[report->world_key].count) * stride +
+	       number % stride;
 }
 
 /* Takes over the @count @repeats, and keeps the median; of two in the middle, the longer. */
-static void add_point(struct sweep_report *report, size_t number, struct digest *repeats, size_t count)
+static void add_point(struct sweep_report *report, size_t number, struct digest *repeats,
+		      size_t count)
 {
 	struct digest *median = &repeats[count / 2];
 	double samples = report->sweep.samples ?: 1;
@@ -106,8 +110,12 @@ static void add_point(struct sweep_report *report, size_t number, struct digest 
 	qsort(repeats, count, sizeof(*repeats), compare_steps);
 	samples *= sweep_report_is_weak(report) ? median->replicas ?: 1 : 1;
 	report->points[report->results.count] = (struct sweep_point){
-		number,		series_of(report, number), count, repeats[0].step,
-		repeats[count - 1].step, .throughput = 1e9 * samples / median->step,
+		number,
+		series_of(report, number),
+		count,
+		repeats[0].step,
+		repeats[count - 1].step,
+		.throughput = 1e9 * samples / median->step,
 	};
 	free(median->name);
 	median->name = sweep_report_name(report, number, MAX_VARIED);
@@ -127,7 +135,8 @@ static void load_points(struct sweep_report *report)
 		size_t count = 0;
 
 		for (size_t run = number; run < sweep_runs(sweep); run += count_points(sweep))
-			count += load_run(report, run, comparison_has_room(&report->results), &repeats[count]);
+			count += load_run(report, run, comparison_has_room(&report->results),
+					  &repeats[count]);
 		if (count)
 			add_point(report, number, repeats, count);
 	}
@@ -146,7 +155,8 @@ static void find_efficiencies(struct sweep_report *report)
 		struct base *base = &bases[points[i].series];
 
 		if (!base->world || digests[i].world < base->world)
-			*base = (struct base){ digests[i].world, points[i].throughput / digests[i].world };
+			*base = (struct base){ digests[i].world,
+					       points[i].throughput / digests[i].world };
 	}
 	for (size_t i = 0; i < report->results.count; i++)
 		points[i].efficiency =
@@ -158,11 +168,13 @@ int sweep_report_load(struct sweep_report *report, const char *dir)
 {
 	struct sweep *sweep = &report->sweep;
 
-	*report = (struct sweep_report){ .sweep = { dir, .options = must(json_object_new_array()) } };
+	*report =
+		(struct sweep_report){ .sweep = { dir, .options = must(json_object_new_array()) } };
 	if (sweep_read(sweep))
 		return -1;
 	while (report->world_key < sweep->nr_varied &&
-	       strcasecmp(sweep_full_key(sweep->varied[report->world_key].key), "cluster.world") != 0)
+	       strcasecmp(sweep_full_key(sweep->varied[report->world_key].key), "cluster.world") !=
+		       0)
 		report->world_key++;
 	load_points(report);
 	if (sweep_report_scales(report))
@@ -200,12 +212,14 @@ void sweep_report_print(const struct sweep_report *report)
 {
 	char *sentence = sweep_report_sentence(report);
 
-	printf("%9s  %10s  %-7s  %-14s  %s\n", "step", "efficiency", "trusted", "bottleneck", "settings");
+	printf("%9s  %10s  %-7s  %-14s  %s\n", "step", "efficiency", "trusted", "bottleneck",
+	       "settings");
 	for (size_t i = 0; i < report->results.count; i++) {
 		const struct digest *digest = &report->results.digests[i];
 
 		printf("%9s  %10s  %-7s  %-14s  ", as_time(digest->step).text,
-		       sweep_report_scales(report) ? as_percent(report->points[i].efficiency).text : "-",
+		       sweep_report_scales(report) ? as_percent(report->points[i].efficiency).text :
+						     "-",
 		       digest->trusted ? "yes" : "NO", digest->limit ?: "-");
 		put_text(stdout, digest->name, FOR_TERMINAL);
 		putchar('\n');
@@ -216,7 +230,7 @@ void sweep_report_print(const struct sweep_report *report)
 		putchar('\n');
 	}
 	if (report->nr_losses || report->pending)
-		printf("Of %zu runs, %zu gave no step and %zu are pending.\n", sweep_runs(&report->sweep),
-		       report->nr_losses, report->pending);
+		printf("Of %zu runs, %zu gave no step and %zu are pending.\n",
+		       sweep_runs(&report->sweep), report->nr_losses, report->pending);
 	free(sentence);
 }

@@ -49,7 +49,8 @@ struct figure as_percent(double share)
 {
 	struct figure figure;
 
-	snprintf(figure.text, sizeof(figure.text), "%.*f%%", share > 0 && share < 0.0995, 100 * share);
+	snprintf(figure.text, sizeof(figure.text), "%.*f%%", share > 0 && share < 0.0995,
+		 100 * share);
 	return figure;
 }
 

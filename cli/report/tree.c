@@ -94,7 +94,8 @@ const char *text_in(struct json_object *object, const char *key)
 double number_of(struct json_object *value)
 {
 	double number = json_object_get_double(value);
-	bool numeric = json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double);
+	bool numeric = json_object_is_type(value, json_type_int) ||
+		       json_object_is_type(value, json_type_double);
 
 	return numeric && number > 0 && number < MAX_NUMBER ? number : 0;
 }

@@ -71,8 +71,10 @@ static int retime_steps(struct emu_replay *replay, struct emu_analysis *analysis
 	if (!replayed)
 		return -ENOMEM;
 	emu_replay_play(replay, (struct emu_replay_terms){}, replayed);
-	for (size_t i = 0; i < steps->count; i++)
+	for (size_t i = 0; i < steps->count; i++) {
 		steps->step[i].retimed = replayed[i].length;
+		steps->step[i].busy = replayed[i].busy;
+	}
 	free(replayed);
 	return emu_steps_stats(steps, retimed_length, &analysis->retimed);
 }
@@ -141,7 +143,7 @@ int emu_analyse(const struct emu_record *record, emu_op_timer *timer, struct emu
 	analysis->typical = find_typical(steps, analysis->length.median);
 	add_up_run(record, analysis);
 	add_up_steps(analysis);
-	err = emu_order_ops(record, emu_key_of_end, &by_end) ?:
+	err = emu_order_ops(record, emu_key_of_end, &by_end)	      ?:
 		      consult_model(record, &by_end, timer, analysis) ?:
 		      emu_op_table_make(record, steps, &by_end, &analysis->operations);
 	free(by_end.index);

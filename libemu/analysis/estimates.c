@@ -13,30 +13,33 @@ struct estimator {
 	const struct emu_analysis *analysis;
 	struct emu_estimates *estimates;
 	struct emu_replay *replay;
-	struct emu_replayed_step *own, *other;
+	struct emu_replayed_step *other;
 };
 
-static double waiting_in(const struct estimator *estimator, const struct emu_replayed_step *steps)
+/* The part of the replay's waiting that is left in @other. */
+static double waiting_left(const struct estimator *estimator)
 {
-	const struct emu_steps *measured = &estimator->analysis->steps;
-	double waiting = 0;
+	const struct emu_steps *steps = &estimator->analysis->steps;
+	double before = 0, after = 0;
 
-	for (size_t i = measured->first_steady; i < measured->count; i++) {
-		const struct emu_step *step = &measured->step[i];
+	for (size_t i = steps->first_steady; i < steps->count; i++) {
+		const struct emu_step *step = &steps->step[i];
+		double compute = emu_step_length(step) - step->exposed;
 
-		if (emu_step_is_usual(step, &estimator->analysis->length))
-			waiting += steps[i].length - (emu_step_length(step) - step->exposed);
+		if (!emu_step_is_usual(step, &estimator->analysis->length))
+			continue;
+		before += step->retimed - compute;
+		after += estimator->other[i].length - compute;
 	}
-	return waiting;
+	return before > 0 ? fmin(fmax(after / before, 0), 1) : 1;
 }
 
 static void conclude(struct estimator *estimator, enum emu_remedy remedy)
 {
 	struct emu_estimates *estimates = estimator->estimates;
-	double before = waiting_in(estimator, estimator->own);
-	double left = before > 0 ? waiting_in(estimator, estimator->other) / before : 1;
 
-	estimates->with[remedy] = estimates->step - estimates->waiting * (1 - fmin(fmax(left, 0), 1));
+	estimates->with[remedy] =
+		estimates->step - estimates->waiting * (1 - waiting_left(estimator));
 	/* Or a job that does nothing but wait would seem to have no estimate. */
 	estimates->with[remedy] = fmax(estimates->with[remedy], 1);
 }
@@ -62,13 +65,13 @@ static void try_overlap(struct estimator *estimator)
 	emu_replay_play(estimator->replay, (struct emu_replay_terms){ .instant = true },
 			estimator->other);
 	for (size_t i = 0; i < estimator->analysis->steps.count; i++)
-		estimator->other[i].length = fmax(estimator->other[i].length, estimator->own[i].busy);
+		estimator->other[i].length =
+			fmax(estimator->other[i].length, estimator->analysis->steps.step[i].busy);
 	conclude(estimator, EMU_REMEDY_OVERLAP);
 }
 
 static int try_all(struct estimator *estimator, const struct emu_record *record)
 {
-	emu_replay_play(estimator->replay, (struct emu_replay_terms){}, estimator->own);
 	for (enum emu_remedy remedy = 0; remedy < EMU_LINK_REMEDIES; remedy++)
 		if (emu_remedy_applies(&record->config, remedy) &&
 		    try_links(estimator, &record->config, remedy))
@@ -78,13 +81,14 @@ static int try_all(struct estimator *estimator, const struct emu_record *record)
 		return 0;
 	emu_replay_play(estimator->replay, (struct emu_replay_terms){ .punctual = true },
 			estimator->other);
-	conclude(estimator, EMU_REMEDY_PUNCTUALITY);
+	conclude(estimator, record->config.pp > 1 ? EMU_REMEDY_NO_BUBBLE : EMU_REMEDY_PUNCTUALITY);
 	return 0;
 }
 
 static bool has_one_cluster(const struct emu_record *record, const struct emu_steps *steps)
 {
-	return !record->nr_changes || record->changes[0].time >= steps->step[steps->count - 1].span.end;
+	return !record->nr_changes ||
+	       record->changes[0].time >= steps->step[steps->count - 1].span.end;
 }
 
 int emu_estimate_remedies(const struct emu_record *record, struct emu_replay *replay,
@@ -93,25 +97,23 @@ int emu_estimate_remedies(const struct emu_record *record, struct emu_replay *re
 	struct emu_estimates *estimates = &analysis->estimates;
 	struct estimator estimator = { analysis, estimates, .replay = replay };
 	double compute = analysis->split.compute + analysis->split.overlapped;
-	int err = -ENOMEM;
+	int err;
 
 	if (!emu_steps_steady(&analysis->steps) || !emu_record_has_waits(record))
 		return 0;
 	*estimates = (struct emu_estimates){ analysis->length.median, analysis->split.exposed,
 					     .hidden = analysis->split.overlapped };
 	if (!replay || !has_one_cluster(record, &analysis->steps)) {
-		estimates->with[EMU_REMEDY_OVERLAP] = fmax(compute, estimates->waiting + estimates->hidden);
+		estimates->with[EMU_REMEDY_OVERLAP] =
+			fmax(compute, estimates->waiting + estimates->hidden);
 		return 0;
 	}
 	if (analysis->verdict.host_bound) {
 		estimates->step = analysis->retimed.median;
 		estimates->waiting = fmax(estimates->step - compute, 0);
 	}
-	estimator.own = calloc(2 * analysis->steps.count, sizeof(*estimator.own));
-	if (estimator.own) {
-		estimator.other = estimator.own + analysis->steps.count;
-		err = try_all(&estimator, record);
-	}
-	free(estimator.own);
+	estimator.other = calloc(analysis->steps.count, sizeof(*estimator.other));
+	err = estimator.other ? try_all(&estimator, record) : -ENOMEM;
+	free(estimator.other);
 	return err;
 }

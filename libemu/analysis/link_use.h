@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The real rank's traffic over time. Each operation's is spread evenly from its peers' arrival. */
+/* The real rank's traffic over time. The record has only each operation's sum, so that is spread
+ * out. */
 #ifndef LIBEMU_ANALYSIS_LINK_USE_H
 #define LIBEMU_ANALYSIS_LINK_USE_H
 

@@ -11,7 +11,8 @@ struct folder {
 	double *times;
 };
 
-/* The record does not say what a wait was for, so it is put down to the operation that ends next. */
+/* The record does not say what a wait was for, so it is put down to the operation that ends next.
+ */
 static void blame_waits(const struct emu_record *record, const struct emu_steps *steps,
 			const struct emu_order *by_end, float *exposed)
 {
@@ -28,7 +29,8 @@ static void blame_waits(const struct emu_record *record, const struct emu_steps 
 			continue;
 		while (wait < record->nr_waits && record->waits[wait].end <= span.start)
 			wait++;
-		for (size_t k = wait; k < record->nr_waits && record->waits[k].start < span.end; k++)
+		for (size_t k = wait; k < record->nr_waits && record->waits[k].start < span.end;
+		     k++)
 			waited += MIN(record->waits[k].end, span.end) -
 				  MAX(record->waits[k].start, span.start);
 		exposed[by_end->index[i]] = (float)waited / (float)emu_steps_steady(steps);

@@ -25,9 +25,11 @@ struct group {
 /* One for each of the record's operations. */
 struct task {
 	struct emu_sharer flow; /* first, so that the link's flows lead back here */
-	float handover;	      /* from its turn until the library really began it */
-	uint32_t group;	      /* NONE for sends and receives, which need no worker */
-	uint32_t next;	      /* in the group */
+	struct emu_shape_time own,
+		other;	/* as the timer has it: on the run's links; on the terms' */
+	float handover; /* from its turn until the library really began it */
+	uint32_t group; /* NONE for sends and receives, which need no worker */
+	uint32_t next;	/* in the group */
 	bool done;
 };
 
@@ -37,7 +39,7 @@ struct emu_replay {
 	const struct emu_order *by_end;
 	emu_op_timer *timer;
 	struct emu_shapes shapes;
-	struct emu_shape_time *own, *other; /* for each shape: on the run's links; on the terms' */
+	struct emu_shape_time *times; /* for each shape */
 	struct task *tasks;
 	struct group *groups;
 	size_t nr_groups;
@@ -48,18 +50,18 @@ struct emu_replay {
 	struct emu_sharing link;
 };
 
-static uint32_t shape_of(const struct emu_replay *replay, const struct emu_record_op *op)
+static const struct task *task_of(const struct emu_replay *replay, const struct emu_record_op *op)
 {
-	return replay->shapes.of[op - replay->record->ops];
+	return &replay->tasks[op - replay->record->ops];
 }
 
 static bool is_modelled(const struct emu_replay *replay, const struct emu_record_op *op)
 {
-	return op->dictated != EMU_ABSENT || replay->own[shape_of(replay, op)].alone != EMU_ABSENT;
+	return op->dictated != EMU_ABSENT || task_of(replay, op)->own.alone != EMU_ABSENT;
 }
 
 static struct emu_sharer flow_of(const struct emu_record_op *op, struct emu_shape_time time,
-			       double lag)
+				 double lag)
 {
 	double use = time.alone > 0 ? fmin(1, time.link / time.alone) : 0;
 	double busier = MAX(op->sent, op->received);
@@ -77,7 +79,7 @@ static struct emu_shape_time own_time(const struct emu_replay *replay,
 {
 	if (op->dictated != EMU_ABSENT)
 		return (struct emu_shape_time){ op->dictated, op->busy };
-	return replay->own[shape_of(replay, op)];
+	return task_of(replay, op)->own;
 }
 
 static double lag_of(const struct emu_replay *replay, const struct emu_record_op *op)
@@ -97,15 +99,17 @@ struct emu_sharer emu_replay_flow(const struct emu_replay *replay, const struct 
 
 /* A dictated time may be a plug-in's, so the other links change it as they change the model's. */
 static struct emu_sharer flow_on_terms(const struct emu_replay *replay,
-				     const struct emu_record_op *op)
+				       const struct emu_record_op *op)
 {
-	const struct emu_shape_time *own = &replay->own[shape_of(replay, op)];
-	const struct emu_shape_time *other = &replay->other[shape_of(replay, op)];
+	const struct emu_shape_time *own = &task_of(replay, op)->own;
+	const struct emu_shape_time *other = &task_of(replay, op)->other;
 	struct emu_shape_time time = own_time(replay, op);
 	double lag = replay->terms.punctual ? 0 : lag_of(replay, op), ratio = 1;
 
 	if (!is_modelled(replay, op))
-		return (struct emu_sharer){ .delay = fmax(op->end - op->start - op->late - op->stall, 0) };
+		return (struct emu_sharer){
+			.delay = fmax(op->end - op->start - op->late - op->stall, 0)
+		};
 	if (replay->terms.instant) {
 		ratio = 0;
 	} else if (replay->terms.links && own->alone > 0 && other->alone != EMU_ABSENT) {
@@ -158,7 +162,8 @@ static int make_tasks(struct emu_replay *replay)
 	replay->tasks = calloc(replay->record->nr_ops + 1, sizeof(*replay->tasks));
 	err = replay->tasks ? err : -ENOMEM;
 	for (size_t first = 0, end = 0; !err && first < order.count; first = end) {
-		while (end < order.count && ops[order.index[first]].group == ops[order.index[end]].group)
+		while (end < order.count &&
+		       ops[order.index[first]].group == ops[order.index[end]].group)
 			end++;
 		err = line_up(replay, order.index + first, end - first);
 	}
@@ -166,7 +171,19 @@ static int make_tasks(struct emu_replay *replay)
 	return err;
 }
 
-static int time_shapes(struct emu_replay *replay)
+/* Each task gets a copy, since looking it up in the midst of a replay would miss the cache. */
+static void time_tasks(struct emu_replay *replay, const struct emu_config *other_links)
+{
+	emu_shapes_time(&replay->shapes, other_links ?: &replay->record->config, replay->timer,
+			other_links, replay->times);
+	for (size_t i = 0; i < replay->record->nr_ops; i++) {
+		struct task *task = &replay->tasks[i];
+
+		*(other_links ? &task->other : &task->own) = replay->times[replay->shapes.of[i]];
+	}
+}
+
+static int find_shapes(struct emu_replay *replay)
 {
 	const struct emu_steps *steps = replay->steps;
 	int64_t steady_from =
@@ -174,12 +191,8 @@ static int time_shapes(struct emu_replay *replay)
 
 	if (emu_shapes_find(&replay->shapes, replay->record, steady_from))
 		return -ENOMEM;
-	replay->own = calloc(replay->shapes.count + 1, sizeof(*replay->own));
-	replay->other = calloc(replay->shapes.count + 1, sizeof(*replay->other));
-	if (!replay->own || !replay->other)
-		return -ENOMEM;
-	emu_shapes_time(&replay->shapes, &replay->record->config, replay->timer, false, replay->own);
-	return 0;
+	replay->times = calloc(replay->shapes.count + 1, sizeof(*replay->times));
+	return replay->times ? 0 : -ENOMEM;
 }
 
 struct emu_replay *emu_replay_create(const struct emu_record *record, const struct emu_steps *steps,
@@ -190,11 +203,13 @@ struct emu_replay *emu_replay_create(const struct emu_record *record, const stru
 	if (!replay)
 		return NULL;
 	*replay = (struct emu_replay){ record, steps, by_end, .timer = timer };
-	if (!time_shapes(replay) && !make_tasks(replay) &&
-	    !emu_sharing_init(&replay->link, record->nr_ops))
-		return replay;
-	emu_replay_destroy(replay);
-	return NULL;
+	if (find_shapes(replay) || make_tasks(replay) ||
+	    emu_sharing_init(&replay->link, record->nr_ops)) {
+		emu_replay_destroy(replay);
+		return NULL;
+	}
+	time_tasks(replay, NULL);
+	return replay;
 }
 
 void emu_replay_destroy(struct emu_replay *replay)
@@ -203,8 +218,7 @@ void emu_replay_destroy(struct emu_replay *replay)
 		return;
 	emu_shapes_free(&replay->shapes);
 	emu_sharing_free(&replay->link);
-	free(replay->own);
-	free(replay->other);
+	free(replay->times);
 	free(replay->tasks);
 	free(replay->groups);
 	free(replay);
@@ -329,7 +343,7 @@ static void start_over(struct emu_replay *replay, struct emu_replay_terms terms)
 	}
 	emu_sharing_clear(&replay->link);
 	if (terms.links)
-		emu_shapes_time(&replay->shapes, terms.links, replay->timer, true, replay->other);
+		time_tasks(replay, terms.links);
 }
 
 void emu_replay_play(struct emu_replay *replay, struct emu_replay_terms terms,

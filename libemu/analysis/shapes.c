@@ -9,7 +9,8 @@
 #include "libemu/analysis/order.h"
 #include "libemu/array.h"
 
-/* A series with more sizes is timed at some, about this far apart, and read off the lines between. */
+/* A series with more sizes is timed at some, about this far apart, and read off the lines between.
+ */
 #define MAX_EXACT_SIZES 32
 #define KNOT_RATIO 1.25
 
@@ -161,6 +162,7 @@ void emu_shapes_time(const struct emu_shapes *shapes, const struct emu_config *c
 			continue;
 		}
 		for (size_t i = first; i < end; i++)
-			times[i] = wanted ? time_one(&clock, shape[i].op, shape[i].host_delay) : untimed;
+			times[i] = wanted ? time_one(&clock, shape[i].op, shape[i].host_delay) :
+					    untimed;
 	}
 }

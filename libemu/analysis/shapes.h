@@ -27,15 +27,16 @@ struct emu_shapes {
 };
 
 struct emu_shape_time {
-	double alone; /* EMU_ABSENT if it was not timed */
-	double link;  /* the part that takes the NIC */
+	float alone; /* EMU_ABSENT if it was not timed */
+	float link;  /* the part that takes the NIC */
 };
 
 /* Returns 0 or -ENOMEM. Either way @shapes is to be freed. */
 int emu_shapes_find(struct emu_shapes *shapes, const struct emu_record *record, int64_t since);
 void emu_shapes_free(struct emu_shapes *shapes);
 
-/* Fills in one of @times for each shape. With @only_recent, series that are not are left untimed. */
+/* Fills in one of @times for each shape. With @only_recent, series that are not are left untimed.
+ */
 void emu_shapes_time(const struct emu_shapes *shapes, const struct emu_config *config,
 		     emu_op_timer *timer, bool only_recent, struct emu_shape_time *times);
 

@@ -18,6 +18,7 @@ struct emu_step {
 	int64_t cpu;
 	double sent, received, late, stall;
 	int64_t exposed, overlapped; /* from emu_split_steps() */
+	double busy;		     /* as in emu_replayed_step */
 	double retimed;		     /* its length in a replay */
 };
 

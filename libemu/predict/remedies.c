@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-static int predict_on(const struct emu_predictor *first, const struct emu_config *cluster, double *step)
+static int predict_on(const struct emu_predictor *first, const struct emu_config *cluster,
+		      double *step)
 {
 	struct emu_job job = *first->job;
 	struct emu_predictor *predictor;
@@ -37,7 +38,8 @@ static int try_links(const struct emu_predictor *predictor, enum emu_remedy reme
 	return err;
 }
 
-static double communication_of(const struct emu_predictor *predictor, const struct emu_events *events)
+static double communication_of(const struct emu_predictor *predictor,
+			       const struct emu_events *events)
 {
 	double time = 0;
 
@@ -57,7 +59,8 @@ static double without_exposed(const struct emu_predictor *predictor,
 			 passes[EMU_BACKWARD].activities[EMU_ACTIVITY_COMPUTE];
 
 	return activities[EMU_ACTIVITY_COMPUTE] + activities[EMU_ACTIVITY_UPDATE] +
-	       activities[EMU_ACTIVITY_IDLE] * (predictor->strategy.pp > 1 && whole ? compute / whole : 1);
+	       activities[EMU_ACTIVITY_IDLE] *
+		       (predictor->strategy.pp > 1 && whole ? compute / whole : 1);
 }
 
 int emu_predict_remedies(const struct emu_predictor *predictor, double step,
@@ -76,6 +79,8 @@ int emu_predict_remedies(const struct emu_predictor *predictor, double step,
 	estimates->with[EMU_REMEDY_OVERLAP] =
 		1e9 * fmin(fmax(without_exposed(predictor, activities), communication), step);
 	if (idle > 0)
-		estimates->with[EMU_REMEDY_PUNCTUALITY] = 1e9 * (step - idle);
+		estimates->with[predictor->strategy.pp > 1 ? EMU_REMEDY_NO_BUBBLE :
+							     EMU_REMEDY_PUNCTUALITY] =
+			1e9 * (step - idle);
 	return err;
 }

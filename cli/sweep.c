@@ -171,8 +171,8 @@ static int conclude(const struct sweep *sweep, const struct outcome *outcomes)
 	warn_of_drift(sweep, outcomes);
 	if (stepless)
 		say("warning: %zu of the runs ended without a steady step", stepless);
-	say("%zu ok, %zu failed, %zu pending; see %s/results.csv", counts[OUTCOME_OK],
-	    counts[OUTCOME_FAILED], counts[OUTCOME_PENDING], sweep->folder);
+	say("%zu ok, %zu failed, %zu pending; see %s/results.csv, and \"trainemu report\" for charts",
+	    counts[OUTCOME_OK], counts[OUTCOME_FAILED], counts[OUTCOME_PENDING], sweep->folder);
 	return counts[OUTCOME_FAILED] ? EXIT_FAILURE : 0;
 }
 

@@ -5,10 +5,12 @@
 
 #include "cli/page/page.h"
 
-/* A narrow window shows every other label of the x axis. */
 #define MAX_X_TICKS 8
 #define MAX_Y_TICKS 5
-#define LEAST_GAP 10 /* percent */
+/* Between labels, in percent. The style hides some as the axis gets shorter. */
+#define LEAST_GAP 10
+#define LEAST_MEDIUM_GAP 18
+#define LEAST_NARROW_GAP 30
 
 struct ticks {
 	double at[100 / LEAST_GAP + 1];
@@ -64,16 +66,27 @@ static struct figure label_of(const struct axis *axis, double value)
 	return value ? axis->spell(fabs(value)) : (struct figure){ "0" };
 }
 
+static bool has_room(double place, double *last, double gap)
+{
+	if (place - *last < gap)
+		return false;
+	*last = place;
+	return true;
+}
+
 void axis_write_x(FILE *out, const struct axis *axis)
 {
 	const struct ticks ticks = find_ticks(axis, MAX_X_TICKS);
+	double medium = -INFINITY, narrow = -INFINITY;
 
 	fputs("<div class=\"axis x\">", out);
 	for (size_t i = 0; i < ticks.count; i++) {
 		double place = axis_place(axis, ticks.at[i]);
 
-		fprintf(out, "<span%s style=\"left:%.2f%%\">%s</span>",
-			place > 94 ? " class=last" : "", place, label_of(axis, ticks.at[i]).text);
+		fprintf(out, "<span class=\"%s %s\" style=\"left:%.2f%%\">%s</span>",
+			has_room(place, &medium, LEAST_MEDIUM_GAP) ? "" : "not-medium",
+			has_room(place, &narrow, LEAST_NARROW_GAP) ? "" : "not-narrow", place,
+			label_of(axis, ticks.at[i]).text);
 	}
 	fputs("</div>\n", out);
 }

@@ -77,7 +77,7 @@ static int write_section(FILE *out, const char *section, struct json_object *key
 {
 	int lines = 1;
 
-	page_put(out, "b", "[%.*s]", MAX_NAME, section);
+	page_put(out, "span", "[%.*s]", MAX_NAME, section);
 	if (!json_object_is_type(keys, json_type_object))
 		return lines;
 	json_object_object_foreach(keys, key, value) {

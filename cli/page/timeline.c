@@ -99,7 +99,7 @@ void timeline_write(FILE *out, struct timeline *timeline)
 	     lane++) {
 		for (int i = 0; i < MAX_LANE_CLASSES; i++)
 			flush(lane, &lane->slivers[i]);
-		fprintf(out, "<div class=lane><b>%s</b><div class=track>%s</div></div>\n",
+		fprintf(out, "<div class=lane><span>%s</span><div class=track>%s</div></div>\n",
 			lane->name, close_text(lane->bars, &lane->text));
 		free(lane->text);
 	}

@@ -34,13 +34,25 @@ static uint32_t stand_in(const struct emu_config *config, const struct emu_confi
 
 static int check_file(const char *folder, uint32_t rank)
 {
-	char path[PATH_MAX];
+	size_t name = strcspn(RECORDING_HEAD, "0123456789");
+	char path[PATH_MAX], head[64] = "";
+	FILE *file;
+	bool newer;
 
 	snprintf(path, sizeof(path), RECORDING_FILE, folder, rank);
-	if (!access(path, R_OK))
-		return 0;
-	say("--replay: cannot read %s: %m; give the folder that \"trainemu record\" wrote", path);
-	return EXIT_USAGE;
+	file = fopen(path, "re");
+	if (!file) {
+		say("--replay: cannot read %s: %m; give the folder that \"trainemu record\" wrote",
+		    path);
+		return EXIT_USAGE;
+	}
+	newer = fgets(head, sizeof(head), file) && !strncmp(head, RECORDING_HEAD, name) &&
+		strtol(head + name, NULL, 10) > strtol(&RECORDING_HEAD[name], NULL, 10);
+	fclose(file);
+	if (newer)
+		say("--replay: %s is in format %ld, which needs a newer trainemu", path,
+		    strtol(head + name, NULL, 10));
+	return newer ? EXIT_USAGE : 0;
 }
 
 static int check_pipeline(const struct emu_config *config, const struct emu_config *recorded)

@@ -2,6 +2,7 @@
 /* What has come of a sweep's runs, as results.csv and as a table. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/cli.h"
 #include "cli/report/run.h"
@@ -55,11 +56,26 @@ static char *first_reason(const struct run *run)
 	return NULL;
 }
 
+static bool has_begun(const char *folder)
+{
+	char *path = path_in(folder, RECORD_FILE);
+	struct stat file;
+	bool begun = !stat(path, &file) && file.st_size;
+
+	free(path);
+	return begun;
+}
+
 static void read_record(const char *folder, struct outcome *outcome)
 {
 	struct run run;
+	int err = report_load(&run, folder);
 
-	if (!report_load(&run, folder) && run.record.exit_reason) {
+	/* One that a later release made is not to be made again unasked. */
+	if (err && has_begun(folder)) {
+		outcome->kind = OUTCOME_FAILED;
+		outcome->note = format_text("its record cannot be read");
+	} else if (!err && run.record.exit_reason) {
 		const struct emu_config *config = &run.record.config;
 
 		*outcome = (struct outcome){

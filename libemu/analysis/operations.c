@@ -75,7 +75,7 @@ static struct emu_op_row fold(const struct folder *folder, const uint32_t *membe
 /* While the rows are still by kind and group. */
 static void find_awaited(struct emu_op_table *table)
 {
-	double all = 0, most = 0, sum = 0;
+	double most = 0, sum = 0;
 
 	for (size_t i = 0; i < table->count; i++) {
 		const struct emu_op_row *row = &table->row[i];
@@ -83,13 +83,11 @@ static void find_awaited(struct emu_op_table *table)
 		if (i && key_of_row(row->first).major != key_of_row(row[-1].first).major)
 			sum = 0;
 		sum += row->exposed_ns;
-		all += row->exposed_ns;
 		if (sum > most) {
 			most = sum;
 			table->awaited = row->first;
 		}
 	}
-	table->awaited_share = most ? most / all : 0;
 }
 
 static void fill(struct emu_op_table *table, const struct folder *folder,

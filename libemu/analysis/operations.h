@@ -19,7 +19,6 @@ struct emu_op_table {
 	size_t count;
 	/* Of the kind and group that the steady steps wait for most, if they wait for any. */
 	const struct emu_record_op *awaited;
-	double awaited_share; /* of all waiting for operations */
 };
 
 /* Returns 0 or -ENOMEM. Either way, free table->row. */

@@ -88,6 +88,8 @@ def test_a_recording_that_does_not_fit_is_refused():
     for layout, cause in {"schedule=interleaved": "and chunks", "tp=1": "rank-1.txt"}.items():
         options = "--rank", 1, *settings(pp=2), f"--set=parallel.{layout}", "--replay", "two"
         assert cause in run(["true"], *options, world=2, status=2).stderr
+    Path("two/rank-0.txt").write_text("trainemu recording 2\n")
+    assert "rank-0.txt is in format 2" in run(["true"], "--replay", "two", status=2).stderr
 
 
 def test_overrides_and_recordings_that_do_nothing_are_pointed_out():

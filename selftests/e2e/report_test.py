@@ -7,57 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from harness import main, trainemu
-
-MS = 1_000_000
-MIB = 1 << 20
-START = 5_000 * MS
-HOSTILE = "<script>alert('x')</script> \"&amp;\" \x1b[2J\x9b\u202e %s%n é\nnext"
-
-
-def step_lines(time, length, stall):
-    """A step whose last 50 ms are an all-reduce, of which it waits for 20."""
-    end = time + length * MS
-    cpu = (end - START) // 2
-    yield {
-        "type": "op",
-        "op": "all_reduce",
-        "group": 0,
-        "ranks": 4,
-        "bytes": MIB,
-        "width": 4,
-        "issue": end - 50 * MS,
-        "start": end - 50 * MS,
-        "end": end,
-        "sent": 3000,
-        "received": 2000,
-        "stall": stall * MS,
-        "cpu": cpu,
-    }
-    yield {"type": "wait", "start": end - 20 * MS, "end": end}
-    yield {"type": "update", "time": end, "cpu": cpu, "optimizer": 0}
-
-
-def write_run(folder, *, steps=10, length=100, stall=0, extra=(), **run):
-    config = {"cluster": {"world": "4"}, "link": {"rate": "1gbit", "latency": "25us"}}
-    first = {"type": "run", "format": 1, "version": "0.1.0", "engine": "user", "rank": 0}
-    lines = [first | {"command": ["python", "train.py"], "config": config, "start": START} | run]
-    lines.append({"type": "process", "pid": 1, "torch": "2.9.0"})
-    for step in range(steps):
-        lines += step_lines(START + step * length * MS, length, stall)
-    lines += extra
-    usage = {"peak_bytes": 512 * MIB, "scratch_bytes": MIB}
-    lines.append({"type": "usage", "daemon_cpu": 250 * MS, "daemon_peak_bytes": 9 * MIB} | usage)
-    end = START + steps * length * MS
-    lines.append({"type": "exit", "time": end, "status": 0, "reason": "exited"})
-    Path(folder).mkdir()
-    record = Path(folder, "record.jsonl")
-    record.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    return record
-
-
-def report(folder):
-    summary = trainemu("report", folder).stdout
-    return summary, json.loads(Path(folder, "report.json").read_text(encoding="utf-8"))
+from written import HOSTILE, MIB, MS, START, report, write_run, write_sweep
 
 
 class Page(HTMLParser):
@@ -110,6 +60,120 @@ def test_summary():
     assert "modelled" not in summary
     files = sorted(path.name for path in Path("run").iterdir())
     assert files == ["record.jsonl", "report.html", "report.json", "trace.json"]
+
+
+def test_estimates_follow_the_model():
+    """The all-reduce takes 13 ms at 1gbit, so at 200mbit it outlasts the 30 ms that hide it."""
+
+    def takes(rate, latency):
+        cluster = "--world", 4, "--rate", rate, "--latency", latency, "--library", "gloo"
+        options = "--set=cluster.host_delay=0", "--op", "all_reduce", "--size", "1MiB", "--json"
+        return 1e3 * json.loads(trainemu("collective", *cluster, *options).stdout)["time_s"]
+
+    for name, rate, latency, doubled, halved in (
+        ("bandwidth", "100mbit", "24us", "200mbit", "12us"),
+        ("latency", "10gbit", "40ms", "20gbit", "20ms"),
+    ):
+        time = round(takes(rate, latency))
+        config = {"cluster": {"world": "4"}, "link": {"rate": rate, "latency": latency}}
+        write_run(name, length=time + 50, lasts=time, wait=time - 30, config=config)
+        summary, result = report(name)
+        assert result["bottleneck"]["limit"] == name
+        assert result["bottleneck"]["sentence"] in summary and "all_reduce among 4" in summary
+        expected = {
+            "as_is": time + 50,
+            "twice_bandwidth": 50 + takes(doubled, latency),
+            "half_latency": 50 + takes(rate, halved),
+            "perfect_overlap": time,
+        }
+        estimates = {key: value for key, value in result["estimates_ms"].items() if value}
+        assert estimates.keys() == expected.keys()
+        assert all(abs(estimates[key] - expected[key]) < 1 for key in expected), estimates
+        assert abs(result["operations"][0]["exposed_per_step_ms"] - (time - 30)) < 0.001
+
+
+def test_a_changed_link_gets_no_estimate_of_links():
+    config = {"cluster": {"world": "4"}, "link": {"rate": "2gbit"}}
+    change = {"type": "link", "time": START + 500 * MS, "change": "rate 2gbit", "config": config}
+    write_run("run", extra=[change])
+    estimates = report("run")[1]["estimates_ms"]
+    assert (estimates["twice_bandwidth"], estimates["perfect_overlap"]) == (None, 80)
+
+
+def test_newer_reports_and_predictions_are_refused():
+    write_run("run")
+    Path("pred").mkdir()
+    for path in Path("run/report.json"), Path("pred/prediction.json"):
+        path.write_text('{"format": 7, "version": "9.0"}')
+        error = trainemu("report", path.parent, status=2).stderr
+        assert f"{path}: it is in format 7, from trainemu 9.0" in error
+        assert not (path.parent / "report.html").exists()
+
+
+def test_out_writes_only_a_page_and_replaces_only_one():
+    record = write_run("run")
+    before = record.read_bytes()
+    for _ in range(2):
+        assert "page.html" in trainemu("report", "run", "--out", "page.html").stdout
+    assert "100 ms a step" in Path("page.html").read_text()
+    assert "only a page" in trainemu("report", "run", "--out", record, status=2).stderr
+    assert record.read_bytes() == before and list(Path("run").iterdir()) == [record]
+    assert "cannot write" in trainemu("report", "run", "run", "--out=no/page", status=125).stderr
+    Path("run/comparison.html").mkdir()
+    assert "--out" in trainemu("report", "run", "run").stderr
+
+
+def test_a_prediction_is_kept_and_reported():
+    job = "--model", "llama3-8b", "--gpu", "h100", "--world", 64, "--global-batch", 64
+    job += "--zero", 3, "--micro-batch", 1, "--recompute", "none", "--latency", "20us"
+
+    def predict(*options):
+        return json.loads(trainemu("predict", *job, *options, "--json").stdout)
+
+    answer = predict("--rate", "100gbit", "--set=link.transport=rdma", "--out", "pred")
+    kept = json.loads(Path("pred/prediction.json").read_text())
+    assert answer.items() <= kept.items()
+    faster = predict("--rate", "200gbit", "--set=link.transport=rdma")
+    assert answer["estimates_s"]["twice_bandwidth"] == faster["step_s"] < 0.8 * answer["step_s"]
+    assert answer["bottleneck"]["limit"] == "bandwidth"
+    assert answer["bottleneck"]["sentence"] in trainemu("report", "pred").stdout
+    assert "all_gather" in Page("pred").text
+    assert "not empty" in trainemu("predict", *job, "--out", "pred", status=2).stderr
+
+    for key in "timeline", "events", "config", "summary", "step_s", "estimates_s":
+        for wrong in None, -1, 1e308, "<u>", [[1, "<u>"]], {"stages": [1], "<u>": {"<u>": "<u>"}}:
+            Path("pred/prediction.json").write_text(json.dumps(kept | {key: wrong}))
+            trainemu("report", "pred", status=2 if key == "step_s" else 0)
+            assert "u" not in Page("pred").tags
+
+
+def test_a_sweep_gives_its_scaling_efficiency():
+    write_sweep("weak", {2: [100, 300, 110], 8: [220] * 3, 32: [440, None, 0]})
+    lines = [" ".join(line.split()) for line in trainemu("report", "weak").stdout.splitlines()]
+    assert [line.split(" yes")[0] for line in lines[1:4]] == [
+        "110 ms 100%",
+        "220 ms 50%",
+        "440 ms 25%",
+    ]
+    assert "at worst 25%, with cluster.world=32" in lines[5]
+    assert "1 gave no step and 1 are pending" in lines[6]
+    assert "Weak scaling is assumed" in Page("weak").text
+    write_sweep("strong", {8: [100], 2: [200]}, samples=64)
+    assert "at worst 50%, with cluster.world=8" in trainemu("report", "strong").stdout
+    assert "reported alone" in trainemu("report", "weak", "strong", status=2).stderr
+
+
+def test_a_crowded_step_keeps_the_page_small():
+    operation = {"type": "op", "op": "send", "ranks": 4, "root": 1}
+    starts = range(START + 200 * MS, START + 300 * MS, 5000)
+    extra = [
+        operation | {"bytes": start % 99991, "group": start % 37, "start": start, "end": start + MS}
+        for start in starts
+    ]
+    write_run("run", steps=3, extra=extra)
+    report("run")
+    assert Page("run").tags.count("i") > 1000
+    assert Path("run/report.html").stat().st_size < 5_000_000
 
 
 def test_operations_and_invented_values():
@@ -212,7 +276,7 @@ def test_page_is_self_contained_and_small():
     page = Page("run")
     assert not {"src", "href"} & page.attributes
     assert "100 ms a step" in page.text and "all_reduce" in page.text and "rect" in page.tags
-    assert Path("run/report.html").stat().st_size < 100_000
+    assert Path("run/report.html").stat().st_size < 500_000
 
 
 def test_trace():
@@ -240,6 +304,9 @@ def test_comparison():
         "4 1gbit, 25us 150 ms 20 ms 1.500x NO b (modelled step: 130 ms)",
         "4 1gbit, 25us - - - NO c",
     ]
+    assert "takes 1.50 times as long" in Path("a/comparison.html").read_text()
+    write_run("d", config={"cluster": {"world": "4"}, "compression": {"bits": "4"}})
+    assert "compression.bits: 0 | 4" in trainemu("report", "a", "d").stdout
     error = trainemu("report", "a", "x", "y", status=2).stderr
     assert "x/record.jsonl" in error and "y/record.jsonl" in error
 

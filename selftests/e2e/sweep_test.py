@@ -37,6 +37,15 @@ def test_the_product_is_run_with_repeats_and_failures_are_kept():
     assert "another sweep" in trainemu("sweep", *options, "--", "true", status=2).stderr
 
 
+def test_a_run_of_a_later_release_is_not_made_again():
+    trainemu("sweep", *VARY, "--", "true")
+    record = Path("out/run-002/record.jsonl")
+    newer = record.read_text().replace('"format":1', '"format":2')
+    record.write_text(newer)
+    assert "format 2" in trainemu("sweep", *VARY, "--", "true", status=1).stderr
+    assert statuses() == ["ok", "failed", "ok"] and record.read_text() == newer
+
+
 def test_an_interrupted_sweep_resumes():
     job = "sh", "-c", "echo {world} >>seen; test {world} != 3 -o -e go || exec sleep 100"
     for ending in signal.SIGINT, signal.SIGKILL:

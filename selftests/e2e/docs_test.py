@@ -51,7 +51,6 @@ ENTRIES = {
     "README.md: *trainemu doctor *": Entry(),
     "trainemu doctor *": Entry("it imports PyTorch, and has run for the README"),
     "trainemu predict * --profile tp2 *": Entry(before="cp run-64/record.jsonl tp2"),
-    "trainemu sweep --print *": Entry(before="rm -rf scaling"),
     "trainemu check -c job.ini *": Entry(status=2),
     "TRAINEMU_SOCKET=slow trainemu down": Entry(
         before="TRAINEMU_SOCKET=slow trainemu up --world 4"
@@ -83,7 +82,6 @@ ENTRIES = {
         "it is input", before="trainemu check --world 4 --set compression.layers=$BLOCK"
     ),
     "train.py -> *": Entry("it is a diagram"),
-    "trainemu: summary of run-64": Entry(before="trainemu report run-64"),
     "trainemu: with NCCL and thinned *": Entry(
         before="trainemu check --world 8 --rate 1mbit --set link.thinning=on"
     ),

@@ -15,6 +15,7 @@
 
 #define RECORD_FORMAT 1
 #define MAX_RUNS_A_SECOND 1000
+#define CLOCK_READINGS 5
 
 /* Like "mkdir -p". */
 static int make_folders(char *path)
@@ -153,6 +154,26 @@ static int append_line(const struct launch *launch, struct json_object *line)
 	return finish_file(launch, RECORD_FILE, file);
 }
 
+/* Of a few readings, the one that was held up the least. */
+static int64_t realtime_at(int64_t time)
+{
+	int64_t realtime = 0, shortest = INT64_MAX;
+
+	for (int i = 0; i < CLOCK_READINGS; i++) {
+		int64_t before = now_ns(), length;
+		struct timespec wall;
+
+		clock_gettime(CLOCK_REALTIME, &wall);
+		length = now_ns() - before;
+		if (length >= shortest)
+			continue;
+		shortest = length;
+		realtime = wall.tv_sec * INT64_C(1000000000) + wall.tv_nsec -
+			   (before + length / 2 - time);
+	}
+	return realtime;
+}
+
 int record_start(const struct launch *launch)
 {
 	struct json_object *line = new_line("run"), *command = json_object_new_array();
@@ -174,6 +195,7 @@ int record_start(const struct launch *launch)
 			       json_object_new_int64(launch->orders.real_ranks));
 	json_object_object_add(line, "config", emu_config_to_json(&launch->config));
 	json_object_object_add(line, "start", json_object_new_int64(launch->start));
+	json_object_object_add(line, "realtime", json_object_new_int64(realtime_at(launch->start)));
 	return append_line(launch, line);
 }
 

@@ -1,148 +1,116 @@
 // SPDX-License-Identifier: MIT
 /* trainemu show: a running cluster's links and peers, and what each operation waits for. */
-#include <json-c/json.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "cli/cli.h"
-#include "cli/report/text.h"
+#include "cli/cluster.h"
+#include "cli/show/watch.h"
 #include "cli/steer.h"
+#include "libemu/units.h"
+
+#define DEFAULT_INTERVAL_NS 1000000000
+/* The daemon answers between its frames, so asking all the time would disturb the run. */
+#define MIN_INTERVAL_NS 50000000
+
+enum {
+	OPTION_JSON = 0x200,
+	OPTION_WATCH,
+	OPTION_INTERVAL,
+};
+
+struct wishes {
+	bool json, watch;
+	int64_t interval_ns; /* 0 if it was not given */
+};
 
 static const char help[] =
-	"Usage: trainemu show [--json]\n"
+	"Usage: trainemu show [--json] [--watch [--interval T]]\n"
 	"Print a running cluster's links and peers, and what each operation waits for.\n"
 	"\n"
-	"  --json                   print it for a program\n"
+	"  --json                   print it for a program; with --watch, a line each time\n"
+	"  --watch                  go on until the cluster ends, and add rates\n"
+	"  --interval T             the time between frames (1s)\n"
 	"  -h, --help               print this help\n"
 	"\n" STEER_HELP "\n"
 	"Example:\n"
-	"  watch trainemu show\n";
+	"  trainemu show --watch --interval 500ms\n";
 
-static struct json_object *member(struct json_object *object, const char *key)
+static const struct option options[] = {
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "watch", no_argument, NULL, OPTION_WATCH },
+	{ "interval", required_argument, NULL, OPTION_INTERVAL },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static bool parse_interval(const char *text, int64_t *interval_ns)
 {
-	return json_object_object_get(object, key);
+	char why[EMU_WHY_MAX];
+
+	if (emu_parse_time(text, interval_ns, why))
+		say("--interval: %s", why);
+	else if (*interval_ns < MIN_INTERVAL_NS || *interval_ns > EMU_YEAR_NS)
+		say("--interval: it must be from 50ms to a year");
+	else
+		return true;
+	return false;
 }
 
-static const char *text_of(struct json_object *object, const char *key)
+/* Returns as steer_parse(). */
+static int parse(int argc, char **argv, struct wishes *wishes)
 {
-	return json_object_get_string(member(object, key)) ?: "";
-}
+	int option;
 
-static double number_of(struct json_object *object, const char *key)
-{
-	return json_object_get_double(member(object, key));
-}
-
-static void print_label(const char *label)
-{
-	printf("  %-11s", label);
-}
-
-static void print_text(const char *label, const char *text)
-{
-	print_label(label);
-	put_text(stdout, text, FOR_TERMINAL);
-	putchar('\n');
-}
-
-static void print_links(struct json_object *config)
-{
-	json_object_object_foreach(config, section, settings) {
-		const char *separator = "";
-
-		if (strcmp(section, "link") != 0 && strncmp(section, "peer", strlen("peer")) != 0)
-			continue;
-		printf("  %-10s ", section);
-		json_object_object_foreach(settings, key, value) {
-			if (!strcmp(key, "mode"))
-				continue;
-			printf("%s%s %s", separator, key, json_object_get_string(value));
-			separator = ", ";
+	opterr = 0;
+	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+		if (option == 'h') {
+			fputs(help, stdout);
+			return 0;
 		}
-		putchar('\n');
+		if (option == OPTION_JSON)
+			wishes->json = true;
+		else if (option == OPTION_WATCH)
+			wishes->watch = true;
+		else if (option != OPTION_INTERVAL)
+			return bad_option(option, argv, options);
+		else if (!parse_interval(optarg, &wishes->interval_ns))
+			return EXIT_USAGE;
 	}
+	if (wishes->interval_ns && !wishes->watch) {
+		say("--interval goes with --watch");
+		return EXIT_USAGE;
+	}
+	return steer_check_rest(argc, argv);
 }
 
-static void print_nic(struct json_object *nic)
-{
-	print_label("nic");
-	printf("%s is %s; the peers are %s to %s\n", text_of(nic, "name"), text_of(nic, "address"),
-	       text_of(nic, "first_peer"), text_of(nic, "last_peer"));
-	print_label("");
-	printf("%s segments, %s lost, %s over the queue; at worst %s late\n",
-	       text_of(nic, "segments"), text_of(nic, "lost"), text_of(nic, "overflows"),
-	       as_time(number_of(nic, "worst_late_ns")).text);
-}
-
-static void print_each(struct json_object *list, void (*print)(struct json_object *item))
-{
-	for (size_t i = 0; i < json_object_array_length(list); i++)
-		print(json_object_array_get_idx(list, i));
-}
-
-static void print_pending(struct json_object *change)
-{
-	print_label("pending");
-	printf("in %.1f s: %s\n", number_of(change, "in_s"), text_of(change, "change"));
-}
-
-static void print_operation(struct json_object *operation)
-{
-	print_label("running");
-	printf("%s of %s in group %s (%s ranks), for %s; it waits for %s\n",
-	       text_of(operation, "op"), as_size(number_of(operation, "bytes")).text,
-	       text_of(operation, "group"), text_of(operation, "ranks"),
-	       as_time(number_of(operation, "age_s") * 1e9).text, text_of(operation, "waits_for"));
-}
-
-static void print_status(struct json_object *status)
-{
-	fputs("cluster ", stdout);
-	put_text(stdout, text_of(status, "socket"), FOR_TERMINAL);
-	printf(": rank %s of %s is real; %s engine, %s mode\n", text_of(status, "rank"),
-	       text_of(status, "world"), text_of(status, "engine"), text_of(status, "mode"));
-	print_text("folder", text_of(status, "folder"));
-	print_links(member(status, "config"));
-	print_each(member(status, "pending"), print_pending);
-	if (member(status, "nic"))
-		print_nic(member(status, "nic"));
-	print_label("job");
-	printf("%s%s\n", member(status, "job") ? "process " : "none has joined",
-	       text_of(status, "job"));
-	print_label("traffic");
-	printf("%s operations finished; %s sent and %s received\n", text_of(status, "finished"),
-	       as_size(number_of(status, "sent_bytes")).text,
-	       as_size(number_of(status, "received_bytes")).text);
-	print_each(member(status, "operations"), print_operation);
-	if (member(status, "last_fault"))
-		print_text("last fault", text_of(status, "last_fault"));
-}
-
-int show_main(int argc, char **argv)
+static int show(const struct wishes *wishes)
 {
 	int style =
 		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
 	struct steer_request request = { .type = STEER_SHOW };
 	struct json_object *status;
 	struct steer_reply reply;
-	bool json = false;
-	int fd, result = steer_parse(argc, argv, help, "json", &json);
+	int fd, result = steer(&request, &reply, &fd);
 
-	if (result >= 0)
-		return result;
-	result = steer(&request, &reply, &fd);
 	if (result)
 		return result;
-	status = json_object_from_fd(fd);
-	close(fd);
+	status = status_read(fd);
 	if (!status) {
 		say("cluster %s gave no answer that can be read", reply.access.name);
 		return EXIT_TRAINEMU;
 	}
-	if (json)
+	if (wishes->watch)
+		return show_watch(status, wishes->interval_ns ?: DEFAULT_INTERVAL_NS, wishes->json);
+	if (wishes->json)
 		puts(json_object_to_json_string_ext(status, style));
 	else
-		print_status(status);
+		status_print(stdout, status);
 	json_object_put(status);
-	return finish_output(0);
+	return 0;
+}
+
+int show_main(int argc, char **argv)
+{
+	struct wishes wishes = { 0 };
+	int result = parse(argc, argv, &wishes);
+
+	return finish_output(result < 0 ? show(&wishes) : result);
 }

@@ -35,9 +35,19 @@ static int connect_to(const char *name)
 	return -err;
 }
 
-/* Returns 0 or a negative errno. */
-static int ask(const char *name, const struct steer_request *request, struct steer_reply *reply,
-	       int *fd)
+/* A socket with a time limit is not restarted after a signal. */
+static ssize_t receive(int connection, struct msghdr *message)
+{
+	ssize_t length;
+
+	do {
+		errno = 0;
+		length = recvmsg(connection, message, MSG_CMSG_CLOEXEC);
+	} while (length < 0 && errno == EINTR);
+	return length;
+}
+
+int steer_ask(const char *name, struct steer_request *request, struct steer_reply *reply, int *fd)
 {
 	union {
 		char bytes[CMSG_SPACE(sizeof(*fd))];
@@ -53,9 +63,9 @@ static int ask(const char *name, const struct steer_request *request, struct ste
 	*fd = -1;
 	if (connection < 0)
 		return connection;
-	errno = 0;
+	snprintf(request->version, sizeof(request->version), TRAINEMU_VERSION);
 	if (send(connection, request, sizeof(*request), MSG_NOSIGNAL) < 0 ||
-	    recvmsg(connection, &message, MSG_CMSG_CLOEXEC) != sizeof(*reply))
+	    receive(connection, &message) != sizeof(*reply))
 		err = errno == EAGAIN ? -ETIMEDOUT : -EACCES;
 	else if (message.msg_controllen)
 		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
@@ -66,9 +76,9 @@ static int ask(const char *name, const struct steer_request *request, struct ste
 /* One that does not answer may well be ours. */
 static bool is_ours(const char *name)
 {
-	struct steer_request request = { .version = TRAINEMU_VERSION, .type = STEER_FIND };
+	struct steer_request request = { .type = STEER_FIND };
 	struct steer_reply reply;
-	int fd, err = ask(name, &request, &reply, &fd);
+	int fd, err = steer_ask(name, &request, &reply, &fd);
 
 	if (fd >= 0)
 		close(fd);
@@ -109,12 +119,11 @@ int steer(struct steer_request *request, struct steer_reply *reply, int *fd)
 	int err;
 
 	*fd = -1;
-	snprintf(request->version, sizeof(request->version), TRAINEMU_VERSION);
 	snprintf(name, sizeof(name), "%s", getenv(ENV_SOCKET) ?: "");
 	err = name[0] ? 0 : find_only(name);
 	if (err)
 		return err;
-	err = ask(name, request, reply, fd);
+	err = steer_ask(name, request, reply, fd);
 	if (err == -ECONNREFUSED)
 		say("no cluster is up as " ENV_SOCKET "=%s", name);
 	else if (err == -EACCES)
@@ -143,6 +152,11 @@ int steer_parse(int argc, char **argv, const char *help, const char *flag, bool 
 			return bad_option(option, argv, options);
 		*given = true;
 	}
+	return steer_check_rest(argc, argv);
+}
+
+int steer_check_rest(int argc, char **argv)
+{
 	if (optind == argc)
 		return -1;
 	say("unexpected argument \"%s\"; a cluster is chosen with " ENV_SOCKET, argv[optind]);

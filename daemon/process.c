@@ -141,7 +141,7 @@ static void hear_of_update(struct process *process, const struct announcement *u
 			    true);
 	processes->trainer = process->pid;
 	record_update(daemon->recorder, update->id, update->time, update->cpu);
-	step_limit_saw_update(daemon->step_limit, update->id);
+	step_limit_saw_update(daemon->step_limit, update->id, update->time);
 }
 
 static void hear_of_bracket(struct seat *seat, const struct announcement *bracket)

@@ -8,7 +8,10 @@
 #include "daemon/engine/engine.h"
 #include "daemon/gloo/operation.h"
 #include "daemon/nccl/nccl.h"
+#include "daemon/step_limit.h"
 #include "daemon/tuner.h"
+#include "libemu/fabric.h"
+#include "libemu/node.h"
 
 #define MAX_OPERATIONS 256
 
@@ -74,6 +77,23 @@ static void add_operations(struct json_object *root, struct daemon *daemon)
 	json_object_object_add(root, "operations", list);
 }
 
+static void add_steps(struct json_object *root, const struct daemon *daemon)
+{
+	int64_t last_ns, steps = step_limit_count(daemon->step_limit, &last_ns);
+
+	json_object_object_add(root, "steps", steps ? json_object_new_int64(steps) : NULL);
+	json_object_object_add(root, "last_step_s",
+			       last_ns ? json_object_new_double(last_ns / 1e9) : NULL);
+}
+
+/* Only if the bytes through the real rank's sockets are those on its link. */
+static struct json_object *describe_rate(const struct emu_config *config)
+{
+	if (config->ranks_per_node > 1 || emu_nics(config) > 1 || emu_fabric_has_what_ifs(config))
+		return NULL;
+	return json_object_new_int64(config->rate_bits_per_s);
+}
+
 bool status_write(struct daemon *daemon, FILE *out)
 {
 	int style =
@@ -95,7 +115,9 @@ bool status_write(struct daemon *daemon, FILE *out)
 	json_object_object_add(root, "pending", tuner_describe(daemon->tuner));
 	json_object_object_add(root, "nic", describe_nic(daemon));
 	json_object_object_add(root, "job", job ? json_object_new_int(job) : NULL);
+	json_object_object_add(root, "link_bits_per_s", describe_rate(&daemon->config));
 	add_operations(root, daemon);
+	add_steps(root, daemon);
 	add_text(root, "last_fault", daemon->last_fault[0] ? daemon->last_fault : NULL);
 
 	text = json_object_to_json_string_ext(root, style);

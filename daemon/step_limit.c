@@ -11,6 +11,8 @@ struct step_limit {
 	int64_t steps;
 	bool has_optimizer;
 	int64_t updates[ANNOUNCE_OPTIMIZERS_MAX];
+	size_t leader; /* the optimiser with the most */
+	int64_t updated_at[ANNOUNCE_OPTIMIZERS_MAX], last_ns;
 
 	/* For a job without an optimiser. */
 	uint64_t *signatures;
@@ -38,11 +40,24 @@ void step_limit_saw_optimizer(struct step_limit *limit)
 	limit->has_optimizer = true;
 }
 
-void step_limit_saw_update(struct step_limit *limit, uint64_t optimizer)
+void step_limit_saw_update(struct step_limit *limit, uint64_t optimizer, int64_t time)
 {
 	limit->has_optimizer = true;
-	if (optimizer < ANNOUNCE_OPTIMIZERS_MAX && ++limit->updates[optimizer] == limit->steps)
+	if (optimizer >= ANNOUNCE_OPTIMIZERS_MAX)
+		return;
+	if (++limit->updates[optimizer] > limit->updates[limit->leader])
+		limit->leader = optimizer;
+	if (optimizer == limit->leader && limit->updated_at[optimizer])
+		limit->last_ns = time - limit->updated_at[optimizer];
+	limit->updated_at[optimizer] = time;
+	if (limit->updates[optimizer] == limit->steps)
 		daemon_stop(limit->daemon, CONTROL_STEPS_DONE);
+}
+
+int64_t step_limit_count(const struct step_limit *limit, int64_t *last_ns)
+{
+	*last_ns = limit->last_ns;
+	return limit->updates[limit->leader];
 }
 
 static bool remember(struct step_limit *limit, uint64_t signature)

@@ -2,12 +2,14 @@
 # SPDX-License-Identifier: MIT
 """Jobs in clusters that are steered while they run."""
 
+import json
+import math
 import os
 import subprocess
 
 from clusters import cluster, joined, show
-from harness import main, trainemu
-from runs import eventually, job, read_until, record, report, script, started
+from harness import TRAINEMU, main, trainemu
+from runs import eventually, job, read_until, record, report, running, script, started
 
 USER = ("--engine", "user")
 BEGIN = 'dist.init_process_group("gloo")\ndist.all_reduce(torch.ones(9))\nprint("on", flush=True)\n'
@@ -28,6 +30,20 @@ def durations_after(change, until=None):
     ]
 
 
+def check_rates(link):
+    """Over the frames of a watch in which operations have ended, they add up to the totals."""
+    with running([TRAINEMU, "show", "--watch", "--interval=50ms", "--json"], 60) as watch:
+        frames = map(json.loads, watch.stdout)
+        first = last = next(frames)
+        bits = 0
+        while last["finished"] < first["finished"] + 2:
+            last = next(frames)
+            rates = last["rates"]
+            bits += rates["sent_bits_per_s"] * rates["interval_s"]
+    assert math.isclose(bits, 8 * (last["sent_bytes"] - first["sent_bytes"]), rel_tol=1e-6)
+    assert math.isclose(rates["link_use"] * link, rates["sent_bits_per_s"], rel_tol=0.01)
+
+
 def test_link_set_slows_a_running_job_and_is_marked():
     os.environ["TRAINEMU_SOCKET"] = f"live-{os.getpid()}"
     with started(script(FOREVER), *USER) as process:
@@ -36,6 +52,7 @@ def test_link_set_slows_a_running_job_and_is_marked():
         for change in ("rate 20mbit", "rate 25gbit", "--peer 2 rate 10mbit"):
             trainemu("link", "set", *change.split())
             await_operations(3)
+        check_rates(25e9)
         eventually(lambda: show()["operations"])
         trainemu("down")
         assert process.wait(60) == 0
@@ -56,8 +73,12 @@ def test_a_cluster_outlives_its_jobs_and_their_faults():
         with joined(job("train", "--steps", "9")) as process:
             assert process.stdout.read().count("loss") == 9
             assert process.wait(60) == 0
+        eventually(lambda: show()["steps"] == 9)
+        last_step = show()["last_step_s"]
+        assert "steps      9; the last took" in trainemu("show").stdout
         assert "median" in trainemu("down").stderr
-    assert len(record("update")) == 9
+    times = [update["time"] for update in record("update")]
+    assert len(times) == 9 and round(last_step * 1e9) == times[-1] - times[-2]
 
 
 def test_a_job_from_the_shell_of_an_earlier_cluster_is_told_so():

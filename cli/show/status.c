@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+#include "cli/show/status.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/report/text.h"
+#include "cli/terminal.h"
+
+struct json_object *status_read(int fd)
+{
+	struct json_object *status = json_object_from_fd(fd);
+
+	close(fd);
+	return status;
+}
+
+static const char *text_of(struct json_object *object, const char *key)
+{
+	return json_object_get_string(member(object, key)) ?: "";
+}
+
+static void print_label(FILE *out, const char *label)
+{
+	fprintf(out, "  %-11s", label);
+}
+
+static void print_text(FILE *out, const char *label, const char *text, enum colour tint)
+{
+	print_label(out, label);
+	fputs(colour(stdout, tint), out);
+	put_text(out, text, FOR_TERMINAL);
+	fprintf(out, "%s\n", colour(stdout, COLOUR_OFF));
+}
+
+static void print_links(FILE *out, struct json_object *config, const char *stem)
+{
+	json_object_object_foreach(config, section, settings) {
+		const char *separator = "";
+
+		if (strncmp(section, stem, strlen(stem)) != 0)
+			continue;
+		fprintf(out, "  %-10s ", section);
+		json_object_object_foreach(settings, key, value) {
+			if (!strcmp(key, "mode"))
+				continue;
+			fprintf(out, "%s%s %s", separator, key, json_object_get_string(value));
+			separator = ", ";
+		}
+		fputc('\n', out);
+	}
+}
+
+static void print_nic(FILE *out, struct json_object *nic)
+{
+	print_label(out, "nic");
+	fprintf(out, "%s is %s; the peers are %s to %s\n", text_of(nic, "name"),
+		text_of(nic, "address"), text_of(nic, "first_peer"), text_of(nic, "last_peer"));
+	print_label(out, "");
+	fprintf(out, "%s segments, %s lost, %s over the queue; at worst %s late\n",
+		text_of(nic, "segments"), text_of(nic, "lost"), text_of(nic, "overflows"),
+		as_time(number_of(nic, "worst_late_ns")).text);
+}
+
+static void print_each(FILE *out, struct json_object *list,
+		       void (*print)(FILE *out, struct json_object *item))
+{
+	for (size_t i = 0; i < json_object_array_length(list); i++)
+		print(out, json_object_array_get_idx(list, i));
+}
+
+static void print_pending(FILE *out, struct json_object *change)
+{
+	print_label(out, "pending");
+	fprintf(out, "in %.1f s: %s\n", number_of(change, "in_s"), text_of(change, "change"));
+}
+
+static void print_operation(FILE *out, struct json_object *operation)
+{
+	print_label(out, "running");
+	fprintf(out, "%s of %s in group %s (%s ranks), for %s; it waits for %s\n",
+		text_of(operation, "op"), as_size(number_of(operation, "bytes")).text,
+		text_of(operation, "group"), text_of(operation, "ranks"),
+		as_time(number_of(operation, "age_s") * 1e9).text, text_of(operation, "waits_for"));
+}
+
+static void print_steps(FILE *out, struct json_object *status)
+{
+	print_label(out, "steps");
+	fputs(text_of(status, "steps"), out);
+	if (member(status, "last_step_s"))
+		fprintf(out, "; the last took %s",
+			as_time(number_of(status, "last_step_s") * 1e9).text);
+	fputc('\n', out);
+}
+
+static void print_rates(FILE *out, struct json_object *rates)
+{
+	print_label(out, "now");
+	fprintf(out, "%.1f operations/s", number_of(rates, "operations_per_s"));
+	if (member(rates, "steps_per_s"))
+		fprintf(out, ", %.1f steps/s", number_of(rates, "steps_per_s"));
+	fputc('\n', out);
+	print_label(out, "");
+	fprintf(out, "%s sent and %s received", as_rate(number_of(rates, "sent_bits_per_s")).text,
+		as_rate(number_of(rates, "received_bits_per_s")).text);
+	if (member(rates, "link_use"))
+		fprintf(out, "; %.0f%% of the link", 100 * number_of(rates, "link_use"));
+	fputc('\n', out);
+}
+
+/* What can be long comes last, where a small window cuts it off. */
+void status_print(FILE *out, struct json_object *status)
+{
+	fprintf(out, "%scluster ", colour(stdout, COLOUR_BOLD));
+	put_text(out, text_of(status, "socket"), FOR_TERMINAL);
+	fprintf(out, "%s: rank %s of %s is real; %s engine, %s mode\n", colour(stdout, COLOUR_OFF),
+		text_of(status, "rank"), text_of(status, "world"), text_of(status, "engine"),
+		text_of(status, "mode"));
+	print_text(out, "folder", text_of(status, "folder"), COLOUR_OFF);
+	print_links(out, member(status, "config"), "link");
+	if (member(status, "nic"))
+		print_nic(out, member(status, "nic"));
+	print_label(out, "job");
+	fprintf(out, "%s%s\n", member(status, "job") ? "process " : "none has joined",
+		text_of(status, "job"));
+	print_label(out, "traffic");
+	fprintf(out, "%s operations finished; %s sent and %s received\n",
+		text_of(status, "finished"), as_size(number_of(status, "sent_bytes")).text,
+		as_size(number_of(status, "received_bytes")).text);
+	if (member(status, "steps"))
+		print_steps(out, status);
+	if (member(status, "rates"))
+		print_rates(out, member(status, "rates"));
+	if (member(status, "last_fault"))
+		print_text(out, "last fault", text_of(status, "last_fault"), COLOUR_BAD);
+	print_each(out, member(status, "operations"), print_operation);
+	print_links(out, member(status, "config"), "peer");
+	print_each(out, member(status, "pending"), print_pending);
+}

@@ -68,6 +68,13 @@ int draft_finish(struct draft *draft)
 			fclose(draft->out) || failed || rename(draft->own_path, draft->path));
 }
 
+void draft_discard(struct draft *draft)
+{
+	fclose(draft->out);
+	unlink(draft->own_path);
+	conclude(draft, false);
+}
+
 bool is_too_new(struct json_object *document, const char *path, int known)
 {
 	const char *version = json_object_get_string(json_object_object_get(document, "version"));

@@ -24,9 +24,10 @@ char *path_in(const char *dir, const char *name);
 bool exists_in(const char *dir, const char *name);
 void complain(const char *path, const char *why);
 
-/* These return 0 or -1. A draft that was begun is to be finished. */
+/* These return 0 or -1. A draft that was begun is to be finished or discarded. */
 int draft_begin(struct draft *draft, const char *path);
 int draft_finish(struct draft *draft);
+void draft_discard(struct draft *draft);
 
 /* Whether @document, read from @path, has a "format" beyond @known. If so, that is said. */
 bool is_too_new(struct json_object *document, const char *path, int known);

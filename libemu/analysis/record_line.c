@@ -242,9 +242,9 @@ static int add_stage(struct emu_record *record, struct line *line)
 
 static int add_process(struct emu_record *record, struct line *line)
 {
-	int64_t pid = get_within(line, EMU_KEY_PID, 0, 0, INT32_MAX);
+	const struct emu_json_value *pid = emu_field(line->fields, EMU_KEY_PID);
 
-	if (pid && !EMU_APPEND(record->pids, record->nr_pids, &pid))
+	if (pid && !EMU_APPEND(record->pids, record->nr_pids, &pid->integer))
 		return -ENOMEM;
 	return copy_text(&record->torch, get_text(line, EMU_KEY_TORCH, NULL));
 }

@@ -32,13 +32,15 @@ void emu_sort_nearly_sorted(void *items, size_t count, size_t size, emu_comparis
 const void *emu_search_near(const void *key, const void *items, size_t count, size_t size,
 			    emu_comparison *compare, size_t *hint)
 {
-	const char *first = items, *found = NULL;
+	const char *first = items, *found;
 
-	for (size_t i = *hint; !found && i < count && i < *hint + 2; i++)
-		if (!compare(key, first + i * size))
-			found = first + i * size;
-	if (!found)
-		found = bsearch(key, items, count, size, compare);
+	for (size_t i = *hint; i < count && i < *hint + 2; i++) {
+		if (!compare(key, first + i * size)) {
+			*hint = i;
+			return first + i * size;
+		}
+	}
+	found = bsearch(key, items, count, size, compare);
 	if (found)
 		*hint = (found - first) / size;
 	return found;

@@ -6,6 +6,7 @@
 #include "libemu/analysis/gpu_waits.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "libemu/analysis/record_order.h"
@@ -73,7 +74,6 @@ static bool wait_in_brackets(struct emu_record *record)
 static bool date_ops(struct emu_record *record)
 {
 	struct emu_record_nccl *nccl = &record->nccl;
-	size_t hint = 0;
 
 	emu_sort_nearly_sorted(nccl->brackets, nccl->nr_brackets, sizeof(*nccl->brackets),
 			       compare_starts);
@@ -82,8 +82,8 @@ static bool date_ops(struct emu_record *record)
 
 		if (op->method.library != EMU_NCCL || !emu_op_finished(op))
 			continue;
-		bracket = emu_search_near(&op->issue, nccl->brackets, nccl->nr_brackets,
-					  sizeof(*bracket), place_time, &hint);
+		bracket = bsearch(&op->issue, nccl->brackets, nccl->nr_brackets, sizeof(*bracket),
+				  place_time);
 		if (bracket)
 			op->issue = MIN(bracket->gpu.start, op->start);
 		else if (!add_wait(record, (struct emu_span){ op->start, op->end }))

@@ -57,13 +57,11 @@ static inline bool accept(struct copier *copier, int wanted)
 }
 
 /* These leave the beginning of what they take in @word. */
-static bool take_string(struct copier *copier, char word[WORD_MAX])
+static bool finish_string(struct copier *copier, char word[WORD_MAX])
 {
 	bool escaped = false;
 	size_t length = 0;
 
-	if (!accept(copier, '"'))
-		return false;
 	while (copier->next != EOF && (escaped || copier->next != '"')) {
 		escaped = !escaped && copier->next == '\\';
 		if (length < WORD_MAX - 1)
@@ -72,6 +70,11 @@ static bool take_string(struct copier *copier, char word[WORD_MAX])
 	}
 	word[length] = '\0';
 	return accept(copier, '"');
+}
+
+static bool take_string(struct copier *copier, char word[WORD_MAX])
+{
+	return accept(copier, '"') && finish_string(copier, word);
 }
 
 static bool take_scalar(struct copier *copier, char word[WORD_MAX])
@@ -165,6 +168,11 @@ static bool take_event_member(struct copier *copier, const char *key)
 	if (copier->trace->index && (!strcmp(key, "id") || !strcmp(key, "pid")) &&
 	    isdigit(peek(copier)))
 		return renumber(copier, *key == 'p');
+	/* Likewise the profiler's own "processes", whose slices would overlap. */
+	if (copier->trace->index && !strcmp(key, "pid") && accept(copier, '"')) {
+		fprintf(copier->out, "%u: ", copier->trace->index + 1);
+		return finish_string(copier, word);
+	}
 	if (!take_value(copier, word))
 		return false;
 	if (!strcmp(key, "ts"))

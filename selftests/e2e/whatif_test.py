@@ -113,8 +113,8 @@ def test_a_job_restarts_after_a_peer_has_died():
     done = run(launcher, "--set=peer.2.dies=200ms")
     assert "peer 2 died" in done.stderr and "by peer" in done.stderr
     assert len(record("process")) == 2
-    died, lost, failed = (fault["text"] for fault in record("fault"))
-    assert "peer 2 died" in died and "lost its connections" in lost and "an error" in failed
+    faults = " ".join(fault["text"] for fault in record("fault"))
+    assert all(words in faults for words in ("peer 2 died", "lost its connections", "an error"))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@
 
 #include "cli/cli.h"
 #include "cli/page/page.h"
+#include "cli/report/combined.h"
 #include "cli/report/summary.h"
 #include "cli/report/text.h"
 #include "libemu/text.h"
@@ -16,12 +17,15 @@
 
 enum {
 	OPTION_PAGE = 0x400,
+	OPTION_WITH,
 };
 
 struct report_request {
 	char *const *dirs;
 	size_t count;
 	const char *page; /* or NULL */
+	char **traces;	  /* with room for all arguments */
+	size_t nr_traces;
 };
 
 static const char help[] =
@@ -29,6 +33,8 @@ static const char help[] =
 	"Explain the run, trace, prediction or sweep in DIR, or compare several runs or predictions.\n"
 	"\n"
 	"  --out FILE               write the page there, and nothing in DIR\n"
+	"  --with TRACE             also write DIR/combined.json for Perfetto: the run beside this\n"
+	"                           trace from its torch.profiler. It can be repeated\n"
 	"  -h, --help               print this help\n"
 	"\n"
 	"It prints a summary, and writes DIR/report.html, one page that needs no network. A run also\n"
@@ -41,6 +47,7 @@ static const char help[] =
 
 static const struct option options[] = {
 	{ "out", required_argument, NULL, OPTION_PAGE },
+	{ "with", required_argument, NULL, OPTION_WITH },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -129,10 +136,16 @@ static int report_run(const struct report_request *request)
 	struct run run;
 	int status = EXIT_USAGE;
 
-	if (!report_load(&run, *request->dirs) && (request->page || !has_newer_report(run.dir))) {
+	if (!report_load(&run, *request->dirs) && (request->page || !has_newer_report(run.dir)))
+		status = request->nr_traces ?
+				 report_combine(&run, request->traces, request->nr_traces) :
+				 0;
+	if (!status) {
 		summarise_run(stdout, "", &run);
 		status = save_run(request, &run);
 	}
+	if (!status && request->nr_traces)
+		puts("             and " COMBINED_FILE ", which has the job's own trace too");
 	report_free(&run);
 	return status;
 }
@@ -249,6 +262,12 @@ static int carry_out(const struct report_request *request)
 		say("report needs the folder of a run, a prediction or a sweep; see \"trainemu report --help\"");
 		return EXIT_USAGE;
 	}
+	if (request->nr_traces &&
+	    (request->count > 1 || request->page || exists_in(*request->dirs, PLAN_FILE) ||
+	     exists_in(*request->dirs, PREDICTION_FILE))) {
+		say("--with goes with one run and no --out, and each trace needs a --with of its own");
+		return EXIT_USAGE;
+	}
 	if (request->page && !may_replace(request->page))
 		return EXIT_USAGE;
 	if (request->count > 1)
@@ -259,9 +278,9 @@ static int carry_out(const struct report_request *request)
 							     report_run)(request);
 }
 
-static int report(int argc, char **argv)
+static int report(int argc, char **argv, char **traces)
 {
-	struct report_request request = {};
+	struct report_request request = { .traces = traces };
 	int option;
 
 	opterr = 0;
@@ -270,9 +289,12 @@ static int report(int argc, char **argv)
 			fputs(help, stdout);
 			return 0;
 		}
-		if (option != OPTION_PAGE)
+		if (option == OPTION_PAGE)
+			request.page = optarg;
+		else if (option == OPTION_WITH)
+			traces[request.nr_traces++] = optarg;
+		else
 			return bad_option(option, argv, options);
-		request.page = optarg;
 	}
 	request.dirs = argv + optind;
 	request.count = argc - optind;
@@ -281,5 +303,9 @@ static int report(int argc, char **argv)
 
 int report_main(int argc, char **argv)
 {
-	return finish_output(report(argc, argv));
+	char **traces = must(calloc(argc, sizeof(*traces)));
+	int status = report(argc, argv, traces);
+
+	free(traces);
+	return finish_output(status);
 }

@@ -52,7 +52,7 @@ UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
 E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
 NCCL_TESTS := $(call selected,$(sort $(wildcard selftests/nccl/*_test.py)))
 # These need no PyTorch.
-QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli check cluster report fabric sweep predict profile search table),$(E2E_TESTS))
+QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli check cluster report fabric sweep predict profile search table terminal watch),$(E2E_TESTS))
 HARNESS_FLAGS := -isystem $(KSELFTEST)
 
 SANITIZED_FLAGS = $(SUBMAKE_FLAGS) O=$(SANITIZED) SANITIZE=1

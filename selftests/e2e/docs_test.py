@@ -75,7 +75,10 @@ ENTRIES = {
     "* selftests/rig/with-gpu *": Entry("it needs the stand-in GPU, as selftests/nccl does"),
     "trainemu validate --world 8 *": Entry("it needs steps, so nine processes with PyTorch"),
     "parallel *": Entry("it needs other hosts"),
-    "watch *": Entry("it never ends"),
+    "trainemu show --watch *": Entry("it lasts as long as the cluster, as in watch_test.py"),
+    "steps      41; *": Entry("it needs a job that is watched, as in live_test.py"),
+    "with torch.profiler.*": Entry("it is a part of a script, as in jobs/profiled.py"),
+    "trainemu report DIR --with *": Entry("it needs a profiled job, as in perfetto_test.py"),
     "trainemu run [CLUSTER] *": SYNOPSIS,
     "trainemu link set [*": SYNOPSIS,
     "name,elements,bits": Entry(

@@ -19,4 +19,5 @@ for world in 2 16; do
 	show "$trainemu" run --world "$world" --rate 100mbit --latency 1ms \
 		--out "$out/world-$world" -- "$python" "$(dirname "$0")/train.py"
 done
+show "$trainemu" report "$out/world-16" | tail -n 1
 show "$trainemu" report "$out/world-2" "$out/world-16"

@@ -14,21 +14,29 @@ DWARF_LIBS := -ldw -lelf
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 LIBEMU := $(O)/lib/libemu.a
+# Its number rises only when a program that was built with libemu/trainemu.h would break.
+SHARED_LIBEMU := $(O)/lib/libemu.so.0
 SHIM := $(O)/lib/trainemu/shim.so
 PROGRAMS := $(O)/bin/trainemu $(O)/bin/trainemud
 PRESETS := $(patsubst conf/%,$(O)/share/trainemu/%,$(wildcard conf/*/*.ini))
 
 .DELETE_ON_ERROR:
 .PHONY: all clean
-all: $(PROGRAMS) $(SHIM) $(PRESETS)
+all: $(PROGRAMS) $(SHIM) $(SHARED_LIBEMU) $(PRESETS)
 
 $(O)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(PART_FLAGS) -MMD -MP -c -o $@ $<
 
+$(call objects,libemu): PART_FLAGS := -fPIC -fvisibility=hidden
 $(LIBEMU): $(call objects,libemu)
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
+
+# Of the archive it takes only what the public functions reach.
+$(SHARED_LIBEMU): $(call objects,libemu/api) $(LIBEMU)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -shared -Wl,-z,defs,--as-needed,-soname,$(@F) -o $@ $^ $(LIBS)
+	ln -sf $(@F) $(basename $@)
 
 include cli/trace/targets.mk
 
@@ -54,7 +62,7 @@ $(O)/share/trainemu/%: conf/%
 
 clean:
 	rm -rf $(O)/obj $(O)/bin $(O)/lib $(O)/share $(O)/sanitize $(O)/selftests \
-		$(O)/kmod $(O)/sparse $(O)/trainemu.ko
+		$(O)/kmod $(O)/sparse $(O)/trainemu.ko $(O)/deb
 
 include kmod/targets.mk
 include shim/cuda/targets.mk

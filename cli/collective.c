@@ -9,6 +9,7 @@
 #include "cli/flag.h"
 #include "libemu/collective.h"
 #include "libemu/array.h"
+#include "libemu/lone.h"
 #include "libemu/nccl/direct.h"
 #include "libemu/stragglers.h"
 #include "libemu/whatif/plugin.h"
@@ -59,24 +60,6 @@ static const struct option options[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
-
-static const struct {
-	const char *name;
-	enum emu_op_kind kind;
-} operations[] = {
-	{ "all_reduce", EMU_OP_ALL_REDUCE },
-	{ "reduce", EMU_OP_REDUCE },
-	{ "reduce_scatter", EMU_OP_REDUCE_SCATTER },
-	{ "all_gather", EMU_OP_ALL_GATHER },
-	{ "all_to_all", EMU_OP_ALL_TO_ALL },
-	{ "broadcast", EMU_OP_BROADCAST },
-	{ "gather", EMU_OP_GATHER },
-	{ "scatter", EMU_OP_SCATTER },
-	{ "barrier", EMU_OP_BARRIER },
-	{ "send", EMU_OP_SEND },
-};
-
-#define NR_OPERATIONS (sizeof(operations) / sizeof(operations[0]))
 
 struct request {
 	struct cluster_flags cluster;
@@ -137,18 +120,14 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 	return EXIT_USAGE;
 }
 
-/* Returns an index into operations[], or -1. */
+/* Returns an index into emu_lone_names[], or -1. */
 static int find_operation(const char *name)
 {
-	const char *names[NR_OPERATIONS];
-
 	if (!name) {
 		say("--op is required, such as --op all_reduce");
 		return -1;
 	}
-	for (size_t i = 0; i < NR_OPERATIONS; i++)
-		names[i] = operations[i].name;
-	return parse_choice("--op", name, names, NR_OPERATIONS);
+	return parse_choice("--op", name, emu_lone_names, EMU_LONE_KINDS);
 }
 
 static int find_size(const char *text, bool needed, int64_t *bytes)
@@ -192,21 +171,6 @@ static void print_time(const struct request *request, const char *name, const st
 	puts(request->json ? "}" : "");
 }
 
-/* Gloo has no reduce-scatter, and PyTorch's barrier on NCCL is an all-reduce of one number. */
-static struct emu_op make_op(enum emu_op_kind kind, enum emu_library library, int64_t ranks,
-			     int64_t bytes)
-{
-	struct emu_op op = { .kind = kind, .ranks = (uint32_t)ranks, .root = kind == EMU_OP_SEND };
-
-	if (kind == EMU_OP_BARRIER)
-		bytes = library == EMU_NCCL ? sizeof(float) : 0;
-	if (kind == (library == EMU_NCCL ? EMU_OP_BARRIER : EMU_OP_REDUCE_SCATTER))
-		op.kind = EMU_OP_ALL_REDUCE;
-	op.bytes = bytes;
-	op.width = bytes % sizeof(float) ? 1 : sizeof(float);
-	return op;
-}
-
 /* What a reader could take for the network's doing. */
 static void say_caveats(const struct emu_config *config, const struct emu_op *op,
 			const struct emu_method *method, const struct emu_op_time *time)
@@ -227,30 +191,15 @@ static void say_caveats(const struct emu_config *config, const struct emu_op *op
 		say("that is over a year, so in effect it never ends");
 }
 
-/* The model follows one rank, whose [peer] section would not count. */
-static uint32_t ordinary_rank(const struct emu_config *config)
-{
-	const struct emu_peer_config *peer;
-	uint32_t rank = 0;
-
-	while ((peer = emu_config_peer(config, rank)))
-		rank = peer->last + 1;
-	return rank % config->world;
-}
-
 static int time_operation(const struct request *request, const struct emu_config *config, int index,
 			  int64_t bytes)
 {
 	const struct emu_method *method = &request->method;
-	struct emu_op op = make_op(operations[index].kind, method->library, config->world, bytes);
+	const char *name = emu_lone_names[index];
+	struct emu_op op = emu_lone_op(config, method->library, emu_op_from_name(name), bytes);
 	struct emu_op_time time;
 	int err;
 
-	/* A send goes to the next node, if there is one. */
-	if (op.kind == EMU_OP_SEND && config->ranks_per_node < config->world)
-		op.root = config->ranks_per_node;
-	if (op.kind != EMU_OP_SEND)
-		op.rank = ordinary_rank(config);
 	if (method->library != EMU_NCCL && (method->algorithms || method->protocols)) {
 		say("--algorithm and --protocol need --library nccl");
 		return EXIT_USAGE;
@@ -261,13 +210,13 @@ static int time_operation(const struct request *request, const struct emu_config
 	else if (err == -ENOTSUP)
 		say("NCCL cannot run %s like that: tree is for all_reduce, pat for all_gather "
 		    "and reduce_scatter in simple, ll128 for NVLink and GPUDirect, nvls for all_reduce on such nodes, and what it runs as sends has no choice",
-		    operations[index].name);
+		    name);
 	else if (err == -ERANGE)
 		say("%s: " EMU_PLUGIN_NONSENSE, config->plugin_path);
 	else if (err)
 		say("cannot time the operation: %s", strerror(-err));
 	else
-		print_time(request, operations[index].name, &op, &time,
+		print_time(request, name, &op, &time,
 			   emu_stragglers_mean_wait(config, &op, method->placement));
 	if (!err && !fflush(stdout))
 		say_caveats(config, &op, method, &time);
@@ -279,7 +228,7 @@ static int time_operation(const struct request *request, const struct emu_config
 static int collective(struct request *request)
 {
 	int index = find_operation(request->op);
-	bool sized = index < 0 || operations[index].kind != EMU_OP_BARRIER;
+	bool sized = index < 0 || emu_op_from_name(emu_lone_names[index]) != EMU_OP_BARRIER;
 	struct emu_config config;
 	int64_t bytes = 0;
 	int status = find_size(request->size, sized, &bytes);

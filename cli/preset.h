@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* The INI files that come with trainemu. */
+/* The presets that were installed with this program. */
 #ifndef CLI_PRESET_H
 #define CLI_PRESET_H
 
-#include "libemu/units.h"
+#include "libemu/preset.h"
 
-#define PRESET_WHY_MAX 2048
+#define PRESET_WHY_MAX EMU_PRESET_WHY_MAX
 
-/*
- * The path of the preset @name, in any letter case and with spaces for -, in the installed @folder.
- * Free it. NULL, and the cause in @why, if there is none.
- */
+/* As emu_preset_path(), in the installed @folder. */
 char *preset_path(const char *folder, const char *name, char why[PRESET_WHY_MAX]);
 
 #endif

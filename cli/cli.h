@@ -3,7 +3,9 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
-#define SHIM_PATH "lib/trainemu/shim.so"
+#define SHIM_FOLDER "lib/trainemu"
+#define SHIM_FILE "shim.so"
+#define SHIM_PATH SHIM_FOLDER "/" SHIM_FILE
 
 #define EXIT_USAGE 2	  /* a wrong flag or configuration */
 #define EXIT_TRAINEMU 125 /* our own failure, apart from any status of the job's */
@@ -26,6 +28,7 @@ int sweep_main(int argc, char **argv);
 int calibrate_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
+int complete_main(int argc, char **argv);
 
 /* One line on standard error, after "trainemu: ". Standard output belongs to the job. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);

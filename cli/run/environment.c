@@ -99,11 +99,53 @@ static int set_company(const struct cluster_access *access, variable_setter *set
 	       set(ENV_RANKS_PER_NODE, emu_format_count(access->ranks_per_node, count));
 }
 
+static bool ends_with(const char *word, size_t length, const char *end)
+{
+	return length >= strlen(end) && !strncmp(word + length - strlen(end), end, strlen(end));
+}
+
+/* Finds a shim's folder in LD_LIBRARY_PATH, or returns NULL. */
+static const char *searched_folder(size_t *length)
+{
+	const char *word = getenv("LD_LIBRARY_PATH") ?: "";
+
+	for (; *word; word += *length + (word[*length] == ':')) {
+		*length = strcspn(word, ":");
+		if (ends_with(word, *length, SHIM_FOLDER))
+			return word;
+	}
+	return NULL;
+}
+
+/* Sets LD_LIBRARY_PATH to what it has, less a shim's folder, and with @folder unless that is NULL.
+ */
+static int set_search(variable_setter *set, const char *folder)
+{
+	size_t length = 0;
+	const char *path = getenv("LD_LIBRARY_PATH") ?: "", *old = searched_folder(&length), *rest;
+	int before = (int)(old ? old - path : 0), failed;
+	char *list;
+
+	if (!old && !folder)
+		return 0;
+	rest = old ? old + length + (old[length] == ':') : path;
+	/* An empty entry would stand for the working folder. */
+	before -= before && !*rest;
+	if (asprintf(&list, "%s%s%.*s%s", folder ?: "", folder && (before || *rest) ? ":" : "",
+		     before, path, rest) < 0)
+		return -1;
+	failed = set("LD_LIBRARY_PATH", *list ? list : NULL);
+	free(list);
+	return failed;
+}
+
 static bool is_shim(const char *word, size_t length)
 {
-	size_t suffix = strlen(SHIM_PATH);
+	size_t unused;
 
-	return length >= suffix && !strncmp(word + length - suffix, SHIM_PATH, suffix);
+	if (length == strlen(SHIM_FILE) && ends_with(word, length, SHIM_FILE))
+		return searched_folder(&unused);
+	return ends_with(word, length, SHIM_PATH);
 }
 
 /*
@@ -146,18 +188,25 @@ static int preload(variable_setter *set)
 {
 	char *shim = installed_path(SHIM_PATH), alias[64];
 	int fd = shim ? open(shim, O_RDONLY | O_CLOEXEC) : -1, status = EXIT_TRAINEMU;
-	/* LD_PRELOAD has no quoting. Our descriptor serves for as long as we wait for the job. */
-	bool awkward = fd >= 0 && strpbrk(shim, " :$");
+	/*
+	 * LD_PRELOAD has no quoting. Our descriptor serves for as long as we wait for the job. A
+	 * shell outlives us, and has the loader search LD_LIBRARY_PATH, in which a space is
+	 * harmless.
+	 */
+	bool awkward = fd >= 0 && strpbrk(shim, " :$"), searched = awkward && set != set_own;
+	char *folder = searched ? must(installed_path(SHIM_FOLDER)) : NULL;
+	const char *name = searched ? SHIM_FILE : awkward ? alias : shim;
 
 	snprintf(alias, sizeof(alias), "/proc/%d/fd/%d", getpid(), fd);
-	if (awkward && set != set_own)
-		say("LD_PRELOAD cannot name %s, which has a space, a colon or a $; move trainemu, "
+	if (searched && strpbrk(shim, ":;$"))
+		say("LD_PRELOAD cannot name %s, which has a colon, a semicolon or a $; move trainemu, "
 		    "or use \"trainemu run\"",
 		    shim);
-	else if (fd < 0 || set_preload(set, awkward ? alias : shim))
+	else if (fd < 0 || set_preload(set, name) || set_search(set, folder))
 		say("cannot preload %s: %m", shim ?: SHIM_PATH);
 	else
 		status = 0;
+	free(folder);
 	free(shim);
 	return status;
 }
@@ -183,7 +232,7 @@ int environment_join(const struct cluster_access *access, variable_setter *set)
 
 int environment_leave(variable_setter *set)
 {
-	int failed = set_preload(set, NULL);
+	int failed = set_preload(set, NULL) || set_search(set, NULL);
 
 	for (int meaning = 0; meaning < MEANINGS; meaning++)
 		failed |= set_all(set, always[meaning], NULL, false);

@@ -36,11 +36,12 @@ static const struct subcommand {
 static void usage(FILE *out)
 {
 	fputs("Usage: trainemu SUBCOMMAND [OPTION]...\n"
+	      "       trainemu --help | --version\n"
 	      "Tells how fast a training job would run on a cluster that you do not have.\n\n",
 	      out);
 	for (size_t i = 0; i < NR_SUBCOMMANDS; i++)
 		fprintf(out, "  %-12s%s\n", subcommands[i].name, subcommands[i].summary);
-	fputs("\nEach takes --help. For example:\n"
+	fputs("\nEach subcommand takes --help.\n\nExample:\n"
 	      "  trainemu run --world 64 --rate 10gbit --latency 25us -- python train.py\n",
 	      out);
 }
@@ -67,12 +68,14 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
 		usage(stdout);
-		return 0;
+		return finish_output(0);
 	}
 	if (!strcmp(argv[1], "--version")) {
 		puts("trainemu " TRAINEMU_VERSION);
-		return 0;
+		return finish_output(0);
 	}
+	if (!strcmp(argv[1], "--complete"))
+		return complete_main(argc - 1, argv + 1);
 	for (size_t i = 0; i < NR_SUBCOMMANDS; i++)
 		if (!strcmp(argv[1], subcommands[i].name))
 			return subcommands[i].main(argc - 1, argv + 1);

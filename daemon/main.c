@@ -144,11 +144,32 @@ static bool serve(struct daemon *daemon)
 	return destroy_parts(daemon) && !err;
 }
 
+static const char help[] =
+	"Usage: trainemud --help | --version\n"
+	"Play the peers of one cluster, and the network between them.\n"
+	"\n"
+	"  --version                print the version\n"
+	"  -h, --help               print this help\n"
+	"\n"
+	"It is not started by hand: \"trainemu run\" and \"trainemu up\" start it, and give it its orders.\n"
+	"\n"
+	"Example:\n"
+	"  trainemu up --world 64 --rate 10gbit\n";
+
+static int print(const char *text)
+{
+	return fputs(text, stdout) == EOF || fflush(stdout);
+}
+
 int main(int argc, char **argv)
 {
 	struct daemon daemon = { .control = { STDIN_FILENO, EPOLLIN, control_closed } };
 	bool failed;
 
+	if (argc > 1 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")))
+		return print(help);
+	if (argc > 1 && !strcmp(argv[1], "--version"))
+		return print("trainemud " TRAINEMU_VERSION "\n");
 	if (argc > 1 || recv(STDIN_FILENO, &daemon.orders, sizeof(daemon.orders), MSG_TRUNC) !=
 				sizeof(daemon.orders)) {
 		fprintf(stderr, "%s is started by \"trainemu run\" or \"trainemu up\".\n", argv[0]);

@@ -67,5 +67,6 @@ clean:
 include kmod/targets.mk
 include shim/cuda/targets.mk
 include man/targets.mk
+include install/targets.mk
 -include selftests/targets.mk
 -include $(wildcard $(O)/obj/*/*.d $(O)/obj/*/*/*.d)

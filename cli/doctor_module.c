@@ -11,6 +11,7 @@
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define EFI_ATTRIBUTE_BYTES 4
+#define DKMS_SOURCES "/usr/src/trainemu-" TRAINEMU_VERSION
 
 static bool secure_boot(void)
 {
@@ -47,12 +48,15 @@ static void explain_absence(void)
 	snprintf(headers, sizeof(headers), "/lib/modules/%s/build/Makefile", kernel.release);
 	if (access(headers, R_OK))
 		doctor_say(FINDING_NOTE,
-			   "this kernel's headers are missing, and \"make kmod\" needs them: "
+			   "this kernel's headers are missing, and the module's build needs them: "
 			   "sudo apt-get install linux-headers-%s",
 			   kernel.release);
+	else if (!access(DKMS_SOURCES, F_OK))
+		doctor_say(FINDING_NOTE, "for the kernel engine: sudo modprobe trainemu");
 	else
 		doctor_say(FINDING_NOTE,
-			   "for the kernel engine: make kmod && sudo insmod build/trainemu.ko");
+			   "for the kernel engine, install trainemu-dkms, or in the sources: "
+			   "make kmod && sudo insmod build/trainemu.ko");
 	if (secure_boot())
 		doctor_say(
 			FINDING_NOTE,
@@ -74,10 +78,13 @@ bool doctor_check_module(void)
 		return true;
 	}
 	if (strcmp(version, TRAINEMU_VERSION) != 0) {
-		doctor_say(FINDING_PROBLEM,
-			   "the loaded module is version %s, and this is " TRAINEMU_VERSION
-			   "; make kmod && sudo rmmod trainemu && sudo insmod build/trainemu.ko",
-			   version);
+		doctor_say(
+			FINDING_PROBLEM,
+			"the loaded module is version %s, and this is " TRAINEMU_VERSION "; %s",
+			version,
+			access(DKMS_SOURCES, F_OK) ?
+				"make kmod && sudo rmmod trainemu && sudo insmod build/trainemu.ko" :
+				"sudo rmmod trainemu && sudo modprobe trainemu");
 		return false;
 	}
 	if (module_permitted())

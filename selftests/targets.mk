@@ -52,7 +52,7 @@ UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
 E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
 NCCL_TESTS := $(call selected,$(sort $(wildcard selftests/nccl/*_test.py)))
 # These need no PyTorch.
-QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli check cluster report fabric sweep predict profile search table terminal watch),$(E2E_TESTS))
+QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli help completion check cluster report fabric sweep predict profile search table terminal watch),$(E2E_TESTS))
 HARNESS_FLAGS := -isystem $(KSELFTEST)
 
 SANITIZED_FLAGS = $(SUBMAKE_FLAGS) O=$(SANITIZED) SANITIZE=1
@@ -95,12 +95,13 @@ test-host: host-programs
 include selftests/rig/targets.mk
 include selftests/gpu/targets.mk
 include selftests/guest/targets.mk
+include selftests/install/targets.mk
 
 # The longest start first, so that no processor is idle for long at the end.
 LONGEST_RUNS = $(firstword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
-test: host-programs $(if $(GUEST_TESTS),guest-programs)
+test: host-programs $(if $(GUEST_TESTS),guest-programs) $(if $(INSTALL_RUNS),install-tools)
 	@$(MAKE) $(call side-by-side,$(LONGEST_RUNS) \
-		$(filter-out $(LONGEST_RUNS),$(GUEST_RUNS) $(HOST_RUNS)))
+		$(filter-out $(LONGEST_RUNS),$(GUEST_RUNS) $(HOST_RUNS) $(INSTALL_RUNS)))
 
 test-frameworks: kselftest
 	@$(MAKE) $(SANITIZED_FLAGS) all
@@ -117,7 +118,7 @@ test-torch-versions: test-host
 
 sources = $(sort $(shell find $(wildcard libemu kmod cli daemon shim selftests examples) -name '$(1)'))
 C_FILES = $(call sources,*.[ch]) $(call sources,*.cu)
-SHELL_FILES = .ci/run selftests/guest/run selftests/guest/init selftests/rig/with-gpu $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
+SHELL_FILES = .ci/run install/completion.bash selftests/guest/run selftests/guest/init selftests/rig/with-gpu $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
 TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
 LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
 

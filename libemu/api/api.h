@@ -21,10 +21,12 @@ struct trainemu_cluster {
 	size_t causes_size;
 };
 
-/* Begins a public call. Returns the stream for its errors, or NULL with the result in *@err. */
-FILE *emu_api_enter(struct trainemu_cluster *cluster, bool has_arguments, int *err);
+/* Begins a public call. Returns the stream for its errors, or NULL without memory. */
+FILE *emu_api_enter(struct trainemu_cluster *cluster);
 /* Ends it, and returns @err. */
 int emu_api_leave(struct trainemu_cluster *cluster, FILE *errors, int err);
+/* The whole of a call that was given NULL, which @cluster may be too. Returns -EINVAL. */
+int emu_api_refuse_null(struct trainemu_cluster *cluster);
 
 /* Makes cluster->config. Returns 0 or a negative errno. */
 int emu_api_resolve(struct trainemu_cluster *cluster, FILE *errors);

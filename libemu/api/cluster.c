@@ -63,11 +63,14 @@ int emu_api_resolve(struct trainemu_cluster *cluster, FILE *errors)
 static int lay(struct trainemu_cluster *cluster, layer *apply, const char *name, const char *value)
 {
 	struct emu_config copy;
+	FILE *errors;
 	int err;
-	FILE *errors = emu_api_enter(cluster, name && value, &err);
 
+	if (!cluster || !name || !value)
+		return emu_api_refuse_null(cluster);
+	errors = emu_api_enter(cluster);
 	if (!errors)
-		return err;
+		return -ENOMEM;
 	err = emu_config_copy(&copy, &cluster->given) ? -ENOMEM : apply(&copy, name, value, errors);
 	emu_config_free(err ? &copy : &cluster->given);
 	if (!err) {

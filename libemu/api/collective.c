@@ -50,10 +50,13 @@ int trainemu_collective_time(struct trainemu_cluster *cluster, const char *libra
 			     const char *operation, uint64_t bytes, double *seconds)
 {
 	int err, whose, kind;
-	FILE *errors = emu_api_enter(cluster, library && operation && seconds, &err);
+	FILE *errors;
 
+	if (!cluster || !library || !operation || !seconds)
+		return emu_api_refuse_null(cluster);
+	errors = emu_api_enter(cluster);
 	if (!errors)
-		return err;
+		return -ENOMEM;
 	whose = choose("library", library, emu_library_names, EMU_LIBRARIES, errors);
 	kind = choose("operation", operation, emu_lone_names, EMU_LONE_KINDS, errors);
 	err = whose < 0 || kind < 0 ? -EINVAL : emu_api_resolve(cluster, errors);

@@ -6,24 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-FILE *emu_api_enter(struct trainemu_cluster *cluster, bool has_arguments, int *err)
+FILE *emu_api_enter(struct trainemu_cluster *cluster)
 {
-	FILE *errors;
-
-	*err = -EINVAL;
-	if (!cluster)
-		return NULL;
 	free(cluster->causes);
 	cluster->causes = NULL;
-	errors = open_memstream(&cluster->causes, &cluster->causes_size);
-	if (!errors) {
-		*err = cluster->err = -ENOMEM;
-	} else if (!has_arguments) {
-		fputs("an argument is NULL", errors);
-		emu_api_leave(cluster, errors, *err);
-		return NULL;
-	}
-	return errors;
+	cluster->err = -ENOMEM;
+	return open_memstream(&cluster->causes, &cluster->causes_size);
 }
 
 int emu_api_leave(struct trainemu_cluster *cluster, FILE *errors, int err)
@@ -34,6 +22,16 @@ int emu_api_leave(struct trainemu_cluster *cluster, FILE *errors, int err)
 		cluster->causes[cluster->causes_size - 1] = '\0';
 	cluster->err = err;
 	return err;
+}
+
+int emu_api_refuse_null(struct trainemu_cluster *cluster)
+{
+	if (cluster) {
+		free(cluster->causes);
+		cluster->causes = strdup("an argument is NULL");
+		cluster->err = -EINVAL;
+	}
+	return -EINVAL;
 }
 
 const char *trainemu_cluster_error(const struct trainemu_cluster *cluster)

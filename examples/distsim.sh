@@ -3,7 +3,7 @@
 # DistSim's search: a BERT of 48 layers on 16 A10s in 4 nodes. Options go to "trainemu predict".
 set -euo pipefail
 
-trainemu=${TRAINEMU:-build/bin/trainemu}
+trainemu=${TRAINEMU:-$(command -v build/bin/trainemu || echo trainemu)}
 
 table() {
 	echo tp,pp

@@ -106,7 +106,7 @@ _trainemu_value() {
 
 _trainemu_flags() {
 	awk '/^  -/ { for (i = 1; i <= NF && $i ~ /^-|,$/; i++) if ($i ~ /^--/) print $i }' <<<"$help" |
-		tr -d ,
+		sed 's/[[,=].*//'
 }
 
 # What is neither an option nor the value of one. $1 is the word before.

@@ -9,7 +9,9 @@ KMOD_SOURCES := Kbuild $(wildcard kmod/*.[ch] kmod/*/*.[ch] libemu/core/*.[ch])
 KMOD_DIR = $(abspath $(O))/kmod/$(notdir $(realpath $(KDIR)))
 
 # Usage: $(call copy-kmod,DIR)
-copy-kmod = mkdir -p "$(1)" && cp -p --parents $(KMOD_SOURCES) "$(1)" && cp -p conf/dkms.conf "$(1)"
+# Not the owner, who could then change what root compiles.
+copy-kmod = mkdir -p "$(1)" && cp --preserve=timestamps --parents $(KMOD_SOURCES) "$(1)" && \
+	cp --preserve=timestamps conf/dkms.conf "$(1)"
 
 .PHONY: kmod kmod-objects kmod-left-out dkms-install dkms-uninstall
 

@@ -22,7 +22,7 @@ example {
 }
 
 # An option or a subcommand. A long one leaves only one space before its description, or has none.
-match($0, /^  -[^ ]*( [A-Z][^ ]*)?(, -[^ ]*( [A-Z][^ ]*)?)*( [^ ]*[|][^ ]*)?|^  [a-z]+/) {
+match($0, /^  -[^ ]*( [[A-Z][^ ]*)?(, -[^ ]*( [[A-Z][^ ]*)?)*( [^ ]*[|][^ ]*)?|^  [a-z]+/) {
 	text = substr($0, RLENGTH + 1)
 	item("\\fB" escape(substr($0, 3, RLENGTH - 2)) "\\fR")
 	sub(/^ +/, "", text)

@@ -8,7 +8,7 @@ set -euxo pipefail
 # This installs into /usr and loads a module, so it must be the guest of selftests/guest/run.
 [[ -f /run/job/command ]]
 
-ln -s "$(realpath "$2/build")" "/lib/modules/$(uname -r)/build"
+ln -sfn "$(realpath "$2/build")" "/lib/modules/$(uname -r)/build"
 dpkg -i "$1"/{trainemu,trainemu-presets,trainemu-dkms,libemu0,libemu0-dev}_*.deb
 [[ $(dkms status trainemu) == *"$(uname -r)"*': installed' ]]
 modprobe trainemu

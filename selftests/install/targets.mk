@@ -10,9 +10,10 @@ install-tools: kselftest nvcc
 	@scripts/install-packages deb install-tests $(if $(KERNELS),guest)
 	@$(if $(KERNELS),scripts/install-kernel $(INSTALL_SERIES) $(INSTALL_KERNEL))
 
+# They compile on every processor, and must not disturb the tests beside them that measure time.
 install-test/%:
 	@mkdir -p $(O) && python=$$($(FIND_TORCH)) && TRAINEMU_GUEST_KERNEL=$(INSTALL_KERNEL) \
-		scripts/run-selftests $(KSELFTEST) $(O) "$$python" selftests/install/$*.py
+		nice scripts/run-selftests $(KSELFTEST) $(O) "$$python" selftests/install/$*.py
 
 test-install: install-tools
 	@$(MAKE) $(call side-by-side,$(INSTALL_RUNS))

@@ -43,8 +43,8 @@ demo: deps
 
 # Tests
 
-selected = $(if $(TESTS),$(foreach test,$(1),$(if $(strip \
-	$(foreach word,$(TESTS),$(findstring $(word),$(test)))),$(test))),$(1))
+selected = $(strip $(if $(TESTS),$(foreach test,$(1),$(if $(strip \
+	$(foreach word,$(TESTS),$(findstring $(word),$(test)))),$(test))),$(1)))
 
 UNIT_SOURCES := $(sort $(wildcard selftests/unit/*_test.c))
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard selftests/unit/*.c))

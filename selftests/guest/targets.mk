@@ -16,7 +16,7 @@ in-guest = selftests/guest/run $(2) $(call kernel-of,$(1)) $(call module-of,$(1)
 # Not sanitized: under software emulation that takes several times as long.
 GUEST_SOURCES := $(sort $(wildcard selftests/kmod/*_test.c))
 GUEST_PROGRAMS := $(addprefix $(O)/,$(call selected,$(GUEST_SOURCES:.c=)))
-GUEST_TESTS := $(GUEST_PROGRAMS) $(call selected,$(sort $(wildcard selftests/kmod/*_test.py)))
+GUEST_TESTS := $(strip $(GUEST_PROGRAMS) $(call selected,$(sort $(wildcard selftests/kmod/*_test.py))))
 RIG := $(patsubst %,$(O)/obj/%.o,selftests/kmod/rig selftests/kmod/wire daemon/loop daemon/bytes) \
 	$(call objects,daemon/engine) $(LIBEMU)
 KMOD_BENCHES := $(O)/selftests/bench/nic $(O)/selftests/bench/engines

@@ -52,7 +52,7 @@ UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
 E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
 NCCL_TESTS := $(call selected,$(sort $(wildcard selftests/nccl/*_test.py)))
 # These need no PyTorch.
-QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli help completion check cluster report fabric sweep predict profile search table terminal watch),$(E2E_TESTS))
+QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli help docs_facts completion check cluster report fabric sweep predict profile search table terminal watch),$(E2E_TESTS))
 HARNESS_FLAGS := -isystem $(KSELFTEST)
 
 SANITIZED_FLAGS = $(SUBMAKE_FLAGS) O=$(SANITIZED) SANITIZE=1
@@ -75,6 +75,7 @@ test-quick: kselftest
 	@$(RUN_TESTS) '$(PYTHON)' $(UNIT_TESTS) $(QUICK_TESTS)
 
 host-programs: kselftest nvcc
+	@$(if $(filter %/page_test.py,$(E2E_TESTS)),scripts/install-packages browser)
 	@$(MAKE) $(SANITIZED_FLAGS) all $(UNIT_TESTS)
 	@$(FIND_TORCH) >/dev/null
 	@$(if $(NCCL_TESTS),$(MAKE) $(SANITIZED_FLAGS) rig)
@@ -212,7 +213,7 @@ $(NCCL_LOOPS): $(NCCL_LOOPS_OBJECTS)
 	$(CC) $(LDFLAGS) -rdynamic -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
 		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
 
-.PHONY: bench bench-accuracy bench-cost bench-hybrids bench-predict bench-published
+.PHONY: bench bench-accuracy bench-cost bench-hybrids bench-predict bench-published bench-reports
 bench: bench-cost
 bench-published: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all
@@ -221,6 +222,10 @@ bench-published: deps
 bench-predict: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	@TRAINEMU_BUILD=$(abspath $(O)) '$(PYTHON)' selftests/bench/predict.py $(if $(DATA),'$(DATA)') $(ARGS)
+
+bench-reports: deps
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	@python=$$($(FIND_TORCH)) && TRAINEMU_BUILD=$(abspath $(O)) "$$python" selftests/bench/reports.py $(ARGS)
 
 bench-accuracy bench-cost bench-hybrids: bench-%: deps
 	@scripts/install-packages bench

@@ -41,6 +41,7 @@ class Entry:
 
 
 BUILDS = Entry("it builds or installs, in the checkout or the system")
+INSTALLS = Entry("selftests/install does the like, away from the system")
 ROOT_ONLY = Entry("it needs root")
 SYNOPSIS = Entry("it is a synopsis")
 
@@ -61,6 +62,12 @@ ENTRIES = {
     "make test*": Entry("it would run this test"),
     "make bench-*": Entry("it takes minutes, or data that is not in the repository"),
     "make deps *": BUILDS,
+    "make deb": INSTALLS,
+    "make -j": INSTALLS,
+    "sudo make *install*": INSTALLS,
+    "sudo apt-get install ./build/deb/*": INSTALLS,
+    "cc -o scaling *": INSTALLS,
+    "./scaling *": INSTALLS,
     "make lint": Entry("it takes minutes"),
     "make gpu-check *": Entry("it needs a GPU"),
     "make rig": BUILDS,
@@ -106,7 +113,7 @@ HARMLESS = {"trainemu", "python", "python3", "eval", "export", "cc", "cat", "hea
 SUSPECT = re.compile(r"python3? -[cm]|\b(sudo|install)\b|[ >=](~|/(?!dev/null))")
 CLUSTER_FLAGS = {"--world", "--fabric", "--rate", "--latency", "--set"}
 # The words of these lines of a summary depend on the host or the job, so only the label counts.
-VARYING = {"trusted", "invented", "job"}
+VARYING = {"trusted", "invented", "job", "bottleneck", "estimates"}
 NUMBER = re.compile(r"[-+]?\d[\d.]*( ?([nuµm]?s|[KMGT]iB|B|[kmgt]?bit)\b)?")
 
 

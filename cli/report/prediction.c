@@ -6,32 +6,31 @@
 #include "cli/report/tree.h"
 #include "libemu/text.h"
 
+static const char *fault_of(struct json_object *json)
+{
+	if (!json)
+		return "it is not JSON, or is cut short";
+	if (!number_in(json, "format"))
+		return "it is not a prediction of trainemu's: it has no \"format\"";
+	if (!number_in(json, "step_s") || number_in(json, "world") < 1)
+		return "\"step_s\" or \"world\" is missing or has an impossible value";
+	return NULL;
+}
+
 int prediction_load(struct prediction *prediction, const char *dir)
 {
 	char why[EMU_WHY_MAX], *path = path_in(dir, PREDICTION_FILE),
 			       *text = emu_text_read(path, why);
 	struct json_object *json = text ? json_tokener_parse(text) : NULL;
-	int err = -1;
+	const char *fault = text ? fault_of(json) : why;
+	bool too_new = is_too_new(json, path, PREDICTION_FORMAT);
 
 	*prediction = (struct prediction){ dir, json };
-	if (!text)
-		complain(path, why);
-	else if (!json)
-		complain(path, "it is not JSON, or is cut short");
-	else if (!number_in(json, "format"))
-		complain(path, "it is not a prediction of trainemu's: it has no \"format\"");
-	else if (is_too_new(json, path, PREDICTION_FORMAT))
-		err = -1;
-	else if (!number_in(json, "step_s") || number_in(json, "world") < 1 ||
-		 !json_object_is_type(member_of(json, "activity_s"), json_type_object))
-		complain(
-			path,
-			"\"step_s\", \"world\" or \"activity_s\" is missing or has an impossible value");
-	else
-		err = 0;
+	if (fault && !too_new)
+		complain(path, fault);
 	free(text);
 	free(path);
-	return err;
+	return fault || too_new ? -1 : 0;
 }
 
 void prediction_free(struct prediction *prediction)

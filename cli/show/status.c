@@ -15,9 +15,10 @@ struct json_object *status_read(int fd)
 	return status;
 }
 
-static const char *text_of(struct json_object *object, const char *key)
+/* Of a number too. */
+static const char *spelling_in(struct json_object *object, const char *key)
 {
-	return json_object_get_string(member(object, key)) ?: "";
+	return json_object_get_string(member_of(object, key)) ?: "";
 }
 
 static void print_label(FILE *out, const char *label)
@@ -54,12 +55,13 @@ static void print_links(FILE *out, struct json_object *config, const char *stem)
 static void print_nic(FILE *out, struct json_object *nic)
 {
 	print_label(out, "nic");
-	fprintf(out, "%s is %s; the peers are %s to %s\n", text_of(nic, "name"),
-		text_of(nic, "address"), text_of(nic, "first_peer"), text_of(nic, "last_peer"));
+	fprintf(out, "%s is %s; the peers are %s to %s\n", spelling_in(nic, "name"),
+		spelling_in(nic, "address"), spelling_in(nic, "first_peer"),
+		spelling_in(nic, "last_peer"));
 	print_label(out, "");
 	fprintf(out, "%s segments, %s lost, %s over the queue; at worst %s late\n",
-		text_of(nic, "segments"), text_of(nic, "lost"), text_of(nic, "overflows"),
-		as_time(number_of(nic, "worst_late_ns")).text);
+		spelling_in(nic, "segments"), spelling_in(nic, "lost"),
+		spelling_in(nic, "overflows"), as_time(number_in(nic, "worst_late_ns")).text);
 }
 
 static void print_each(FILE *out, struct json_object *list,
@@ -72,40 +74,41 @@ static void print_each(FILE *out, struct json_object *list,
 static void print_pending(FILE *out, struct json_object *change)
 {
 	print_label(out, "pending");
-	fprintf(out, "in %.1f s: %s\n", number_of(change, "in_s"), text_of(change, "change"));
+	fprintf(out, "in %.1f s: %s\n", number_in(change, "in_s"), spelling_in(change, "change"));
 }
 
 static void print_operation(FILE *out, struct json_object *operation)
 {
 	print_label(out, "running");
 	fprintf(out, "%s of %s in group %s (%s ranks), for %s; it waits for %s\n",
-		text_of(operation, "op"), as_size(number_of(operation, "bytes")).text,
-		text_of(operation, "group"), text_of(operation, "ranks"),
-		as_time(number_of(operation, "age_s") * 1e9).text, text_of(operation, "waits_for"));
+		spelling_in(operation, "op"), as_size(number_in(operation, "bytes")).text,
+		spelling_in(operation, "group"), spelling_in(operation, "ranks"),
+		as_time(number_in(operation, "age_s") * 1e9).text,
+		spelling_in(operation, "waits_for"));
 }
 
 static void print_steps(FILE *out, struct json_object *status)
 {
 	print_label(out, "steps");
-	fputs(text_of(status, "steps"), out);
-	if (member(status, "last_step_s"))
+	fputs(spelling_in(status, "steps"), out);
+	if (member_of(status, "last_step_s"))
 		fprintf(out, "; the last took %s",
-			as_time(number_of(status, "last_step_s") * 1e9).text);
+			as_time(number_in(status, "last_step_s") * 1e9).text);
 	fputc('\n', out);
 }
 
 static void print_rates(FILE *out, struct json_object *rates)
 {
 	print_label(out, "now");
-	fprintf(out, "%.1f operations/s", number_of(rates, "operations_per_s"));
-	if (member(rates, "steps_per_s"))
-		fprintf(out, ", %.1f steps/s", number_of(rates, "steps_per_s"));
+	fprintf(out, "%.1f operations/s", number_in(rates, "operations_per_s"));
+	if (member_of(rates, "steps_per_s"))
+		fprintf(out, ", %.1f steps/s", number_in(rates, "steps_per_s"));
 	fputc('\n', out);
 	print_label(out, "");
-	fprintf(out, "%s sent and %s received", as_rate(number_of(rates, "sent_bits_per_s")).text,
-		as_rate(number_of(rates, "received_bits_per_s")).text);
-	if (member(rates, "link_use"))
-		fprintf(out, "; %.0f%% of the link", 100 * number_of(rates, "link_use"));
+	fprintf(out, "%s sent and %s received", as_rate(number_in(rates, "sent_bits_per_s")).text,
+		as_rate(number_in(rates, "received_bits_per_s")).text);
+	if (member_of(rates, "link_use"))
+		fprintf(out, "; %.0f%% of the link", 100 * number_in(rates, "link_use"));
 	fputc('\n', out);
 }
 
@@ -113,28 +116,28 @@ static void print_rates(FILE *out, struct json_object *rates)
 void status_print(FILE *out, struct json_object *status)
 {
 	fprintf(out, "%scluster ", colour(stdout, COLOUR_BOLD));
-	put_text(out, text_of(status, "socket"), FOR_TERMINAL);
+	put_text(out, spelling_in(status, "socket"), FOR_TERMINAL);
 	fprintf(out, "%s: rank %s of %s is real; %s engine, %s mode\n", colour(stdout, COLOUR_OFF),
-		text_of(status, "rank"), text_of(status, "world"), text_of(status, "engine"),
-		text_of(status, "mode"));
-	print_text(out, "folder", text_of(status, "folder"), COLOUR_OFF);
-	print_links(out, member(status, "config"), "link");
-	if (member(status, "nic"))
-		print_nic(out, member(status, "nic"));
+		spelling_in(status, "rank"), spelling_in(status, "world"),
+		spelling_in(status, "engine"), spelling_in(status, "mode"));
+	print_text(out, "folder", spelling_in(status, "folder"), COLOUR_OFF);
+	print_links(out, member_of(status, "config"), "link");
+	if (member_of(status, "nic"))
+		print_nic(out, member_of(status, "nic"));
 	print_label(out, "job");
-	fprintf(out, "%s%s\n", member(status, "job") ? "process " : "none has joined",
-		text_of(status, "job"));
+	fprintf(out, "%s%s\n", member_of(status, "job") ? "process " : "none has joined",
+		spelling_in(status, "job"));
 	print_label(out, "traffic");
 	fprintf(out, "%s operations finished; %s sent and %s received\n",
-		text_of(status, "finished"), as_size(number_of(status, "sent_bytes")).text,
-		as_size(number_of(status, "received_bytes")).text);
-	if (member(status, "steps"))
+		spelling_in(status, "finished"), as_size(number_in(status, "sent_bytes")).text,
+		as_size(number_in(status, "received_bytes")).text);
+	if (member_of(status, "steps"))
 		print_steps(out, status);
-	if (member(status, "rates"))
-		print_rates(out, member(status, "rates"));
-	if (member(status, "last_fault"))
-		print_text(out, "last fault", text_of(status, "last_fault"), COLOUR_BAD);
-	print_each(out, member(status, "operations"), print_operation);
-	print_links(out, member(status, "config"), "peer");
-	print_each(out, member(status, "pending"), print_pending);
+	if (member_of(status, "rates"))
+		print_rates(out, member_of(status, "rates"));
+	if (member_of(status, "last_fault"))
+		print_text(out, "last fault", spelling_in(status, "last_fault"), COLOUR_BAD);
+	print_each(out, member_of(status, "operations"), print_operation);
+	print_links(out, member_of(status, "config"), "peer");
+	print_each(out, member_of(status, "pending"), print_pending);
 }

@@ -3,23 +3,12 @@
 #ifndef CLI_SHOW_STATUS_H
 #define CLI_SHOW_STATUS_H
 
-#include <json-c/json.h>
-#include <stdio.h>
+#include "cli/report/tree.h"
 
 /* Closes @fd, which came with the answer to STEER_SHOW. NULL if it cannot be read. */
 struct json_object *status_read(int fd);
 
 /* For people. It has colours if standard output takes them. */
 void status_print(FILE *out, struct json_object *status);
-
-static inline struct json_object *member(struct json_object *object, const char *key)
-{
-	return json_object_object_get(object, key);
-}
-
-static inline double number_of(struct json_object *object, const char *key)
-{
-	return json_object_get_double(member(object, key));
-}
 
 #endif

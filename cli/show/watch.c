@@ -39,15 +39,15 @@ static void add_real(struct json_object *object, const char *key, double value, 
 
 static double growth(const struct watch *watch, const char *key)
 {
-	return number_of(watch->status, key) - number_of(watch->earlier, key);
+	return number_in(watch->status, key) - number_in(watch->earlier, key);
 }
 
 /* The daemon's totals are those of all real ranks. */
 static struct json_object *measure_rates(const struct watch *watch)
 {
 	double seconds = growth(watch, "time_s"),
-	       link = number_of(watch->status, "link_bits_per_s");
-	double share = 1 / seconds / number_of(watch->status, "real_ranks");
+	       link = number_in(watch->status, "link_bits_per_s");
+	double share = 1 / seconds / number_in(watch->status, "real_ranks");
 	double sent = 8 * growth(watch, "sent_bytes") * share;
 	double received = 8 * growth(watch, "received_bytes") * share;
 	struct json_object *rates = must(json_object_new_object());
@@ -55,7 +55,7 @@ static struct json_object *measure_rates(const struct watch *watch)
 	add_real(rates, "interval_s", seconds, true);
 	add_real(rates, "operations_per_s", growth(watch, "finished") * share, true);
 	add_real(rates, "steps_per_s", growth(watch, "steps") / seconds,
-		 member(watch->status, "steps"));
+		 member_of(watch->status, "steps"));
 	add_real(rates, "sent_bits_per_s", sent, true);
 	add_real(rates, "received_bits_per_s", received, true);
 	add_real(rates, "link_use", fmax(sent, received) / link, link > 0);
@@ -72,7 +72,7 @@ static void add_rates(struct watch *watch)
 	/* A long operation's bytes count when it ends, but belong to all the frames that it took.
 	 */
 	if (watch->earlier && !growth(watch, "finished") &&
-	    json_object_array_length(member(status, "operations")))
+	    json_object_array_length(member_of(status, "operations")))
 		return;
 	json_object_put(watch->earlier);
 	watch->earlier = json_object_get(status);
@@ -113,7 +113,7 @@ static void rest(const struct watch *watch)
 /* Returns 0 or a negative errno, which is -ECONNREFUSED when the cluster has ended. */
 static int refresh(struct watch *watch)
 {
-	const char *name = json_object_get_string(member(watch->status, "socket"));
+	const char *name = json_object_get_string(member_of(watch->status, "socket"));
 	struct steer_request request = { .type = STEER_SHOW };
 	struct json_object *status;
 	struct steer_reply reply;
@@ -126,7 +126,7 @@ static int refresh(struct watch *watch)
 	if (!status)
 		return -EBADMSG;
 	/* Another may have taken its name since. */
-	if (number_of(status, "pid") != number_of(watch->status, "pid")) {
+	if (number_in(status, "pid") != number_in(watch->status, "pid")) {
 		json_object_put(status);
 		return -ECONNREFUSED;
 	}

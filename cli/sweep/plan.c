@@ -6,6 +6,8 @@
 #include <errno.h>
 
 #include "cli/cli.h"
+#include "cli/report/files.h"
+#include "cli/report/tree.h"
 #include "cli/run/launch.h"
 #include "cli/sweep/sweep.h"
 #include "libemu/array.h"
@@ -153,29 +155,20 @@ static struct json_object *describe(const struct sweep *sweep)
 	return plan;
 }
 
-static int64_t number_of(struct json_object *plan, const char *key)
-{
-	return json_object_get_int64(json_object_object_get(plan, key));
-}
-
 /* NULL after saying why. */
 static struct json_object *load(const char *path)
 {
 	char why[EMU_WHY_MAX], *text = emu_text_read(path, why);
 	struct json_object *plan = text ? json_tokener_parse(text) : NULL;
-	bool read = text;
+	bool usable = text && !is_too_new(plan, path, PLAN_FORMAT);
 
+	if (!text)
+		complain(path, why);
 	free(text);
-	if (!read)
-		say("%s: %s", path, why);
-	else if (number_of(plan, "format") > PLAN_FORMAT)
-		say("%s is in format %lld; this trainemu reads format %d", path,
-		    (long long)number_of(plan, "format"), PLAN_FORMAT);
-	else if (number_of(plan, "repeats") < 1 ||
-		 !json_object_is_type(json_object_object_get(plan, "vary"), json_type_array))
-		say("%s is not the plan of a sweep", path);
-	else
+	if (usable && number_in(plan, "repeats") >= 1 && length_of(member_of(plan, "vary")))
 		return plan;
+	if (usable)
+		complain(path, "it is not the plan of a sweep");
 	json_object_put(plan);
 	return NULL;
 }
@@ -184,8 +177,8 @@ static void take_samples(struct sweep *sweep, struct json_object *plan)
 {
 	if (sweep->samples)
 		return;
-	sweep->samples = number_of(plan, "samples");
-	sweep->weak = number_of(plan, "weak");
+	sweep->samples = (int64_t)number_in(plan, "samples");
+	sweep->weak = json_object_get_boolean(member_of(plan, "weak"));
 }
 
 /* Read back first, so that a later release's further settings make no difference. */
@@ -226,9 +219,9 @@ static int compare(struct sweep *sweep, const char *path)
 		status = EXIT_USAGE;
 	}
 	status = status ?: compare_clusters(sweep, before, now);
-	if (!status && number_of(before, "repeats") > sweep->repeats &&
-	    number_of(before, "repeats") <= MAX_RUNS)
-		sweep->repeats = number_of(before, "repeats");
+	if (!status && number_in(before, "repeats") > sweep->repeats &&
+	    number_in(before, "repeats") <= MAX_RUNS)
+		sweep->repeats = (int64_t)number_in(before, "repeats");
 	take_samples(sweep, before);
 	json_object_put(before);
 	json_object_put(now);
@@ -285,7 +278,7 @@ int sweep_read(struct sweep *sweep)
 	for (size_t i = 0; !status && i < json_object_array_length(varied); i++)
 		status = sweep_vary(
 			sweep, json_object_get_string(json_object_array_get_idx(varied, i)) ?: "");
-	sweep->repeats = number_of(plan, "repeats");
+	sweep->repeats = (int64_t)number_in(plan, "repeats");
 	take_samples(sweep, plan);
 	if (!status && sweep_runs(sweep) > MAX_RUNS) {
 		say("%s has over %d runs", path, MAX_RUNS);

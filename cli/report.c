@@ -33,7 +33,7 @@ static const char help[] =
 	"Explain the run, trace, prediction or sweep in DIR, or compare several runs or predictions.\n"
 	"\n"
 	"  --out FILE               write the page there, and nothing in DIR\n"
-	"  --with TRACE             also write DIR/combined.json for Perfetto: the run beside this\n"
+	"  --with FILE              also write DIR/combined.json for Perfetto: the run beside this\n"
 	"                           trace from its torch.profiler. It can be repeated\n"
 	"  -h, --help               print this help\n"
 	"\n"
@@ -256,6 +256,19 @@ static bool may_replace(const char *path)
 	return false;
 }
 
+static bool names_a_file(const struct report_request *request)
+{
+	for (size_t i = 0; i < request->count; i++) {
+		struct stat status;
+
+		if (stat(request->dirs[i], &status) || S_ISDIR(status.st_mode))
+			continue;
+		complain(request->dirs[i], "it is a file; give the folder that it is in");
+		return true;
+	}
+	return false;
+}
+
 static int carry_out(const struct report_request *request)
 {
 	if (!request->count) {
@@ -268,6 +281,8 @@ static int carry_out(const struct report_request *request)
 		say("--with goes with one run and no --out, and each trace needs a --with of its own");
 		return EXIT_USAGE;
 	}
+	if (names_a_file(request))
+		return EXIT_USAGE;
 	if (request->page && !may_replace(request->page))
 		return EXIT_USAGE;
 	if (request->count > 1)

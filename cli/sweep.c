@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "cli/report/compare.h"
 #include "cli/run/command.h"
 #include "cli/sweep/sweep.h"
 
-#define MOST_DRIFT 0.2
 #define MOST_COMPARED 1000
 
 enum {

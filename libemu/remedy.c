@@ -45,6 +45,14 @@ static void halve_latencies(struct emu_config *config)
 			config->peers[i].latency_ns /= 2;
 }
 
+/* A peer whose compute is slower stays so. */
+static void remove_delays(struct emu_config *config)
+{
+	config->stragglers.scale_ns = 0;
+	for (size_t i = 0; i < config->nr_peers; i++)
+		config->peers[i].delay_ns = 0;
+}
+
 int emu_config_remedied(struct emu_config *copy, const struct emu_config *config,
 			enum emu_remedy remedy)
 {
@@ -54,6 +62,8 @@ int emu_config_remedied(struct emu_config *copy, const struct emu_config *config
 		double_rates(copy);
 	else if (remedy == EMU_REMEDY_LATENCY)
 		halve_latencies(copy);
+	else if (remedy == EMU_REMEDY_PUNCTUALITY)
+		remove_delays(copy);
 	else
 		copy->node_rate_bits_per_s *= 2;
 	return 0;

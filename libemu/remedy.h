@@ -45,7 +45,7 @@ static inline bool emu_remedy_applies(const struct emu_config *config, enum emu_
 	return remedy != EMU_REMEDY_NODE_BANDWIDTH || config->ranks_per_node > 1;
 }
 
-/* As emu_config_copy(), with one of the remedies before EMU_LINK_REMEDIES. */
+/* As emu_config_copy(), with one of the remedies before EMU_LINK_REMEDIES, or with punctuality. */
 int emu_config_remedied(struct emu_config *copy, const struct emu_config *config,
 			enum emu_remedy remedy);
 

@@ -14,12 +14,14 @@
  *
  * Build with the flags of "pkg-config --cflags --libs libemu".
  *
- * Errors:   a function that returns int returns 0 or a negative errno, and leaves the cause for
- *           trainemu_cluster_error(). One that fails changes no setting. A NULL argument is
- * -EINVAL. The library prints nothing, and never ends the process. Threads:  one at a time may use
- * a cluster. Clusters share nothing but a plug-in that both name. Versions: within libemu.so.0,
- * functions and accepted names are only ever added. The times themselves change as the model
- * improves.
+ * A function that returns int returns 0 or a negative errno, and leaves the cause for
+ * trainemu_cluster_error(). One that fails changes no setting. A NULL argument is -EINVAL. The
+ * library prints nothing, and never ends the process.
+ *
+ * One thread at a time may use a cluster. Clusters share nothing but a plug-in that both name.
+ *
+ * Within libemu.so.0, functions and accepted names are only ever added. The times themselves change
+ * as the model improves.
  */
 #ifndef LIBEMU_TRAINEMU_H
 #define LIBEMU_TRAINEMU_H

@@ -162,5 +162,7 @@ void chart_mark(const struct chart *chart, double x, size_t number)
 {
 	chart_line(chart, "mark", (struct point){ x, chart->y.min },
 		   (struct point){ x, chart->y.max });
-	fprintf(chart->out, "<text x=%.2f%% y=-3>%zu</text>", axis_place(&chart->x, x), number);
+	if (number)
+		fprintf(chart->out, "<text x=%.2f%% y=-3>%zu</text>", axis_place(&chart->x, x),
+			number);
 }

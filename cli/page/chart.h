@@ -40,6 +40,7 @@ void chart_end_group(const struct chart *chart);
 void chart_box(const struct chart *chart, const char *class, struct point from, struct point to);
 void chart_line(const struct chart *chart, const char *class, struct point from, struct point to);
 void chart_dot(const struct chart *chart, struct point at, bool hollow);
+/* @number may be 0, for none. */
 void chart_mark(const struct chart *chart, double x, size_t number);
 
 #endif

@@ -34,6 +34,8 @@ void page_split_bar(FILE *out, const struct digest *digest, double longest)
 
 static const char *meaning_of(enum step_part part, const struct digest *digest)
 {
+	if (part == PART_EXPOSED && digest->staged)
+		return "waiting for communication or other stages";
 	return part == PART_COMPUTE && digest->predicted ? "compute" : parts[part].meaning;
 }
 
@@ -125,14 +127,20 @@ void page_overview(FILE *out, const struct digest *digest)
 	fputs("</h1>\n", out);
 	if (digest->bottleneck)
 		page_put(out, "p class=lead", "%s", digest->bottleneck);
-	if (digest->partial)
-		page_put(
-			out, "p class=reason",
-			"The record ends early, so the run was killed or is still going. This is what it has.");
 	if (digest->doubt)
 		page_put(out, "p class=reason", "%s: %s.",
 			 digest->predicted ? "Beyond the validated range" : "Not trusted",
 			 digest->doubt);
+	if (digest->modelled)
+		page_put(
+			out, "p class=reason",
+			"On a host that kept up, the step would take about %s.%s",
+			as_time(digest->modelled).text,
+			digest->estimates.step == digest->modelled ?
+				" The bottleneck and the estimates are of that modelled step; the rest is as measured." :
+				"");
+	for (int i = 0; i < TOP_WARNINGS && digest->warnings[i]; i++)
+		page_put(out, "p class=\"reason warning\"", "Note: %s.", digest->warnings[i]);
 	if (!digest->split)
 		return;
 	fputs("<div class=pair>\n", out);

@@ -40,6 +40,7 @@ static void write_timeline(FILE *out, struct json_object *json)
 {
 	struct json_object *stored = member_of(json, "timeline"),
 			   *stages = member_of(stored, "stages");
+	double omitted = number_in(stored, "omitted_micro_batches");
 	struct timeline timeline;
 
 	if (!length_of(stages))
@@ -47,7 +48,11 @@ static void write_timeline(FILE *out, struct json_object *json)
 	timeline_init(&timeline, 1e9 * number_in(stored, "length_s"));
 	for (size_t i = 0; i < MIN(length_of(stages), MAX_LANES); i++)
 		add_stage(&timeline, item_of(stages, i));
-	fputs("<h2>One step</h2>\n", out);
+	if (omitted)
+		page_put(out, "h2", "One step, without %.0f micro-batches that repeat its middle",
+			 omitted);
+	else
+		page_put(out, "h2", "One step");
 	timeline_write(out, &timeline);
 	fputs("<p class=keys>", out);
 	for (size_t k = 0; k < EMU_LENGTH(pursuits); k++)
@@ -57,9 +62,6 @@ static void write_timeline(FILE *out, struct json_object *json)
 	      out);
 	if (length_of(stages) < number_in(json, "pp"))
 		fputs(" The stages between those shown are left out.", out);
-	if (number_in(stored, "omitted_micro_batches"))
-		fprintf(out, " %.0f micro-batches that repeat the middle are left out.",
-			number_in(stored, "omitted_micro_batches"));
 	fputs("</p>\n", out);
 }
 
@@ -100,7 +102,7 @@ static void write_collectives(FILE *out, struct json_object *json, double step)
 	page_end_table(out);
 	page_put(
 		out, "p class=note",
-		"For the mean GPU in one step. Link use is the total's share of the step, hidden or not.");
+		"For the mean GPU in one step, so a count is a fraction where few stages have it. Link use is the total's share of the step, hidden or not.");
 }
 
 static void write_memory(FILE *out, struct json_object *json)

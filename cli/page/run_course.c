@@ -10,7 +10,8 @@
 
 #define MAX_BARS 200
 #define MAX_MARKS 50
-#define HEADROOM 1.5 /* over p90: a step that compiles would flatten all others */
+#define LEAST_NUMBER_GAP 4 /* percent */
+#define HEADROOM 1.5	   /* over p90: a step that compiles would flatten all others */
 
 struct mark {
 	int64_t time;
@@ -50,13 +51,18 @@ static struct marks find_marks(const struct emu_record *record)
 
 static void draw_marks(const struct chart *chart, const struct marks *marks, struct emu_span span)
 {
+	double numbered = -INFINITY;
+
 	for (size_t i = 0; i < marks->count; i++) {
 		const struct mark *mark = &marks->list[i];
+		double place = axis_place(&chart->x, mark->time - span.start);
+		bool room = place - numbered >= LEAST_NUMBER_GAP;
 
 		if (mark->time < span.start || mark->time > span.end)
 			continue;
+		numbered = room ? place : numbered;
 		chart_begin_group(chart, mark->fault ? "mark bad" : "mark", mark->text);
-		chart_mark(chart, mark->time - span.start, i + 1);
+		chart_mark(chart, mark->time - span.start, room ? i + 1 : 0);
 		chart_end_group(chart);
 	}
 }

@@ -95,7 +95,7 @@ void page_run_timeline(FILE *out, const struct run *run)
 	timeline_write(out, &timeline);
 	fputs("<p class=note>", out);
 	if (analysis->typical)
-		fprintf(out, "Step %td, the nearest to the median. ",
+		fprintf(out, "Step %td, the most typical. ",
 			analysis->typical - analysis->steps.step + 2);
 	fprintf(out, "%s%sA bar gives its size and time under the pointer.</p>\n",
 		late ? "Grey is the time until the last peer has joined in. " : "",

@@ -25,6 +25,7 @@ const char page_style[] =
 	"  border-radius: 1rem; vertical-align: middle; white-space: nowrap }\n"
 	".good { color: var(--good) } .bad { color: var(--bad) }\n"
 	".reason { border-left: 3px solid var(--bad); padding: .2rem .7rem; background: var(--panel) }\n"
+	".warning { border-color: var(--faint) }\n"
 	".pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(21rem, 100%), 1fr));\n"
 	"  gap: 0 2.5rem }\n"
 	"dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1.2rem } dd { margin: 0 }\n"

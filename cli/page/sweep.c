@@ -175,7 +175,7 @@ static void write_legend(FILE *out, const struct curves *curves)
 	fputs("</p>\n", out);
 	page_put(
 		out, "p class=note",
-		"%s Efficiency is the throughput of a rank, over that in the curve's smallest world. A hollow point is not trusted.%s",
+		"%s Efficiency is the throughput of a rank, over that in the curve's smallest world. A hollow point is not trusted, and has the modelled step if the host was too slow.%s",
 		!report->sweep.samples ?
 			"Weak scaling is assumed: each replica keeps its batch. If the job keeps its global batch, give the sweep --samples-per-step." :
 		report->sweep.weak ? "Weak scaling: each replica keeps its batch." :

@@ -9,7 +9,7 @@
 
 /* Percentages of the width. */
 #define THINNEST 0.2
-#define THINNEST_EDGED 0.5
+#define THINNEST_EDGED 1.5
 #define THINNEST_NAMED 6
 
 #define FAINTEST 0.15

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/report/compare.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -77,6 +78,16 @@ struct differences comparison_differences(const struct comparison *comparison)
 	return differences;
 }
 
+/* The network does not change a job's compute, but a busy host does. */
+static bool has_drifted(const struct digest *quick, const struct digest *slow)
+{
+	double more =
+		slow->step - slow->parts[PART_EXPOSED] - (quick->step - quick->parts[PART_EXPOSED]);
+
+	return quick->split && slow->split && !quick->predicted && !slow->predicted &&
+	       fabs(more) > MOST_DRIFT * quick->step;
+}
+
 char *comparison_sentence(const struct comparison *comparison)
 {
 	const struct digest *quickest = NULL, *slowest = NULL;
@@ -93,10 +104,15 @@ char *comparison_sentence(const struct comparison *comparison)
 	if (quickest == slowest)
 		return NULL;
 	return format_text(
-		"The shortest step is that of %s, at %s; that of %s takes %.2f times as long.%s",
+		"The shortest step is that of %s, at %s; that of %s takes %.2f times as long.%s%s",
 		quickest->name, as_time(quickest->step).text, slowest->name,
 		slowest->step / quickest->step,
-		quickest->trusted && slowest->trusted ? "" : " Not both can be trusted.");
+		quickest->trusted && slowest->trusted ? "" :
+		quickest->trusted || slowest->trusted ? " One of them is not trusted." :
+							" Neither is trusted.",
+		has_drifted(quickest, slowest) ?
+			" Their compute differs too; unless the jobs do, this host was busy." :
+			"");
 }
 
 /* The folder comes last, where neither its length nor its script can upset the columns. */
@@ -110,8 +126,8 @@ static void print_row(const struct digest *row, const struct digest *first, int 
 	put_text(stdout, row->link.text, FOR_TERMINAL);
 	printf("%*s  %9s  %9s  %8s  %-7s  ", link_width - (int)strlen(row->link.text), "",
 	       row->step ? as_time(row->step).text : "-",
-	       row->split ? as_time(row->parts[PART_EXPOSED]).text : "-", relative,
-	       row->trusted ? "yes" : "NO");
+	       row->split ? as_time(row->parts[PART_EXPOSED] + row->parts[PART_BUBBLE]).text : "-",
+	       relative, row->trusted ? "yes" : "NO");
 	put_text(stdout, row->name, FOR_TERMINAL);
 	if (row->predicted)
 		fputs(" (predicted)", stdout);
@@ -147,6 +163,16 @@ static void print_differences(const struct comparison *comparison)
 		puts("  and more");
 }
 
+void print_sentence(char *sentence)
+{
+	if (!sentence)
+		return;
+	putchar('\n');
+	put_text(stdout, sentence, FOR_TERMINAL);
+	putchar('\n');
+	free(sentence);
+}
+
 void comparison_print(const struct comparison *comparison)
 {
 	const struct digest *rows = comparison->digests;
@@ -163,6 +189,7 @@ void comparison_print(const struct comparison *comparison)
 	for (size_t i = 0; i < count; i++)
 		print_row(&rows[i], rows, link_width);
 	print_differences(comparison);
+	print_sentence(comparison_sentence(comparison));
 	if (!trusted)
 		puts("\n\"trainemu report DIR\" says why a run is not trusted.");
 }

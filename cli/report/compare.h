@@ -6,6 +6,7 @@
 #include "cli/report/digest.h"
 
 #define MAX_DIFFERENCES 32
+#define MOST_DRIFT 0.2 /* of a step, in the compute of like runs */
 
 /* Starts zeroed. */
 struct comparison {
@@ -33,6 +34,8 @@ const char *setting_of(const struct digest *digest, const char *key);
 
 /* One sentence on the quickest and the slowest; NULL unless two have steps. Free it. */
 char *comparison_sentence(const struct comparison *comparison);
+/* After an empty line, unless it is NULL. Frees it. */
+void print_sentence(char *sentence);
 
 /* A table on standard output. */
 void comparison_print(const struct comparison *comparison);

@@ -44,12 +44,16 @@ static void take_setting(void *settings, const char *label, const char *text)
 			add_text(settings, label, text);
 }
 
-static const char *first_doubt(const struct emu_notes *warnings)
+static void take_warnings(struct digest *digest, const struct emu_notes *notes)
 {
-	for (size_t i = 0; i < warnings->count; i++)
-		if (warnings->note[i].untrusted)
-			return warnings->note[i].text;
-	return NULL;
+	size_t count = 0;
+
+	for (const struct emu_note *note = notes->note; note < notes->note + notes->count; note++) {
+		if (note->untrusted && !digest->doubt)
+			digest->doubt = copy_of(note->text);
+		else if (!note->untrusted && count < TOP_WARNINGS)
+			digest->warnings[count++] = copy_of(note->text);
+	}
 }
 
 void digest_run(struct digest *digest, const struct run *run)
@@ -61,6 +65,7 @@ void digest_run(struct digest *digest, const struct run *run)
 	*digest = (struct digest){
 		.name = must(strdup(run->dir)),
 		.traced = run->record.traced,
+		.staged = config->pp > 1,
 		.trusted = run_is_trusted(run),
 		.partial = !run->record.exit_reason,
 		.world = config->world,
@@ -73,7 +78,6 @@ void digest_run(struct digest *digest, const struct run *run)
 		.split = run_has_split(run),
 		.estimates = analysis->estimates,
 		.bottleneck = report_bottleneck(run),
-		.doubt = copy_of(first_doubt(&analysis->verdict.warnings)),
 		.settings = must(json_object_new_object()),
 	};
 	if (digest->split) {
@@ -83,6 +87,7 @@ void digest_run(struct digest *digest, const struct run *run)
 	}
 	if (digest->bottleneck)
 		digest->limit = copy_of(emu_limit_names[emu_step_limit(&analysis->estimates)]);
+	take_warnings(digest, &analysis->verdict.warnings);
 	report_each_fact(digest->settings, run, take_setting);
 	if (!digest->traced)
 		add_config(digest->settings, json);
@@ -175,6 +180,8 @@ void digest_free(struct digest *digest)
 	free(digest->limit);
 	free(digest->bottleneck);
 	free(digest->doubt);
+	for (int i = 0; i < TOP_WARNINGS; i++)
+		free(digest->warnings[i]);
 	free(digest->page);
 	json_object_put(digest->settings);
 }

@@ -5,6 +5,8 @@
 
 #include "cli/report/prediction.h"
 
+#define TOP_WARNINGS 3
+
 enum step_part {
 	PART_COMPUTE,
 	PART_OVERLAPPED,
@@ -16,7 +18,7 @@ enum step_part {
 /* Times are nanoseconds. */
 struct digest {
 	char *name;
-	bool predicted, traced, trusted, partial;
+	bool predicted, traced, staged, trusted, partial;
 	int64_t world, replicas, exit_status;
 	struct link_name link;
 	double step;	 /* 0 without steps */
@@ -26,9 +28,16 @@ struct digest {
 	struct emu_estimates estimates;
 	char *limit, *bottleneck;     /* a word and a sentence; NULL without estimates */
 	char *doubt;		      /* the first reason not to trust it, or NULL */
+	char *warnings[TOP_WARNINGS]; /* the first of the others; each may be NULL */
 	struct json_object *settings; /* by SECTION.KEY */
 	char *page;		      /* may be NULL */
 };
+
+/* The best guess at the real cluster's. */
+static inline double digest_step(const struct digest *digest)
+{
+	return digest->modelled ?: digest->step;
+}
 
 void digest_run(struct digest *digest, const struct run *run);
 void digest_prediction(struct digest *digest, const struct prediction *prediction);

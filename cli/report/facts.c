@@ -10,6 +10,7 @@
 #include "cli/cli.h"
 
 #define MAX_COMMAND 200
+#define MAX_OVERRIDES 100
 
 struct link_name report_link_name(const struct emu_config *config)
 {
@@ -335,10 +336,10 @@ void report_each_fact(void *to, const struct run *run, fact_printer *print)
 			print(to, facts[i].label, text);
 		free(text);
 	}
-	for (size_t i = 0; i < run->record.nccl.nr_overrides; i++)
+	for (size_t i = 0; i < run->record.nccl.nr_overrides && i < MAX_OVERRIDES; i++)
 		print(to, "override", run->record.nccl.overrides[i]);
 	print_notes(to, warnings, true, print);
 	print_notes(to, warnings, false, print);
-	if (warnings->omitted)
+	if (warnings->omitted || run->record.nccl.nr_overrides > MAX_OVERRIDES)
 		print(to, "warning", "the record has more notes than fit here");
 }

@@ -6,13 +6,15 @@
 #include "cli/report/tree.h"
 #include "libemu/text.h"
 
+#define MAX_FACTS 100
+
 static const char *fault_of(struct json_object *json)
 {
 	if (!json)
 		return "it is not JSON, or is cut short";
 	if (!number_in(json, "format"))
 		return "it is not a prediction of trainemu's: it has no \"format\"";
-	if (!number_in(json, "step_s") || number_in(json, "world") < 1)
+	if (number_in(json, "step_s") < 1e-9 || number_in(json, "world") < 1)
 		return "\"step_s\" or \"world\" is missing or has an impossible value";
 	return NULL;
 }
@@ -42,7 +44,7 @@ void prediction_each_fact(void *to, const struct prediction *prediction, fact_pr
 {
 	struct json_object *summary = member_of(prediction->json, "summary");
 
-	for (size_t i = 0; i < length_of(summary); i++)
+	for (size_t i = 0; i < length_of(summary) && i < MAX_FACTS; i++)
 		print(to, text_in(item_of(summary, i), "label"),
 		      text_in(item_of(summary, i), "text"));
 }

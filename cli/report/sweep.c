@@ -115,7 +115,7 @@ static void add_point(struct sweep_report *report, size_t number, struct digest 
 		count,
 		repeats[0].step,
 		repeats[count - 1].step,
-		.throughput = 1e9 * samples / median->step,
+		.throughput = 1e9 * samples / digest_step(median),
 	};
 	free(median->name);
 	median->name = sweep_report_name(report, number, MAX_VARIED);
@@ -158,9 +158,12 @@ static void find_efficiencies(struct sweep_report *report)
 			*base = (struct base){ digests[i].world,
 					       points[i].throughput / digests[i].world };
 	}
-	for (size_t i = 0; i < report->results.count; i++)
-		points[i].efficiency =
-			points[i].throughput / digests[i].world / bases[points[i].series].per_rank;
+	for (size_t i = 0; i < report->results.count; i++) {
+		const struct base *base = &bases[points[i].series];
+
+		points[i].efficiency = points[i].throughput / digests[i].world / base->per_rank;
+		points[i].scaled = digests[i].world > base->world;
+	}
 	free(bases);
 }
 
@@ -195,13 +198,15 @@ void sweep_report_free(struct sweep_report *report)
 char *sweep_report_sentence(const struct sweep_report *report)
 {
 	const struct digest *digests = report->results.digests;
-	size_t worst = 0;
+	size_t count = report->results.count, worst = count;
 
-	if (!sweep_report_scales(report) || report->results.count < 2)
-		return comparison_sentence(&report->results);
-	for (size_t i = 0; i < report->results.count; i++)
-		if (report->points[i].efficiency <= report->points[worst].efficiency)
+	for (size_t i = 0; i < count; i++)
+		if (report->points[i].scaled &&
+		    (worst == count ||
+		     report->points[i].efficiency <= report->points[worst].efficiency))
 			worst = i;
+	if (worst == count)
+		return comparison_sentence(&report->results);
 	return format_text("Scaling efficiency is at worst %.0f%%, with %s%s. %s",
 			   100 * report->points[worst].efficiency, digests[worst].name,
 			   digests[worst].trusted ? "" : ", which is not trusted",
@@ -210,8 +215,6 @@ char *sweep_report_sentence(const struct sweep_report *report)
 
 void sweep_report_print(const struct sweep_report *report)
 {
-	char *sentence = sweep_report_sentence(report);
-
 	printf("%9s  %10s  %-7s  %-14s  %s\n", "step", "efficiency", "trusted", "bottleneck",
 	       "settings");
 	for (size_t i = 0; i < report->results.count; i++) {
@@ -224,13 +227,8 @@ void sweep_report_print(const struct sweep_report *report)
 		put_text(stdout, digest->name, FOR_TERMINAL);
 		putchar('\n');
 	}
-	putchar('\n');
-	if (sentence) {
-		put_text(stdout, sentence, FOR_TERMINAL);
-		putchar('\n');
-	}
+	print_sentence(sweep_report_sentence(report));
 	if (report->nr_losses || report->pending)
 		printf("Of %zu runs, %zu gave no step and %zu are pending.\n",
 		       sweep_runs(&report->sweep), report->nr_losses, report->pending);
-	free(sentence);
 }

@@ -13,6 +13,7 @@ struct sweep_point {
 	double shortest, longest;
 	double throughput; /* samples a second, or in proportion to that if they were not given */
 	double efficiency; /* against the smallest world of its series; 0 unless that varies */
+	bool scaled;	   /* it is not that world */
 };
 
 struct sweep_loss {

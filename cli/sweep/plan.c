@@ -7,6 +7,7 @@
 
 #include "cli/cli.h"
 #include "cli/report/files.h"
+#include "cli/report/text.h"
 #include "cli/report/tree.h"
 #include "cli/run/launch.h"
 #include "cli/sweep/sweep.h"
@@ -15,6 +16,15 @@
 
 #define PLAN_FORMAT 1
 
+/* It may come from a file. */
+static void refuse_key(const char *key, const char *why)
+{
+	char *safe = safe_text(key, FOR_TERMINAL);
+
+	say("--vary: %s %s", safe, why);
+	free(safe);
+}
+
 static int add_values(struct varied *varied, char *list)
 {
 	while (list) {
@@ -22,7 +32,7 @@ static int add_values(struct varied *varied, char *list)
 
 		must(EMU_APPEND(varied->values, varied->count, &value) ? value : NULL);
 		if (!*value) {
-			say("--vary %s: a value is empty", varied->key);
+			refuse_key(varied->key, "has an empty value");
 			return EXIT_USAGE;
 		}
 	}
@@ -51,7 +61,7 @@ int sweep_vary(struct sweep *sweep, const char *text)
 	if (!list) {
 		say("--vary: expected SECTION.KEY=A,B,C, such as link.rate=1gbit,10gbit");
 	} else if (same < sweep->nr_varied) {
-		say("--vary: %s is varied twice", key);
+		refuse_key(key, "is varied twice");
 	} else if (sweep->nr_varied == MAX_VARIED) {
 		say("--vary: at most %d settings can be varied", MAX_VARIED);
 	} else {

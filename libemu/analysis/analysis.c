@@ -91,13 +91,21 @@ static int note_unmodelled(const struct emu_replay *replay, struct emu_analysis 
 			     unmodelled);
 }
 
-static const struct emu_step *find_typical(const struct emu_steps *steps, double median)
+static double distance_from_typical(const struct emu_analysis *analysis,
+				    const struct emu_step *step)
 {
+	return fabs(emu_step_length(step) - analysis->length.median) +
+	       fabs(step->exposed - analysis->split.exposed);
+}
+
+static const struct emu_step *find_typical(const struct emu_analysis *analysis)
+{
+	const struct emu_steps *steps = &analysis->steps;
 	const struct emu_step *typical = NULL;
 
 	for (size_t i = steps->first_steady; i < steps->count; i++)
-		if (!typical || fabs(emu_step_length(&steps->step[i]) - median) <
-					fabs(emu_step_length(typical) - median))
+		if (!typical || distance_from_typical(analysis, &steps->step[i]) <
+					distance_from_typical(analysis, typical))
 			typical = &steps->step[i];
 	return typical;
 }
@@ -140,7 +148,7 @@ int emu_analyse(const struct emu_record *record, emu_op_timer *timer, struct emu
 	    emu_steps_stats(steps, emu_step_length, &analysis->length) ||
 	    add_up_stages(record, analysis))
 		return -ENOMEM;
-	analysis->typical = find_typical(steps, analysis->length.median);
+	analysis->typical = find_typical(analysis);
 	add_up_run(record, analysis);
 	add_up_steps(analysis);
 	err = emu_order_ops(record, emu_key_of_end, &by_end)	      ?:

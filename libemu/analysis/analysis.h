@@ -16,7 +16,7 @@ struct emu_analysis {
 	struct emu_stats length, retimed;
 	struct emu_split split;
 	double step_sent, step_received; /* means */
-	const struct emu_step *typical;	 /* the nearest to the median */
+	const struct emu_step *typical;	 /* the nearest to the median and its split */
 	struct emu_estimates estimates;
 
 	double cores; /* in the steady steps; without any, in the whole run */

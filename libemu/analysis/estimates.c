@@ -16,8 +16,8 @@ struct estimator {
 	struct emu_replayed_step *other;
 };
 
-/* The part of the replay's waiting that is left in @other. */
-static double waiting_left(const struct estimator *estimator)
+/* The part of the replay's waiting that is left in @other; @otherwise if it has none. */
+static double waiting_left(const struct estimator *estimator, double otherwise)
 {
 	const struct emu_steps *steps = &estimator->analysis->steps;
 	double before = 0, after = 0;
@@ -31,15 +31,15 @@ static double waiting_left(const struct estimator *estimator)
 		before += step->retimed - compute;
 		after += estimator->other[i].length - compute;
 	}
-	return before > 0 ? fmin(fmax(after / before, 0), 1) : 1;
+	return before > 0 ? fmin(fmax(after / before, 0), 1) : otherwise;
 }
 
 static void conclude(struct estimator *estimator, enum emu_remedy remedy)
 {
 	struct emu_estimates *estimates = estimator->estimates;
+	double left = waiting_left(estimator, remedy != EMU_REMEDY_OVERLAP);
 
-	estimates->with[remedy] =
-		estimates->step - estimates->waiting * (1 - waiting_left(estimator));
+	estimates->with[remedy] = estimates->step - estimates->waiting * (1 - left);
 	/* Or a job that does nothing but wait would seem to have no estimate. */
 	estimates->with[remedy] = fmax(estimates->with[remedy], 1);
 }

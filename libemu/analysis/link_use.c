@@ -75,7 +75,8 @@ static struct traffic emulated_traffic(const struct emu_replay *replay,
 				       const struct emu_record_op *op, double slowdown)
 {
 	struct emu_sharer flow = emu_replay_flow(replay, op);
-	double work = flow.work * slowdown;
+	/* A dictated time was recorded with the link as it then was. */
+	double work = flow.work * (op->dictated == EMU_ABSENT ? slowdown : 1);
 	double lag = fmin(flow.delay, fmax(op->end - op->start - work, 0));
 
 	return (struct traffic){

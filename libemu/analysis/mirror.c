@@ -132,12 +132,21 @@ static bool has_small_result(const struct emu_op *op)
 	       op->kind != EMU_OP_SEND && op->kind < EMU_OP_KINDS;
 }
 
+static bool has_dying_peer(const struct emu_config *config)
+{
+	for (size_t i = 0; i < config->nr_peers; i++)
+		if (config->peers[i].dies_ns != EMU_AUTO)
+			return true;
+	return false;
+}
+
 static int judge_failure(const struct emu_record *record, struct emu_notes *warnings)
 {
 	char names[LAST_RESULTS * 64] = "";
 	int length = 0, count = 0;
 
-	if (!record->exit_status || strcmp(record->exit_reason, "exited") != 0)
+	if (!record->exit_status || strcmp(record->exit_reason, "exited") != 0 ||
+	    (record->nr_faults && has_dying_peer(&record->config)))
 		return 0;
 	for (size_t i = record->nr_ops; i-- && count < LAST_RESULTS;) {
 		if (!has_small_result(&record->ops[i].op))

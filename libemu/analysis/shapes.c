@@ -13,49 +13,85 @@
  */
 #define MAX_EXACT_SIZES 32
 #define KNOT_RATIO 1.25
+/* With more series, roots that are about as far from the real rank make one. */
+#define MAX_EXACT_SERIES 64
+#define DISTANCES 16
+#define MAX_HOST_DELAY_NS 60e9
 
 struct series {
 	struct emu_op op;
 	struct emu_method method;
 };
 
-static struct series series_of(const struct emu_record_op *op)
+static struct series series_of(const struct emu_record_op *op, bool coarse)
 {
 	struct series series = { op->op, op->method };
+	uint64_t ranks = op->op.ranks,
+		 distance = (op->op.rank + ranks - op->op.root % ranks) % ranks;
 
 	series.op.bytes = 0;
+	if (coarse && !emu_op_paired(&op->op))
+		series.op.root = distance ? 1 + distance * DISTANCES / ranks : 0;
 	return series;
 }
 
-static bool in_one_series(const struct emu_record_op *a, const struct emu_record_op *b)
+static bool in_one_series(const struct emu_record_op *a, const struct emu_record_op *b, bool coarse)
 {
-	const struct series x = series_of(a), y = series_of(b);
+	const struct series x = series_of(a, coarse), y = series_of(b, coarse);
 
 	return !memcmp(&x, &y, sizeof(x));
 }
 
 /* Two series with one hash would only cut each other into pieces. */
-static struct emu_sort_key key_of_shape(const struct emu_record_op *op)
+static uint64_t hash_of(struct series series)
 {
-	const struct series series = series_of(op);
 	uint32_t words[sizeof(series) / sizeof(uint32_t)];
 	uint64_t hash = 0;
 
 	memcpy(words, &series, sizeof(words));
 	for (size_t i = 0; i < EMU_LENGTH(words); i++)
 		hash = (hash + words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-	return (struct emu_sort_key){ hash, op->op.bytes };
+	return hash;
+}
+
+static struct emu_sort_key exact_key(const struct emu_record_op *op)
+{
+	return (struct emu_sort_key){ hash_of(series_of(op, false)), op->op.bytes };
+}
+
+static struct emu_sort_key coarse_key(const struct emu_record_op *op)
+{
+	return (struct emu_sort_key){ hash_of(series_of(op, true)), op->op.bytes };
+}
+
+static bool has_many_series(const struct emu_record *record)
+{
+	uint64_t seen[MAX_EXACT_SERIES];
+	size_t count = 0;
+
+	for (size_t i = 0; i < record->nr_ops; i++) {
+		uint64_t hash = exact_key(&record->ops[i]).major;
+		size_t k = 0;
+
+		while (k < count && seen[k] != hash)
+			k++;
+		if (k == MAX_EXACT_SERIES)
+			return true;
+		seen[k] = hash;
+		count += k == count;
+	}
+	return false;
 }
 
 static int gather(struct emu_shapes *shapes, const struct emu_record *record,
-		  const struct emu_order *order, int64_t since)
+		  const struct emu_order *order, int64_t since, bool coarse)
 {
 	struct emu_op_shape *shape = NULL;
 	double host_delays = 0, members = 0;
 
 	for (size_t i = 0; i < order->count; i++) {
 		const struct emu_record_op *op = &record->ops[order->index[i]];
-		bool first = !shape || !in_one_series(shape->op, op);
+		bool first = !shape || !in_one_series(shape->op, op, coarse);
 
 		if (first || shape->bytes != op->op.bytes) {
 			const struct emu_op_shape next = { op, op->op.bytes, .first = first };
@@ -75,11 +111,12 @@ static int gather(struct emu_shapes *shapes, const struct emu_record *record,
 
 int emu_shapes_find(struct emu_shapes *shapes, const struct emu_record *record, int64_t since)
 {
+	bool coarse = has_many_series(record);
 	struct emu_order order;
-	int err = emu_order_ops(record, key_of_shape, &order);
+	int err = emu_order_ops(record, coarse ? coarse_key : exact_key, &order);
 
 	*shapes = (struct emu_shapes){ .of = calloc(record->nr_ops + 1, sizeof(*shapes->of)) };
-	err = err ?: shapes->of ? gather(shapes, record, &order, since) : -ENOMEM;
+	err = err ?: shapes->of ? gather(shapes, record, &order, since, coarse) : -ENOMEM;
 	free(order.index);
 	return err;
 }
@@ -108,7 +145,8 @@ static struct emu_shape_time time_one(struct clock *clock, const struct emu_reco
 	struct emu_op_time time;
 
 	clock->config.host_delay_ns = llround(host_delay);
-	if (!is_sound(&op->op) || clock->timer(&clock->config, &op->op, &op->method, &time))
+	if (host_delay > MAX_HOST_DELAY_NS || !is_sound(&op->op) ||
+	    clock->timer(&clock->config, &op->op, &op->method, &time))
 		return untimed;
 	return (struct emu_shape_time){ time.rank_ns, time.link_ns };
 }

@@ -129,11 +129,12 @@ static int judge_changes(const struct emu_record *record, const struct emu_steps
 	int err = 0;
 
 	for (size_t i = 0; !err && i < record->nr_changes && record->changes[i].time < end; i++)
-		err = emu_notes_add(warnings, true,
-				    "the links were changed %.1f s into the run (%s), so its steps "
-				    "are not those of one cluster",
-				    (record->changes[i].time - record->start) / 1e9,
-				    record->changes[i].text);
+		err = emu_notes_add(
+			warnings, true,
+			"the links were changed %.1f s after the first operation (%s), so the steps "
+			"are not those of one cluster",
+			(record->changes[i].time - record->ops->issue) / 1e9,
+			record->changes[i].text);
 	return err;
 }
 

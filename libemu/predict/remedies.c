@@ -24,8 +24,8 @@ static int predict_on(const struct emu_predictor *first, const struct emu_config
 	return err;
 }
 
-static int try_links(const struct emu_predictor *predictor, enum emu_remedy remedy,
-		     struct emu_estimates *estimates)
+static int try_remedy(const struct emu_predictor *predictor, enum emu_remedy remedy,
+		      struct emu_estimates *estimates)
 {
 	struct emu_config cluster;
 	double step = 0;
@@ -68,19 +68,25 @@ int emu_predict_remedies(const struct emu_predictor *predictor, double step,
 			 struct emu_estimates *estimates)
 {
 	double exposed = emu_exposed_in(activities), idle = activities[EMU_ACTIVITY_IDLE];
-	double communication = communication_of(predictor, events);
+	double communication = communication_of(predictor, events), late = 0;
+	const struct emu_network *network = &predictor->network;
 	int err = 0;
 
 	*estimates = (struct emu_estimates){ 1e9 * step, 1e9 * (exposed + idle),
 					     .hidden = 1e9 * fmax(communication - exposed, 0) };
 	for (enum emu_remedy remedy = 0; !err && remedy < EMU_LINK_REMEDIES; remedy++)
 		if (emu_remedy_applies(predictor->job->cluster, remedy))
-			err = try_links(predictor, remedy, estimates);
+			err = try_remedy(predictor, remedy, estimates);
+	if (!err && (network->delay_s || network->step_delay_s)) {
+		err = try_remedy(predictor, EMU_REMEDY_PUNCTUALITY, estimates);
+		/* Random delays count as idle time, but a late peer as communication. */
+		late = step - estimates->with[EMU_REMEDY_PUNCTUALITY] / 1e9 - network->step_delay_s;
+	}
 	estimates->with[EMU_REMEDY_OVERLAP] =
-		1e9 * fmin(fmax(without_exposed(predictor, activities), communication), step);
-	if (idle > 0)
-		estimates->with[predictor->strategy.pp > 1 ? EMU_REMEDY_NO_BUBBLE :
-							     EMU_REMEDY_PUNCTUALITY] =
-			1e9 * (step - idle);
+		1e9 *
+		fmin(fmax(without_exposed(predictor, activities) + fmax(late, 0), communication),
+		     step);
+	if (idle > 0 && predictor->strategy.pp > 1)
+		estimates->with[EMU_REMEDY_NO_BUBBLE] = 1e9 * (step - idle);
 	return err;
 }

@@ -81,6 +81,7 @@ def test_changes_and_faults_are_marked_and_a_cut_record_is_partial():
     record.write_text(record.read_text()[:-20])
     page = opened("run")
     assert page.each(".badge", "e.innerText") == ["not trusted", "partial"]
+    assert "ends early" in page.each(".warning", "e.innerText")[0]
     assert page.each(".marks li", "e.innerText") == [
         "At 190 ms: rate 500mbit",
         "At 760 ms: peer 3 died",

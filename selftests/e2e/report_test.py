@@ -57,7 +57,7 @@ def test_summary():
         "trusted    yes",
     ):
         assert words in summary, summary
-    assert "modelled" not in summary
+    assert "modelled" not in summary and "perfect overlap 80 ms (-20%)" in summary
     files = sorted(path.name for path in Path("run").iterdir())
     assert files == ["record.jsonl", "report.html", "report.json", "trace.json"]
 
@@ -147,6 +147,16 @@ def test_a_prediction_is_kept_and_reported():
             assert "u" not in Page("pred").tags
 
 
+def test_a_predicted_straggler_is_not_taken_for_communication():
+    job = "predict", "--model=llama3-8b", "--gpu=h100", "--world=64", "--global-batch=128", "--json"
+    job += "--micro-batch=1", "--zero=1"
+    plain = json.loads(trainemu(*job).stdout)
+    late = json.loads(trainemu(*job, "--set=peer.3.delay=2s").stdout)
+    assert late["bottleneck"]["limit"] == "late_ranks"
+    assert late["estimates_s"]["no_late_ranks"] == plain["step_s"]
+    assert late["estimates_s"]["perfect_overlap"] > 0.95 * late["step_s"]
+
+
 def test_a_sweep_gives_its_scaling_efficiency():
     write_sweep("weak", {2: [100, 300, 110], 8: [220] * 3, 32: [440, None, 0]})
     lines = [" ".join(line.split()) for line in trainemu("report", "weak").stdout.splitlines()]
@@ -160,6 +170,8 @@ def test_a_sweep_gives_its_scaling_efficiency():
     assert "Weak scaling is assumed" in Page("weak").text
     write_sweep("strong", {8: [100], 2: [200]}, samples=64)
     assert "at worst 50%, with cluster.world=8" in trainemu("report", "strong").stdout
+    write_sweep("better", {2: [200], 4: [100]})
+    assert "at worst 200%, with cluster.world=4" in trainemu("report", "better").stdout
     assert "reported alone" in trainemu("report", "weak", "strong", status=2).stderr
 
 
@@ -229,7 +241,6 @@ def test_unreadable_records():
     for folder, cause in {
         "missing": "No such file",
         "newer": "format 2, from trainemu 9.0",
-        "newer/record.jsonl": "give the folder",
         "empty": "it is empty",
         "foreign": "not a record",
         "folder": "Is a directory",
@@ -237,6 +248,7 @@ def test_unreadable_records():
         error = trainemu("report", folder, status=2).stderr
         assert f"{folder}/record.jsonl: " in error and cause in error, error
         assert not Path(folder, "report.json").exists()
+    assert "it is a file" in trainemu("report", "newer/record.jsonl", status=2).stderr
 
 
 def test_existing_json_is_kept():
@@ -263,7 +275,7 @@ def test_users_text_stays_text():
 
     page = Page(folder)
     assert not {"script", "b"} & set(page.tags)
-    assert page.text.count("<script>alert('x')</script> \"&amp;\"") == 3
+    assert page.text.count("<script>alert('x')</script> \"&amp;\"") == 4
     table = trainemu("report", folder, folder).stdout
     error = trainemu("report", HOSTILE, status=2).stderr
     for text in (summary, table, error, page.text):
@@ -304,7 +316,9 @@ def test_comparison():
         "4 1gbit, 25us 150 ms 20 ms 1.500x NO b (modelled step: 130 ms)",
         "4 1gbit, 25us - - - NO c",
     ]
-    assert "takes 1.50 times as long" in Path("a/comparison.html").read_text()
+    page = Path("a/comparison.html").read_text()
+    assert "1.50 times as long. One of them is not trusted. Their compute differs" in page
+    assert "the step would take about 130 ms" in page
     write_run("d", config={"cluster": {"world": "4"}, "compression": {"bits": "4"}})
     assert "compression.bits: 0 | 4" in trainemu("report", "a", "d").stdout
     error = trainemu("report", "a", "x", "y", status=2).stderr

@@ -120,6 +120,35 @@ TEST_F(run, many_sizes_take_few_simulations)
 	EXPECT_GT(50, calls);
 }
 
+TEST_F(run, many_roots_take_few_simulations)
+{
+	self->timer = link_timer;
+	for (int root = 0; root < 1000; root++)
+		fprintf(lines(self),
+			"{\"type\":\"op\",\"op\":\"broadcast\",\"ranks\":1000,\"root\":%d,"
+			"\"bytes\":8,\"start\":%d,\"end\":%d}\n",
+			root, root, root + 1);
+	analyse(self);
+	EXPECT_EQ(17, calls);
+}
+
+TEST_F(run, a_change_of_rate_scales_only_what_the_model_times)
+{
+	const char *op = ",\"op\":\"barrier\",\"ranks\":64,\"bytes\":25";
+	const struct emu_link_use *use;
+
+	fprintf(lines(self),
+		"{\"type\":\"op\"%s,\"start\":0,\"end\":100}\n"
+		"{\"type\":\"link\",\"time\":100,\"change\":\"\",\"config\":{\"link\":{\"rate\":\"12.5gbit\"}}}\n"
+		"{\"type\":\"op\"%s,\"start\":100,\"end\":200}\n"
+		"{\"type\":\"op\"%s,\"start\":200,\"end\":400,\"dictated\":200,\"busy\":50}\n",
+		op, op, op);
+	use = &analyse(self)->run_use;
+	EXPECT_EQ(25, llround(100 * use->bin[10].out));
+	EXPECT_EQ(50, llround(100 * use->bin[60].out));
+	EXPECT_EQ(25, llround(100 * use->bin[150].out));
+}
+
 TEST_F(run, a_wait_is_put_down_to_the_operation_that_ends_next)
 {
 	const struct emu_op_table *table;

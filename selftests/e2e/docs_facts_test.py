@@ -116,7 +116,7 @@ def test_a_sweep_in_a_newer_format_is_refused_by_name():
     plan = Path("sweep/sweep.json")
     plan.write_text(json.dumps(json.loads(plan.read_text()) | {"format": 99}))
     refusal = trainemu("sweep", "--merge", "--out", "sweep", status=2).stderr
-    assert "sweep.json is in format 99" in refusal
+    assert "sweep.json: it is in format 99" in refusal
 
 
 if __name__ == "__main__":

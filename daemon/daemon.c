@@ -124,7 +124,7 @@ int daemon_model_link(struct daemon *daemon)
 const char *explain_error(int err)
 {
 	if (err == -EMFILE)
-		return "too many open files; raise \"ulimit -Hn\", or set TORCH_GLOO_LAZY_INIT=1";
+		return TOO_MANY_FILES;
 	return err == -ERANGE ? EMU_PLUGIN_NONSENSE : strerror(-err);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* TCP has no SO_PEERCRED, but on loopback the kernel can be asked about the other socket. */
+/* Other users of the host, who can reach any TCP listener. */
 #ifndef DAEMON_STRANGER_H
 #define DAEMON_STRANGER_H
 
@@ -7,5 +7,7 @@
 
 /* Whether an accepted connection is not from a user who may join the cluster. */
 bool is_stranger(const struct daemon *daemon, int fd);
+/* Likewise, but gives one that has hung up the benefit of the doubt. */
+bool is_waiting_stranger(const struct daemon *daemon, int fd);
 
 #endif

@@ -34,6 +34,8 @@
 /* The store tells them apart by the address that they dial: 127.0.0.1 for the first, and so on. */
 #define MAX_REAL_RANKS 64
 
+#define TOO_MANY_FILES "too many open files; raise \"ulimit -Hn\", or set TORCH_GLOO_LAZY_INIT=1"
+
 #define ANNOUNCE_TEXT_MAX 400
 #define ANNOUNCE_RUNS_MAX 32
 #define ANNOUNCE_OPTIMIZERS_MAX 64

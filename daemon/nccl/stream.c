@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 
 #include "daemon/nccl/communicator.h"
+#include "daemon/stranger.h"
 
 /* The longest message is a request for connections, with two entries for each channel. */
 #define MOST_BYTES (1 << 17)
@@ -157,7 +158,7 @@ struct stream *stream_listen(struct communicator *communicator, int fd, struct s
 	return adopt(communicator, (struct watch){ fd, EPOLLIN, listener_ready }, accepted);
 }
 
-/* Anyone on this host can connect and then say nothing, so the oldest of too many is closed. */
+/* A sandbox can hide a stranger who says nothing, so the oldest of too many is closed. */
 static void make_room(const struct stream *listener, void (*serve)(struct stream *stream))
 {
 	struct stream *oldest = NULL;
@@ -180,6 +181,10 @@ struct stream *stream_accept(struct stream *listener, void (*serve)(struct strea
 
 	if (fd < 0 && (errno == EAGAIN || errno == ECONNABORTED))
 		return NULL;
+	if (fd >= 0 && is_waiting_stranger(communicator->daemon, fd)) {
+		close(fd);
+		return NULL;
+	}
 	if (fd >= 0) {
 		make_room(listener, serve);
 		return adopt(communicator, (struct watch){ fd, EPOLLIN, stream_ready }, serve);

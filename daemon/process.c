@@ -337,3 +337,29 @@ int64_t processes_last_heard(const struct processes *processes)
 {
 	return processes->last_heard;
 }
+
+char process_state(int pid)
+{
+	char text[256] = "";
+	const char *name_end;
+	FILE *file;
+
+	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+	file = fopen(text, "re");
+	if (!file)
+		return '?';
+	/* The state follows the name, which may have brackets of its own. */
+	name_end = fgets(text, sizeof(text), file) ? strrchr(text, ')') : NULL;
+	fclose(file);
+	if (!name_end || !name_end[1])
+		return '?';
+	return name_end[2];
+}
+
+int processes_find_stopped(const struct processes *processes)
+{
+	emu_list_for_each(const struct process, process, &processes->list, node)
+		if (process->made_groups && process_state(process->pid) == 'T')
+			return process->pid;
+	return 0;
+}

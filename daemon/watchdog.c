@@ -16,6 +16,8 @@
 /* A job that says nothing is most likely loading, compiling or computing. */
 #define SILENCE_FACTOR 6
 #define START_FACTOR 2
+/* For a job that was stopped to end the waits that have grown old meanwhile. */
+#define RECOVERY_NS (3 * NS_PER_S)
 
 struct watchdog {
 	struct daemon *daemon;
@@ -23,6 +25,8 @@ struct watchdog {
 	int64_t patience;
 	int64_t started;
 	int64_t tolerated; /* the longest silence that has been reported */
+	int64_t seen_stopped;
+	bool stopped;
 };
 
 static void check_silence(struct watchdog *watchdog, int64_t now, const char *key)
@@ -50,6 +54,26 @@ static void check_silence(struct watchdog *watchdog, int64_t now, const char *ke
 			  age / 1e9);
 }
 
+/* Returns whether the job is stopped, or has just been. */
+static bool check_stop(struct watchdog *watchdog, int64_t now)
+{
+	struct daemon *daemon = watchdog->daemon;
+	/* Looking takes time from the peers of a job that is busy. */
+	bool quiet = now - processes_last_heard(daemon->processes) > TICK_NS;
+	int pid = quiet ? processes_find_stopped(daemon->processes) : 0;
+
+	if (pid && !watchdog->stopped) {
+		say_fault(daemon, "the job's process %d is stopped; the run goes on when it does",
+			  pid);
+		record_note(daemon->recorder,
+			    "the job was stopped for a while, and its times include that", true);
+	}
+	watchdog->stopped = pid;
+	if (pid)
+		watchdog->seen_stopped = now;
+	return watchdog->seen_stopped && now - watchdog->seen_stopped < RECOVERY_NS;
+}
+
 static void tick(struct watch *timer, uint32_t events)
 {
 	struct watchdog *watchdog = emu_container_of(timer, struct watchdog, timer);
@@ -65,6 +89,8 @@ static void tick(struct watch *timer, uint32_t events)
 	if (read(timer->fd, &ticks, sizeof(ticks)) < 0 || ticks > 1 || daemon->stopping)
 		return;
 	conditions_check(daemon->conditions);
+	if (check_stop(watchdog, now))
+		return;
 	gloo_check_groups(daemon, now);
 	waits = store_check(daemon->store, now, watchdog->patience);
 	for_each_seat(seat, daemon) {

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "daemon/nccl/stream.h"
+#include "daemon/process.h"
 
 /* Of the watchdog's patience. By then it has warned twice. */
 #define STUCK_FACTOR 3
@@ -88,20 +89,12 @@ void communicator_fail(struct communicator *communicator, const char *format, ..
 	buffer_free(&awaited);
 }
 
-/* By a signal or a debugger. The state follows the name, which may have brackets of its own. */
+/* By a signal or a debugger. */
 static bool is_stopped(int pid)
 {
-	char text[256] = "";
-	const char *name_end;
-	FILE *file;
+	char state = process_state(pid);
 
-	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
-	file = fopen(text, "re");
-	if (!file)
-		return false;
-	name_end = fgets(text, sizeof(text), file) ? strrchr(text, ')') : NULL;
-	fclose(file);
-	return name_end && name_end[1] && (name_end[2] == 'T' || name_end[2] == 't');
+	return state == 'T' || state == 't';
 }
 
 static void warn(struct communicator *communicator, int64_t age)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Finds the subcommand. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -60,8 +61,22 @@ static int unknown_subcommand(const char *name)
 	return EXIT_USAGE;
 }
 
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+/* A write past "ulimit -f" then fails with a reason. Unlike SIG_IGN, a job does not inherit this.
+ */
+static void survive_file_limit(void)
+{
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
+	survive_file_limit();
 	if (argc < 2) {
 		usage(stderr);
 		return EXIT_USAGE;

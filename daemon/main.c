@@ -69,10 +69,15 @@ static int create_engine(struct daemon *daemon)
 	return err;
 }
 
-static void stop_unrecorded(void *daemon)
+static void stop_unrecorded(void *context)
 {
-	say("cannot write the record: %s", strerror(errno));
-	daemon_stop(daemon, CONTROL_FAILED);
+	struct daemon *daemon = context;
+
+	/* A lasting cluster's log is on the same disk, so its job must be told. */
+	if (daemon->stopping)
+		say("cannot write the record: %s", strerror(errno));
+	else
+		daemon_abort(daemon, "cannot write the record: %s", strerror(errno));
 }
 
 /* Each part may use those before it. */

@@ -86,10 +86,8 @@ static int finish_file(const struct launch *launch, const char *name, FILE *file
 	return failed ? EXIT_TRAINEMU : 0;
 }
 
-static int write_config(const struct launch *launch, const char *mode)
+static int write_config(const struct launch *launch, FILE *file)
 {
-	FILE *file = open_in_folder(launch, CONFIG_FILE, mode);
-
 	if (file)
 		emu_config_print(&launch->config, file);
 	return finish_file(launch, CONFIG_FILE, file);
@@ -97,13 +95,14 @@ static int write_config(const struct launch *launch, const char *mode)
 
 int folder_rewrite_config(const struct launch *launch)
 {
-	return write_config(launch, "we");
+	return write_config(launch, open_in_folder(launch, CONFIG_FILE, "we"));
 }
 
 int folder_create(struct launch *launch, const char *wanted)
 {
 	char dated[64];
 	int status = wanted ? 0 : folder_make_dated(dated, sizeof(dated));
+	FILE *config;
 
 	if (status)
 		return status;
@@ -118,10 +117,15 @@ int folder_create(struct launch *launch, const char *wanted)
 		return status;
 
 	/* Of two runs that have found the same folder empty, only one creates this. */
-	status = write_config(launch, "wxe");
-	return status ?
-		       status :
-		       finish_file(launch, RECORD_FILE, open_in_folder(launch, RECORD_FILE, "wxe"));
+	config = open_in_folder(launch, CONFIG_FILE, "wxe");
+	if (!config)
+		return finish_file(launch, CONFIG_FILE, NULL);
+	status = write_config(launch, config) ?:
+						finish_file(launch, RECORD_FILE,
+							    open_in_folder(launch, RECORD_FILE, "wxe"));
+	if (status)
+		folder_discard(launch);
+	return status;
 }
 
 void folder_discard(const struct launch *launch)

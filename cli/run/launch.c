@@ -108,8 +108,12 @@ int launch_end(struct launch *launch, struct ending ending)
 {
 	if (daemon_finish(launch))
 		ending = OWN_FAILURE;
-	if (record_exit(launch, ending))
+	if (record_exit(launch, ending)) {
+		report_say_summary(launch->folder);
+		say("the record is kept as far as it goes; once there is room, run: trainemu report %s",
+		    launch->folder);
 		return EXIT_TRAINEMU;
+	}
 	if (launch->answers.records) {
 		answers_conclude(launch, ending.status);
 		return ending.status;

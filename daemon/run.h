@@ -6,6 +6,10 @@
 #include "daemon/group.h"
 #include "daemon/plans.h"
 
+/* Why an operation cannot be played: EMU_MAX_LENGTH and EMU_MAX_FRAMES. */
+#define TOO_LARGE "the limit is 1 TiB; split the tensor"
+#define TOO_MANY_MESSAGES "the limit is 16,777,216 messages each way, and fewer if they are unalike"
+
 struct run {
 	/* It must not call the engine. */
 	void (*finished)(struct run *run, const struct emu_run_stats *stats);

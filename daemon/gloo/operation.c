@@ -131,8 +131,9 @@ static void fail_to_play(struct operations *operations, const struct emu_op *op,
 {
 	daemon_fail(operations->daemon, "cannot play %s of %" PRIu64 " bytes on %u ranks: %s",
 		    emu_op_name(op->kind), op->bytes, op->ranks,
-		    err == -E2BIG ? "it has too many messages" :
-				    daemon_explain(operations->daemon, err));
+		    op->bytes > EMU_MAX_LENGTH ? TOO_LARGE :
+		    err == -E2BIG	       ? TOO_MANY_MESSAGES :
+						 daemon_explain(operations->daemon, err));
 }
 
 static void start(struct operations *operations, struct operation *operation)

@@ -52,7 +52,7 @@ static void fail_to_play(struct kernel *kernel, int err)
 
 	communicator_fail(communicator, "cannot play %s of %" PRIu64 " bytes: %s",
 			  emu_op_name(op->kind), op->bytes,
-			  err == -E2BIG	 ? "it has too many messages or sockets" :
+			  err == -E2BIG	 ? TOO_MANY_MESSAGES ", on 256 sockets" :
 			  err == -EPROTO ? "its messages are not those of its algorithm" :
 					   daemon_explain(communicator->daemon, err));
 }
@@ -187,6 +187,11 @@ static bool hear_task(struct communicator *communicator, const struct announceme
 	const struct task task = { .told = announcement->task };
 	struct kernel *kernel;
 
+	if (task.told.op.kind < EMU_OP_KINDS && task.told.op.bytes > EMU_MAX_LENGTH) {
+		communicator_fail(communicator, "cannot play %s of %" PRIu64 " bytes: " TOO_LARGE,
+				  emu_op_name(task.told.op.kind), task.told.op.bytes);
+		return true;
+	}
 	if (!is_sound(&task.told, &communicator->base))
 		return false;
 	communicator->failed = !group_check_members(&communicator->base, &task.told.op);

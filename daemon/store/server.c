@@ -62,7 +62,8 @@ static void client_ready(struct watch *watch, uint32_t events)
 		say("dropped a client of the store: it does not "
 		    "speak the protocol of PyTorch 2.8 or later");
 	else if (err == -ENOMEM)
-		say("dropped a client of the store: its request is too large");
+		say("dropped a client of the store: its request or the answer is over %zu MiB",
+		    MAX_BUFFERED >> 20);
 	if (err)
 		drop(client);
 	emu_list_for_each(struct client, each, &store->clients, node) {

@@ -12,8 +12,8 @@ GLOO = [sys.executable, JOBS / "on_gloo.py"]
 LAZY_GLOO = ["env", "TORCH_GLOO_LAZY_INIT=1", *GLOO]
 
 
-def nccl(library=NEWEST):
-    return ["env", f"NCCL_LIB={library}", WITH_GPU, sys.executable, JOBS / "on_nccl.py"]
+def nccl(library=NEWEST, job="on_nccl.py"):
+    return ["env", f"NCCL_LIB={library}", WITH_GPU, sys.executable, JOBS / job]
 
 
 def reached(process, stage):

@@ -3,7 +3,7 @@
 
 import torch
 import torch.distributed as dist
-from stages import reach
+from gates import reach
 
 
 def count(group=None):

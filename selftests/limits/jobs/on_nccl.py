@@ -1,22 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""Counts the ranks three times. Without PyTorch, which cannot load the oldest NCCL."""
+"""Counts the ranks three times."""
 
-import os
-from ctypes import CDLL, Structure, byref, c_char, c_float, c_size_t, c_void_p, sizeof
+from ctypes import byref, c_float, c_size_t, c_void_p, sizeof
 
-from stages import reach
-
-WORLD = int(os.environ["WORLD_SIZE"])
-FLOAT, SUM, ANY_DIRECTION = 7, 0, 4
-LOADED = CDLL(None)
-
-
-class UniqueId(Structure):
-    _fields_ = (("internal", c_char * 128),)
-
-
-def call(name, *arguments):
-    assert not getattr(LOADED, name)(*arguments), name
+from libnccl import ANY_DIRECTION, FLOAT, SUM, WORLD, call, join
+from gates import reach
 
 
 def count():
@@ -30,10 +18,7 @@ def count():
     assert set(ones) == {WORLD}
 
 
-unique, communicator, stream = UniqueId(), c_void_p(), c_void_p()
-call("cudaStreamCreateWithFlags", byref(stream), 1)
-call("ncclGetUniqueId", byref(unique))
-call("ncclCommInitRank", byref(communicator), WORLD, unique, 0)
+communicator, stream = join()
 reach("joined")
 count()
 count()

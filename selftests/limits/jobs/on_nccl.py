@@ -3,8 +3,8 @@
 
 from ctypes import byref, c_float, c_size_t, c_void_p, sizeof
 
-from libnccl import ANY_DIRECTION, FLOAT, SUM, WORLD, call, join
 from gates import reach
+from libnccl import ANY_DIRECTION, FLOAT, SUM, WORLD, call, join
 
 
 def count():

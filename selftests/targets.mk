@@ -52,7 +52,7 @@ UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
 E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
 NCCL_TESTS := $(call selected,$(sort $(wildcard selftests/nccl/*_test.py)))
 # These need no PyTorch.
-QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli help docs_facts completion check cluster report fabric sweep predict profile search table terminal watch),$(E2E_TESTS))
+QUICK_TESTS := $(filter $(patsubst %,selftests/e2e/%_test.py,cli help docs_facts completion check cluster isolation report fabric sweep predict profile search table terminal watch),$(E2E_TESTS))
 HARNESS_FLAGS := -isystem $(KSELFTEST)
 
 SANITIZED_FLAGS = $(SUBMAKE_FLAGS) O=$(SANITIZED) SANITIZE=1
@@ -108,6 +108,13 @@ test-frameworks: kselftest
 	@$(MAKE) $(SANITIZED_FLAGS) all
 	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-frameworks scripts/requirements/frameworks.txt
 	@$(RUN_TESTS) $(TOOLS)/venv-frameworks/bin/python selftests/frameworks/frameworks_test.py
+
+# Not sanitized: ASan cannot run under a cap on memory, and holds on to what is freed.
+.PHONY: test-limits test-soak
+test-limits test-soak: test-%: kselftest nvcc
+	@$(MAKE) $(SUBMAKE_FLAGS) all rig
+	@python=$$($(FIND_TORCH)) && scripts/run-selftests $(KSELFTEST) $(O) "$$python" \
+		$(call selected,$(sort $(wildcard selftests/$*/*_test.py)))
 
 test-torch-versions: test-host
 	@scripts/install-venv '$(PYTHON)' $(TOOLS)/venv-oldest scripts/requirements/torch-oldest.txt

@@ -11,8 +11,9 @@ from runs import OUT, processes, running
 from staging import JOBS, go_on, nccl, reached
 
 LAPS = 20
-# After the first lap, which fills the caches. A million collectives may leak a byte each.
-MOST_GROWTH_KIB = 1024
+# After the first lap, which fills the caches. A PyTorch job's heap goes on settling in steps.
+# Leaking the smallest allocation in each of a million collectives would add 30,000.
+MOST_GROWTH_KIB = {"daemon": 1024, "job": 4096}
 
 
 def usage(pid):
@@ -39,7 +40,7 @@ def soak(command, world, count):
         assert sum(line.startswith('{"type":"op"') for line in lines) == LAPS * count
     for name, laps in samples.items():
         memory, descriptors = zip(*laps, strict=True)
-        assert max(memory) - memory[0] <= MOST_GROWTH_KIB, name
+        assert max(memory) - memory[0] <= MOST_GROWTH_KIB[name], name
         assert max(descriptors) == descriptors[0], name
 
 

@@ -7,6 +7,9 @@
 #define FIRST_WINDOW 10
 #define MAX_REMINDER_NS 10000000    /* the rate may rise meanwhile */
 #define MAX_SPAN ((int64_t)1 << 50) /* 13 days, in nanoseconds */
+/* More of either would change no time that anyone could measure, and would overflow. */
+#define MAX_RATE ((int64_t)1 << 56)
+#define MAX_BYTES ((int64_t)1 << 50)
 
 static int64_t wire_time(const struct emu_link_model *model, int64_t bytes)
 {
@@ -29,19 +32,19 @@ static void model_window(struct emu_link_model *model)
 {
 	const struct emu_link_settings *settings = &model->settings;
 	struct emu_window_model *window = &model->window;
-	int64_t packet = model->quantum / settings->mss;
+	int64_t packet = model->quantum / settings->mss, packets;
 
 	window->round_trip = settings->window_bytes ? 2 * settings->latency_ns : 0;
-	window->full =
-		(window->round_trip / emu_link_time(model, model->quantum) + EMU_FLOW_PACKETS) *
-		packet;
-	window->most = emu_min(emu_div_up(settings->window_bytes, settings->mss), window->full);
+	packets = window->round_trip / emu_link_time(model, model->quantum) + EMU_FLOW_PACKETS;
+	window->full = emu_min(packets, MAX_BYTES / packet) * packet;
+	window->most = emu_div_up(emu_min(settings->window_bytes, MAX_BYTES), settings->mss);
+	window->most = emu_min(window->most, window->full);
 	window->first = settings->slow_start ? emu_min(FIRST_WINDOW, window->most) : window->most;
 }
 
 int emu_link_model_init(struct emu_link_model *model, const struct emu_link_settings *settings)
 {
-	int64_t rate = settings->rate_bits_per_s, window, frames;
+	int64_t rate = emu_min(settings->rate_bits_per_s, MAX_RATE), window, frames;
 
 	if (rate < 1 || settings->latency_ns < 0 || settings->latency_ns > MAX_SPAN ||
 	    settings->burst_bytes < 0 || settings->window_bytes < 0 || settings->mss < 1 ||
@@ -52,7 +55,7 @@ int emu_link_model_init(struct emu_link_model *model, const struct emu_link_sett
 	model->settings = *settings;
 	model->byte_ns = BIT_NS_PER_BYTE_S / rate;
 	model->byte_fraction = (BIT_NS_PER_BYTE_S % rate << FRACTION_BITS) / rate;
-	model->burst_ns = wire_time(model, settings->burst_bytes);
+	model->burst_ns = wire_time(model, emu_min(settings->burst_bytes, MAX_BYTES));
 
 	/* Linux queues a millisecond of a flow. A shaper's packets must also fit its bucket. */
 	window = settings->burst_bytes ? settings->burst_bytes : rate / 8000;

@@ -150,4 +150,16 @@ TEST_F(net, a_short_message_does_not_wait_for_another_flow)
 	EXPECT_LT(arrival(self, 1), 12 * MS);
 }
 
+TEST(the_greatest_settings_make_a_link_that_holds_nothing_back)
+{
+	const struct emu_link_settings greatest = { INT64_MAX, (int64_t)1 << 50, INT64_MAX, 1,
+						    0,	       INT64_MAX,	 false };
+	struct emu_link_model model;
+
+	ASSERT_EQ(0, emu_link_model_init(&model, &greatest));
+	EXPECT_EQ(0, emu_link_time(&model, MEGABYTE));
+	EXPECT_GT(model.burst_ns, 0);
+	EXPECT_GT(model.window.most, MEGABYTE);
+}
+
 TEST_HARNESS_MAIN

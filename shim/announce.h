@@ -2,7 +2,8 @@
 /*
  * What the shim tells the daemon: one struct announcement to a message, on a SOCK_SEQPACKET socket
  * in the abstract namespace. Each process of the job connects when it first has something to say.
- * Both ends come from one build, so this is not a stable interface.
+ * Both ends come from one build, so this is not a stable interface. Flags are bytes, since a bool
+ * from a socket could be neither true nor false.
  */
 #ifndef SHIM_ANNOUNCE_H
 #define SHIM_ANNOUNCE_H
@@ -91,8 +92,8 @@ struct member_run {
 struct place {
 	uint32_t ranks, rank;
 	uint32_t world, world_rank; /* in the job's default group; 0 unless the job has told that */
-	bool members_follow;
-	bool untouched; /* all are real and in one node, so nothing is played */
+	uint8_t members_follow;
+	uint8_t untouched; /* all are real and in one node, so nothing is played */
 };
 
 /* A communicator that is made from another. */
@@ -100,7 +101,7 @@ struct split {
 	struct place place; /* its size and rank only if members follow */
 	uint32_t parent;
 	int32_t color, key;
-	bool shrinks; /* so the members are ranks of the parent, and not global ones */
+	uint8_t shrinks; /* so the members are ranks of the parent, and not global ones */
 };
 
 struct announcement {
@@ -115,7 +116,7 @@ struct announcement {
 		struct {
 			struct emu_op op;
 			uint64_t tag;
-			bool floating; /* a send or receive of such numbers */
+			uint8_t floating; /* a send or receive of such numbers */
 		};
 		struct place place;
 		struct split split;

@@ -99,7 +99,8 @@ static void find_company(struct group *group, struct place *place)
 {
 	uint64_t *members = members_of_job(place);
 
-	group->untouched = place->untouched = company_is_untouched(members, group->ranks);
+	group->untouched = company_is_untouched(members, group->ranks);
+	place->untouched = group->untouched;
 	if (!group->untouched)
 		group->company = company_make(members, group->ranks);
 	free(members);

@@ -38,7 +38,7 @@ void operation_start(struct operation *operation)
 	start.id = operation->id;
 	start.op = operation->op;
 	start.tag = operation->tag;
-	start.floating = request.format;
+	start.floating = !!request.format;
 	start.since = request.paired ? 0 : group_find_issue(group, (uint32_t)operation->tag).time;
 	start.time = now_ns();
 	if (!start.since)

@@ -10,16 +10,31 @@
 
 #define LIMIT_MIB 16 /* a section for every rank of the largest world takes 4 */
 #define LIMIT (LIMIT_MIB << 20)
+#define USUAL 32768
+
+/* Pages cost nothing until they are filled, but under ASan room for LIMIT takes milliseconds. */
+static char *read_to_limit(FILE *file, size_t *size)
+{
+	char *bytes = malloc(USUAL), *larger;
+
+	*size = bytes ? fread(bytes, 1, USUAL, file) : 0;
+	if (*size < USUAL)
+		return bytes;
+	larger = realloc(bytes, LIMIT + 1);
+	if (larger)
+		*size += fread(larger + USUAL, 1, LIMIT + 1 - USUAL, file);
+	else
+		free(bytes);
+	return larger;
+}
 
 /* Reads to the end instead of asking for the size, so that pipes work. */
 static char *read_bytes(const char *path, size_t *size, char why[EMU_WHY_MAX])
 {
 	FILE *file = fopen(path, "re");
-	/* Pages cost nothing until they are filled. */
-	char *bytes = file ? malloc(LIMIT + 1) : NULL;
+	char *bytes = file ? read_to_limit(file, size) : NULL;
 	int err = 0;
 
-	*size = bytes ? fread(bytes, 1, LIMIT + 1, file) : 0;
 	if (!bytes || ferror(file))
 		err = emu_refuse(why, "cannot read it: %m");
 	else if (*size > LIMIT)

@@ -44,8 +44,9 @@ static void drop(struct process *process)
 		process->seat->stragglers = (struct emu_stragglers){};
 		memset(process->seat->bookings, 0, sizeof(process->seat->bookings));
 	}
-	if (process->seat)
-		operations_sweep(process->seat->operations);
+	/* The groups may have been made on another connection of that process. */
+	for_each_seat(seat, daemon)
+		operations_sweep(seat->operations);
 	loop_close(&daemon->loop, &process->watch);
 	emu_list_remove(&process->node);
 	if (process->pidfd >= 0)
@@ -73,6 +74,8 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 	struct daemon *daemon = process->processes->daemon;
 	struct group *group = groups_find(daemon->groups, process->pid, announcement->group);
 
+	if (group && group->seat != process->seat)
+		return false;
 	process->processes->last_heard = announcement->time;
 	process->made_groups |=
 		announcement->type == ANNOUNCE_GROUP || announcement->type == ANNOUNCE_COMMUNICATOR;

@@ -67,7 +67,8 @@ static void begin_child(struct communicator *parent, struct bytes real_ring)
 	int64_t next_rank;
 
 	next_rank = child ? split_next_member(child) : -1;
-	if (next_rank < 0 || real_ring.length != sizeof(next)) {
+	if (next_rank < 0 || real_ring.length != sizeof(next) ||
+	    child->bootstrap.stage != AWAITS_CHECK_IN) {
 		communicator_fail(parent, "it is being split in a way that the shim has not seen");
 		return;
 	}

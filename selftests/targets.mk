@@ -48,7 +48,7 @@ selected = $(strip $(if $(TESTS),$(foreach test,$(1),$(if $(strip \
 
 UNIT_SOURCES := $(sort $(wildcard selftests/unit/*_test.c))
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard selftests/unit/*.c))
-UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=)))
+UNIT_TESTS := $(addprefix $(SANITIZED)/,$(call selected,$(UNIT_SOURCES:.c=) selftests/fuzz/replay_test))
 E2E_TESTS := $(call selected,$(sort $(wildcard selftests/e2e/*_test.py)))
 NCCL_TESTS := $(call selected,$(sort $(wildcard selftests/nccl/*_test.py)))
 # These need no PyTorch.
@@ -93,6 +93,7 @@ side-by-side = $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(or $(strip $
 test-host: host-programs
 	@$(MAKE) $(call side-by-side,$(HOST_RUNS))
 
+include selftests/fuzz/targets.mk
 include selftests/rig/targets.mk
 include selftests/gpu/targets.mk
 include selftests/guest/targets.mk
@@ -126,7 +127,7 @@ test-torch-versions: test-host
 
 sources = $(sort $(shell find $(wildcard libemu kmod cli daemon shim selftests examples) -name '$(1)'))
 C_FILES = $(call sources,*.[ch]) $(call sources,*.cu)
-SHELL_FILES = .ci/run install/completion.bash selftests/guest/run selftests/guest/init selftests/rig/with-gpu $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
+SHELL_FILES = .ci/run install/completion.bash selftests/fuzz/run selftests/guest/run selftests/guest/init selftests/rig/with-gpu $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
 TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
 LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
 

@@ -341,7 +341,7 @@ bool emu_run_claim(struct emu_run *run, struct emu_frame *frame)
 			      run->group->stepper->mode == EMU_MODE_MESSAGE;
 		frame->kept &= !!(schedule->inputs[i].flags & EMU_INPUT_KEEP);
 		run->claimed[i]++;
-		run->stats.sent += frame->bytes;
+		emu_tally(&run->stats.sent, frame->bytes);
 		measure_turn(run, frame->start);
 		stamp->edge = EMU_EDGE_START;
 		stamp->start = frame->start;

@@ -32,7 +32,7 @@ void emu_frame_settle(struct emu_frame *frame)
 		return;
 	stamp_end(frame, emu_max(frame->end, frame->moved_at));
 	if (!behind_nic(frame->socket))
-		frame->run->stats.stall_ns += emu_max(frame->moved_at - frame->end, 0);
+		emu_tally(&frame->run->stats.stall_ns, emu_max(frame->moved_at - frame->end, 0));
 	emu_frame_finish(frame);
 }
 

@@ -125,9 +125,10 @@ static void account_delay(const struct emu_frame *frame, int64_t now)
 	struct emu_run_stats *stats = &frame->run->stats;
 
 	if (frame->socket->group->stepper->mode == EMU_MODE_MESSAGE)
-		*(frame->stalled ? &stats->stall_ns : &stats->late_ns) += time_lost(frame, now);
+		emu_tally(frame->stalled ? &stats->stall_ns : &stats->late_ns,
+			  time_lost(frame, now));
 	else if (!frame->socket->filled) /* or else it was the link that made it wait */
-		stats->late_ns += time_lost(frame, now);
+		emu_tally(&stats->late_ns, time_lost(frame, now));
 }
 
 void emu_socket_wrote(struct emu_socket *socket, int64_t bytes, int64_t now)
@@ -139,7 +140,7 @@ void emu_socket_wrote(struct emu_socket *socket, int64_t bytes, int64_t now)
 		bytes += thinned_bytes(frame);
 	frame->moved += bytes;
 	frame->moved_at = now;
-	run->stats.received += bytes;
+	emu_tally(&run->stats.received, bytes);
 	if (frame->moved < frame->bytes)
 		return;
 

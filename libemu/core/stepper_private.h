@@ -92,6 +92,12 @@ struct emu_group {
 	struct emu_socket **sockets; /* made on first use */
 };
 
+/* The number of frames, their lengths and their times are all up to untrusted input. */
+static inline void emu_tally(int64_t *total, int64_t amount)
+{
+	*total += emu_min(amount, EMU_NEVER - *total);
+}
+
 /* NULL without memory. */
 struct emu_socket *emu_group_socket(struct emu_group *group, uint32_t peer);
 /* Hands a frame from the real rank to the run that expects it, or else logs it. */

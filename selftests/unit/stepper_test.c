@@ -258,4 +258,21 @@ TEST_F(engine, without_a_key_no_run_overtakes_another_on_a_socket)
 	EXPECT_EQ(EMU_GLOO_HEADER, due_by(self, ANSWER_DUE));
 }
 
+TEST_F(engine, a_total_stops_short_of_overflowing)
+{
+	uint8_t header[EMU_GLOO_HEADER];
+
+	self->input.count = 16;
+	self->schedule.nr_steps = 0;
+	ASSERT_EQ(0, start(self));
+	emu_header_encode(&emu_gloo_format, &(struct emu_header){ EMU_GLOO_DATA, KEY, PAYLOAD },
+			  header);
+	for (uint32_t i = 0; i < self->input.count; i++) {
+		ASSERT_EQ(0, emu_socket_feed(self->socket, header, sizeof(header), 0));
+		emu_socket_sunk(self->socket, PAYLOAD, EMU_NEVER / 4);
+	}
+	EXPECT_EQ(0, due_by(self, EMU_NEVER / 4));
+	EXPECT_EQ(EMU_NEVER, self->stats.stall_ns);
+}
+
 TEST_HARNESS_MAIN

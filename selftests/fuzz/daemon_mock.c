@@ -23,6 +23,11 @@ bool mock_is_stranger(const void *daemon, int fd)
 	return false;
 }
 
+bool mock_is_waiting_stranger(const void *daemon, int fd)
+{
+	return mock_is_stranger(daemon, fd);
+}
+
 int mock_nccl_layout_read_as(uid_t user, const char *path, int fd, int version,
 			     struct nccl_layout *layout, char why[EMU_WHY_MAX])
 {

@@ -42,6 +42,7 @@ struct temu_peer {
 	struct temu_path path;
 	u64 last_due[TEMU_SIDES];
 	u64 bytes[TEMU_SIDES];
+	u32 reset_ports; /* of the latest connection that it has reset, its own first */
 };
 
 struct temu_stats {

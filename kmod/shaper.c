@@ -5,6 +5,7 @@
  */
 #include <linux/ip.h>
 #include <linux/tcp.h>
+#include <net/ip.h>
 
 #include "kmod/compat/compat.h"
 #include "kmod/link.h"
@@ -29,19 +30,51 @@ u32 temu_frame_bytes(const struct sk_buff *skb)
 				 skb->len;
 }
 
+static const struct iphdr *temu_ip_header(const struct sk_buff *skb, struct iphdr *copy)
+{
+	if (skb->protocol != htons(ETH_P_IP))
+		return NULL;
+	return skb_header_pointer(skb, ETH_HLEN, sizeof(*copy), copy);
+}
+
 static struct temu_peer *temu_find_peer(struct temu_link *link, enum temu_side side,
 					const struct sk_buff *skb)
 {
-	const struct iphdr *ip = NULL;
 	struct iphdr copy;
+	const struct iphdr *ip = temu_ip_header(skb, &copy);
 	u32 index;
 
-	if (skb->protocol == htons(ETH_P_IP))
-		ip = skb_header_pointer(skb, ETH_HLEN, sizeof(copy), &copy);
 	if (!ip)
 		return &link->stranger;
 	index = ntohl(side == TEMU_NIC ? ip->daddr : ip->saddr) - link->first_address;
 	return index < link->nr_peers ? &link->peers[index] : &link->stranger;
+}
+
+/*
+ * A reset is sent once, and a job that only receives would never learn of a lost one. Its TCP
+ * challenges one that follows lost bytes, so the rest of that connection is spared as well.
+ */
+static bool temu_is_spared(const struct temu_route *route, const struct sk_buff *skb)
+{
+	const struct tcphdr *tcp = NULL;
+	const struct iphdr *ip;
+	struct tcphdr tcp_copy;
+	struct iphdr ip_copy;
+	u32 ports;
+
+	ip = temu_ip_header(skb, &ip_copy);
+	if (ip && ip->protocol == IPPROTO_TCP && !ip_is_fragment(ip))
+		tcp = skb_header_pointer(skb, ETH_HLEN + 4 * ip->ihl, sizeof(tcp_copy), &tcp_copy);
+	if (!tcp)
+		return false;
+	ports = (u32)ntohs(tcp->source) << 16 | ntohs(tcp->dest);
+	if (route->side == TEMU_NIC)
+		ports = swahw32(ports);
+	else if (tcp->rst)
+		route->peer->reset_ports = ports;
+	if (tcp->syn && ports == route->peer->reset_ports)
+		route->peer->reset_ports = 0;
+	return ports == route->peer->reset_ports;
 }
 
 /* SplitMix64. It is a function of the count of draws, so one can be looked at before it is made. */
@@ -177,6 +210,8 @@ void temu_shape(struct temu_link *link, enum temu_side side, struct sk_buff *skb
 		route.path.jitter = max(settings->path.jitter, route.peer->path.jitter);
 		route.path.loss = max(settings->path.loss, route.peer->path.loss);
 	}
+	if (route.path.loss && temu_is_spared(&route, skb))
+		route.path.loss = 0;
 	skb_mark_not_on_list(skb);
 	skb_list_walk_safe(temu_cut_up(&route, skb), skb, next) {
 		skb_mark_not_on_list(skb);

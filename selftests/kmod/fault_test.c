@@ -41,15 +41,6 @@ static int begin_transfer(struct rig *rig)
 	return fd;
 }
 
-static int read_to_the_end(int fd)
-{
-	ssize_t length;
-
-	while ((length = recv(fd, NULL, MIB, MSG_TRUNC)) > 0)
-		continue;
-	return length ? -errno : 0;
-}
-
 static bool nothing_is_left(void)
 {
 	return !rig_shell("for try in $(seq 100); do"
@@ -80,7 +71,7 @@ static int await_fault(struct rig *rig)
 TEST_F(transfer, the_device_is_deleted)
 {
 	ASSERT_EQ(0, rig_shell("ip link del %s", self->rig.engine->site.interface));
-	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
 	EXPECT_EQ(-ENETDOWN, await_fault(&self->rig));
 	EXPECT_NE(NULL, strstr(self->rig.reason, "deleted"));
 }
@@ -89,18 +80,23 @@ TEST_F(transfer, the_peers_side_is_set_down)
 {
 	ASSERT_EQ(0, rig_shell("nsenter --net=/proc/%d/fd/%d ip link set trainemu-p0 down",
 			       getpid(), kernel_of(self->rig.engine)->nic.peers_namespace));
-	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
 	EXPECT_EQ(-ENETDOWN, await_fault(&self->rig));
+}
+
+static void lose_all(struct rig *rig)
+{
+	struct link_change change = { .values[LINK_LOSS] = "100%" };
+
+	rig->config.loss_ppb = TRAINEMU_MAX_LOSS;
+	MUST(!kernel_shape(rig->engine, &change, &rig->config, 0));
 }
 
 TEST_F(transfer, the_group_is_closed_while_all_is_lost)
 {
-	struct link_change change = { .values[LINK_LOSS] = "100%" };
-
-	self->rig.config.loss_ppb = TRAINEMU_MAX_LOSS;
-	ASSERT_EQ(0, kernel_shape(self->rig.engine, &change, &self->rig.config, 0));
+	lose_all(&self->rig);
 	self->rig.engine->ops->close(self->rig.engine, 0);
-	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
 	EXPECT_EQ(1, self->rig.finished);
 }
 
@@ -110,8 +106,19 @@ TEST_F(transfer, a_peers_socket_is_reset)
 
 	ASSERT_EQ(0, self->rig.engine->ops->attach(self->rig.engine, 0, PEER + 1, far));
 	ASSERT_EQ(0, connect(copy, &(struct sockaddr){ AF_UNSPEC, "" }, sizeof(struct sockaddr)));
-	EXPECT_EQ(-ECONNRESET, read_to_the_end(fd));
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(fd));
 	EXPECT_EQ(MIB / 4, recv(self->fd, NULL, MIB / 4, MSG_WAITALL | MSG_TRUNC));
+}
+
+/* After a lost byte the reset is out of sequence, so the real rank's TCP asks for another. */
+TEST_F(transfer, a_peers_socket_is_reset_while_all_is_lost)
+{
+	int far, fd = rig_connect(&self->rig, PEER + 1, &far);
+
+	lose_all(&self->rig);
+	ASSERT_EQ(1, send(far, "", 1, 0));
+	ASSERT_EQ(0, connect(far, &(struct sockaddr){ AF_UNSPEC, "" }, sizeof(struct sockaddr)));
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(fd));
 }
 
 TEST_F(transfer, the_real_rank_resets_its_socket)
@@ -128,26 +135,13 @@ TEST_F(transfer, the_real_rank_sends_urgent_data)
 {
 	ASSERT_EQ(3, send(self->fd, "abc", 3, MSG_OOB));
 	EXPECT_EQ(-EPROTO, await_fault(&self->rig));
-	EXPECT_EQ(-ECONNRESET, read_to_the_end(self->fd));
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
 }
 
 TEST_F(transfer, rmmod_is_refused)
 {
 	EXPECT_NE(0, rig_shell("rmmod trainemu 2>/dev/null"));
 	EXPECT_EQ(MIB / 4, recv(self->fd, NULL, MIB / 4, MSG_WAITALL | MSG_TRUNC));
-}
-
-static void pass_descriptor(int channel, int *fd, bool sends)
-{
-	union {
-		char bytes[CMSG_SPACE(sizeof(int))];
-		struct cmsghdr header;
-	} control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
-	struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof(control) };
-
-	memcpy(CMSG_DATA(&control.header), fd, sizeof(int));
-	MUST((sends ? sendmsg(channel, &message, 0) : recvmsg(channel, &message, 0)) >= 0);
-	memcpy(fd, CMSG_DATA(&control.header), sizeof(int));
 }
 
 /* Returns how the real rank's socket ends. */
@@ -163,12 +157,12 @@ static int kill_a_daemon(bool in_own_namespace)
 		MUST(!in_own_namespace || !unshare(CLONE_NEWNET));
 		open_rig(&rig);
 		fd = begin_transfer(&rig);
-		pass_descriptor(channel[0], &fd, true);
+		rig_pass_descriptor(channel[0], &fd, true);
 		pause();
 	}
-	pass_descriptor(channel[1], &fd, false);
+	rig_pass_descriptor(channel[1], &fd, false);
 	MUST(!kill(daemon, SIGKILL) && waitpid(daemon, NULL, 0) == daemon);
-	err = read_to_the_end(fd);
+	err = rig_read_to_the_end(fd);
 	close(fd);
 	return err;
 }

@@ -37,6 +37,13 @@ int rig_shell(const char *format, ...)
 	return WEXITSTATUS(system(command));
 }
 
+int rig_number_from(const char *variable, int otherwise)
+{
+	const char *text = getenv(variable);
+
+	return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
 static void finished(void *owner, uint64_t cookie, const struct emu_run_stats *stats)
 {
 	struct rig *rig = owner;
@@ -180,4 +187,26 @@ int rig_receive(int fd, struct emu_header *header, void *payload)
 	return receive_all(fd, (char *)bytes, sizeof(bytes))	     ?:
 		       emu_header_decode(&rig_format, bytes, header) ?:
 		       receive_all(fd, payload, emu_header_payload(&rig_format, header));
+}
+
+int rig_read_to_the_end(int fd)
+{
+	ssize_t length;
+
+	while ((length = recv(fd, NULL, MIB, MSG_TRUNC)) > 0)
+		continue;
+	return length ? -errno : 0;
+}
+
+void rig_pass_descriptor(int channel, int *fd, bool sends)
+{
+	union {
+		char bytes[CMSG_SPACE(sizeof(int))];
+		struct cmsghdr header;
+	} control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof(control) };
+
+	memcpy(CMSG_DATA(&control.header), fd, sizeof(int));
+	MUST((sends ? sendmsg(channel, &message, 0) : recvmsg(channel, &message, 0)) >= 0);
+	memcpy(fd, CMSG_DATA(&control.header), sizeof(int));
 }

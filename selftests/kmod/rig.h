@@ -44,6 +44,7 @@ __attribute__((noreturn)) void rig_give_up(const char *file, int line, const cha
 
 /* Returns the command's exit status. */
 __attribute__((format(printf, 1, 2))) int rig_shell(const char *format, ...);
+int rig_number_from(const char *variable, int otherwise);
 
 /* rig.c. The engine has group 0 open, with RIG_PEERS peers. */
 void rig_init(struct rig *rig);
@@ -62,6 +63,10 @@ void rig_wait(struct rig *rig);
 /* A @payload of NULL is sent as zeros, or discarded. Both return 0 or a negative errno. */
 int rig_send(int fd, uint32_t type, const void *payload, int64_t length);
 int rig_receive(int fd, struct emu_header *header, void *payload);
+/* Returns 0 at the end of the stream, or a negative errno. */
+int rig_read_to_the_end(int fd);
+/* Over a Unix socket. */
+void rig_pass_descriptor(int channel, int *fd, bool sends);
 
 /* wire.c: a NIC alone. */
 struct wire {

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' conf/dkms.conf)
 
-# O names the build folder. SANITIZE=1 builds with ASan and UBSan.
+# O names the build folder. SANITIZE=1 builds with ASan and UBSan, and SANITIZE=thread with TSan.
 O ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2
 NETLINK_FLAGS := -isystem /usr/include/libnl3
 BASE_FLAGS := -std=gnu11 -I. $(NETLINK_FLAGS) -D_GNU_SOURCE -DTRAINEMU_VERSION='"$(VERSION)"'
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+SANITIZERS := $(if $(filter thread,$(SANITIZE)),-fsanitize=thread,$(SANITIZERS))
 LIBS := -liniparser -ljson-c -lm -ldl
 NETLINK_LIBS := -lnl-3 -lnl-genl-3 -lnl-route-3
 DWARF_LIBS := -ldw -lelf
@@ -61,7 +62,7 @@ $(O)/share/trainemu/%: conf/%
 	install -D -m 644 $< $@
 
 clean:
-	rm -rf $(O)/obj $(O)/bin $(O)/lib $(O)/share $(O)/sanitize $(O)/selftests \
+	rm -rf $(O)/obj $(O)/bin $(O)/lib $(O)/share $(O)/sanitize $(O)/threads $(O)/selftests \
 		$(O)/kmod $(O)/sparse $(O)/trainemu.ko $(O)/deb
 
 include kmod/targets.mk

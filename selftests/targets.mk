@@ -98,6 +98,8 @@ include selftests/rig/targets.mk
 include selftests/gpu/targets.mk
 include selftests/guest/targets.mk
 include selftests/install/targets.mk
+include selftests/debug/targets.mk
+include selftests/threads/targets.mk
 
 # The longest start first, so that no processor is idle for long at the end.
 LONGEST_RUNS = $(firstword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
@@ -127,7 +129,7 @@ test-torch-versions: test-host
 
 sources = $(sort $(shell find $(wildcard libemu kmod cli daemon shim selftests examples) -name '$(1)'))
 C_FILES = $(call sources,*.[ch]) $(call sources,*.cu)
-SHELL_FILES = .ci/run install/completion.bash selftests/fuzz/run selftests/guest/run selftests/guest/init selftests/rig/with-gpu $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
+SHELL_FILES = .ci/run install/completion.bash selftests/debug/watch selftests/fuzz/run selftests/guest/run selftests/guest/init selftests/rig/with-gpu $(call sources,*.sh) $(filter-out %/requirements,$(wildcard scripts/*))
 TIDY_CHECKS := $(addprefix tidy/,$(filter-out kmod/%,$(call sources,*.c)))
 LINT_CHECKS := lint-format lint-checkpatch lint-sparse lint-shell lint-ruff lint-mypy lint-tidy
 

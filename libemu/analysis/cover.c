@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "libemu/analysis/cover.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
+
+#include "libemu/analysis/record_order.h"
 
 static int compare_starts(const void *a, const void *b)
 {
@@ -17,7 +18,7 @@ size_t emu_cover_merge(struct emu_span *spans, size_t n)
 
 	if (!n)
 		return 0;
-	qsort(spans, n, sizeof(*spans), compare_starts);
+	emu_sort_nearly_sorted(spans, n, sizeof(*spans), compare_starts);
 	for (size_t i = 1; i < n; i++) {
 		if (spans[i].start > spans[last].end)
 			spans[++last] = spans[i];

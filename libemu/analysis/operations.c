@@ -66,7 +66,7 @@ static struct emu_op_row fold(const struct folder *folder, const uint32_t *membe
 		row.total_ns += folder->times[i];
 		row.exposed_ns += folder->exposed[members[i]];
 	}
-	row.median_ns = emu_stats_of(folder->times, n).median;
+	row.median_ns = emu_median_of(folder->times, n);
 	if (row.median_ns > 0)
 		row.bus_bits_per_s = 8e9 * emu_op_bus_factor(op) * op->bytes / row.median_ns;
 	return row;

@@ -3,27 +3,46 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 struct entry {
 	struct emu_sort_key key;
 	uint32_t index;
 };
 
-static int compare_entries(const void *a, const void *b)
+static bool precedes(const struct entry *a, const struct entry *b)
 {
-	const struct entry *x = a, *y = b;
+	return a->key.major != b->key.major ? a->key.major < b->key.major :
+					      a->key.minor < b->key.minor;
+}
 
-	if (x->key.major != y->key.major)
-		return x->key.major > y->key.major ? 1 : -1;
-	if (x->key.minor != y->key.minor)
-		return x->key.minor > y->key.minor ? 1 : -1;
-	return (x->index > y->index) - (x->index < y->index);
+/* A stable merge sort, which takes a fraction of qsort()'s time. @spare has room for half. */
+static void sort_entries(struct entry *entries, size_t n, struct entry *spare)
+{
+	for (size_t width = 1; width < n; width *= 2) {
+		for (size_t middle = width; middle < n; middle += 2 * width) {
+			size_t left = middle, right = MIN(width, n - middle),
+			       first = middle - width;
+
+			if (!precedes(&entries[middle], &entries[middle - 1]))
+				continue;
+			memcpy(spare, entries + middle, right * sizeof(*spare));
+			while (right) {
+				struct entry *last = &entries[left + right - 1];
+
+				if (left > first && precedes(&spare[right - 1], &entries[left - 1]))
+					*last = entries[--left];
+				else
+					*last = spare[--right];
+			}
+		}
+	}
 }
 
 int emu_order_ops(const struct emu_record *record, emu_op_key *key, struct emu_order *order)
 {
-	struct entry *entries = calloc(record->nr_ops + 1, sizeof(*entries));
-	bool sorted = true;
+	struct entry *entries = calloc(record->nr_ops + record->nr_ops / 2 + 1, sizeof(*entries));
 	size_t n = 0;
 
 	*order = (struct emu_order){ .index = calloc(record->nr_ops + 1, sizeof(*order->index)) };
@@ -31,15 +50,10 @@ int emu_order_ops(const struct emu_record *record, emu_op_key *key, struct emu_o
 		free(entries);
 		return -ENOMEM;
 	}
-	for (size_t i = 0; i < record->nr_ops; i++) {
-		if (!emu_op_finished(&record->ops[i]))
-			continue;
-		entries[n] = (struct entry){ key(&record->ops[i]), i };
-		sorted = sorted && (!n || compare_entries(&entries[n - 1], &entries[n]) < 0);
-		n++;
-	}
-	if (!sorted)
-		qsort(entries, n, sizeof(*entries), compare_entries);
+	for (size_t i = 0; i < record->nr_ops; i++)
+		if (emu_op_finished(&record->ops[i]))
+			entries[n++] = (struct entry){ key(&record->ops[i]), i };
+	sort_entries(entries, n, entries + n);
 	for (; order->count < n; order->count++)
 		order->index[order->count] = entries[order->count].index;
 	free(entries);

@@ -7,16 +7,21 @@
 static int split_each(const struct emu_record *record, struct emu_steps *steps)
 {
 	struct emu_span *busy = calloc(record->nr_waits + record->nr_ops + 1, sizeof(*busy));
-	size_t n = 0;
+	size_t n = 0, wait = 0;
 
 	if (!busy)
 		return -ENOMEM;
-	for (size_t i = 0; i < record->nr_waits; i++)
-		busy[n++] = record->waits[i];
+	/* Mostly in order, which spares a sort. */
 	for (size_t i = 0; i < record->nr_ops; i++) {
-		if (emu_op_finished(&record->ops[i]))
-			busy[n++] = (struct emu_span){ record->ops[i].start, record->ops[i].end };
+		const struct emu_record_op *op = &record->ops[i];
+
+		while (wait < record->nr_waits && record->waits[wait].start < op->start)
+			busy[n++] = record->waits[wait++];
+		if (emu_op_finished(op))
+			busy[n++] = (struct emu_span){ op->start, op->end };
 	}
+	while (wait < record->nr_waits)
+		busy[n++] = record->waits[wait++];
 	n = emu_cover_merge(busy, n);
 	for (size_t i = 0; i < steps->count; i++) {
 		struct emu_step *step = &steps->step[i];

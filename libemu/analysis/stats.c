@@ -44,3 +44,37 @@ struct emu_stats emu_stats_of(double *values, size_t n)
 		.stdev = n > 1 ? sqrt(squares / (n - 1)) : 0,
 	};
 }
+
+/* Hoare's selection: puts the value of @place there, and none greater before it. */
+static void select_place(double *values, ptrdiff_t n, ptrdiff_t place)
+{
+	for (ptrdiff_t low = 0, high = n - 1; low < high;) {
+		double pivot = values[place], swapped;
+		ptrdiff_t i = low, k = high;
+
+		while (i <= k) {
+			while (values[i] < pivot)
+				i++;
+			while (pivot < values[k])
+				k--;
+			if (i > k)
+				break;
+			swapped = values[i];
+			values[i++] = values[k];
+			values[k--] = swapped;
+		}
+		low = k < place ? i : low;
+		high = place < i ? k : high;
+	}
+}
+
+double emu_median_of(double *values, size_t n)
+{
+	double below;
+
+	select_place(values, (ptrdiff_t)n, (ptrdiff_t)n / 2);
+	below = values[n % 2 ? n / 2 : 0];
+	for (size_t i = 0; i < n / 2; i++)
+		below = fmax(below, values[i]);
+	return (below + values[n / 2]) / 2;
+}

@@ -14,4 +14,7 @@ struct emu_stats {
 /* Sorts @values. All is 0 if there are none. */
 struct emu_stats emu_stats_of(double *values, size_t n);
 
+/* The median alone, without a whole sort. It reorders @values, of which there must be some. */
+double emu_median_of(double *values, size_t n);
+
 #endif

@@ -177,4 +177,30 @@ TEST_F(run, operations_that_share_the_link_fill_it_throughout)
 		EXPECT_GT(1e-6, fabs(use->bin[i].out - 1));
 }
 
+TEST(the_quick_median_and_order_agree_with_a_sort)
+{
+	static struct emu_record_op ops[100];
+	struct emu_record record = { .ops = ops };
+	double values[100], copy[100];
+	unsigned int seed = 1;
+
+	for (size_t n = 1; n <= 100; n++) {
+		struct emu_order order;
+
+		for (size_t i = 0; i < n; i++) {
+			ops[i].end = rand_r(&seed) % 20;
+			values[i] = copy[i] = (double)ops[i].end;
+		}
+		record.nr_ops = n;
+		EXPECT_TRUE(emu_stats_of(copy, n).median == emu_median_of(values, n));
+		ASSERT_EQ(0, emu_order_ops(&record, emu_key_of_end, &order));
+		for (size_t i = 0; i < n; i++) {
+			EXPECT_EQ((int64_t)copy[i], ops[order.index[i]].end);
+			EXPECT_TRUE(!i || copy[i - 1] < copy[i] ||
+				    order.index[i - 1] < order.index[i]);
+		}
+		free(order.index);
+	}
+}
+
 TEST_HARNESS_MAIN

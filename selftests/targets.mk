@@ -102,7 +102,7 @@ include selftests/debug/targets.mk
 include selftests/threads/targets.mk
 
 # The longest start first, so that no processor is idle for long at the end.
-LONGEST_RUNS = $(firstword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
+LONGEST_RUNS = $(lastword $(GUEST_RUNS)) $(firstword $(HOST_RUNS))
 test: host-programs $(if $(GUEST_TESTS),guest-programs) $(if $(INSTALL_RUNS),install-tools)
 	@$(MAKE) $(call side-by-side,$(LONGEST_RUNS) \
 		$(filter-out $(LONGEST_RUNS),$(GUEST_RUNS) $(HOST_RUNS) $(INSTALL_RUNS)))

@@ -39,17 +39,20 @@ guest-module/%: guest-tools
 # A guest takes minutes over each test that runs PyTorch or NCCL, so two kernels share those.
 left-to-other = $(if $(word 2,$(KERNELS)),$(if $(filter $(1),$(firstword $(KERNELS))),\
 	%/job_test.py,%/job_fault_test.py %/nccl_test.py))
+# "make test" has time for only one of them.
+LEFT_TO_TEST_KMOD := %/job_fault_test.py %/nccl_test.py
 
 guest-test/%:
 	@echo "# Linux $*"
 	@python=$$($(FIND_TORCH)) && $(call in-guest,$*) \
 		scripts/run-selftests $(KSELFTEST) $(O) "$$python" \
-		$(filter-out $(if $(TESTS),,$(call left-to-other,$*)),$(GUEST_TESTS))
+		$(filter-out $(if $(TESTS),,$(call left-to-other,$*) $(LEFT_TO_TEST_KMOD)),$(GUEST_TESTS))
 
 GUEST_RUNS = $(if $(GUEST_TESTS),$(addprefix guest-test/,$(KERNELS)))
 
 test-kmod: guest-programs
-	@$(if $(GUEST_RUNS),$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target $(GUEST_RUNS))
+	@$(if $(GUEST_RUNS),$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync=target LEFT_TO_TEST_KMOD= \
+		$(GUEST_RUNS))
 
 ifeq ($(KERNELS),)
 guest-programs bench-kmod:

@@ -9,6 +9,7 @@
 #include "cli/page/page.h"
 #include "cli/report/text.h"
 #include "cli/report/tree.h"
+#include "libemu/array.h"
 
 static char *copy_of(const char *text)
 {
@@ -39,7 +40,7 @@ static void take_setting(void *settings, const char *label, const char *text)
 {
 	static const char *const labels[] = { "job", "model", "strategy" };
 
-	for (size_t i = 0; i < sizeof(labels) / sizeof(*labels); i++)
+	for (size_t i = 0; i < EMU_LENGTH(labels); i++)
 		if (!strcmp(label, labels[i]))
 			add_text(settings, label, text);
 }

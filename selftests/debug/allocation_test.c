@@ -66,18 +66,6 @@ FIXTURE_TEARDOWN(scarce)
 	close(self->countdown);
 }
 
-static struct nl_msg *with(struct nl_msg *message, int type, uint32_t value)
-{
-	nla_put_u32(message, type, value);
-	return message;
-}
-
-static struct nl_msg *with_u64(struct nl_msg *message, int type, uint64_t value)
-{
-	nla_put_u64(message, type, value);
-	return message;
-}
-
 static struct nl_msg *with_model(struct nl_msg *message)
 {
 	return with_u64(with(message, TRAINEMU_A_MSS, 1448), TRAINEMU_A_RATE, GBIT);

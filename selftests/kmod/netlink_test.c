@@ -24,18 +24,6 @@ FIXTURE_TEARDOWN(family)
 	wire_close(&self->wire);
 }
 
-static struct nl_msg *with(struct nl_msg *message, int type, uint32_t value)
-{
-	nla_put_u32(message, type, value);
-	return message;
-}
-
-static struct nl_msg *with_u64(struct nl_msg *message, int type, uint64_t value)
-{
-	nla_put_u64(message, type, value);
-	return message;
-}
-
 #define COMMAND(name) netlink_command(&self->wire.netlink, TRAINEMU_CMD_##name)
 #define LINK_COMMAND(name) wire_command(&self->wire, TRAINEMU_CMD_##name)
 #define REQUEST(message) netlink_request(&self->wire.netlink, message, NULL, NULL)

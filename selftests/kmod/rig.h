@@ -89,4 +89,17 @@ int wire_connect(const struct wire *wire, uint32_t address, int *far);
 /* The same for UDP. */
 int wire_pair(const struct wire *wire, uint32_t address, int *far);
 
+/* Each adds an attribute, and returns @message. */
+static inline struct nl_msg *with(struct nl_msg *message, int type, uint32_t value)
+{
+	nla_put_u32(message, type, value);
+	return message;
+}
+
+static inline struct nl_msg *with_u64(struct nl_msg *message, int type, uint64_t value)
+{
+	nla_put_u64(message, type, value);
+	return message;
+}
+
 #endif

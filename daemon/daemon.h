@@ -26,6 +26,7 @@ struct daemon {
 	char last_fault[MESSAGE_MAX];
 	struct operation_totals totals;
 
+	struct lookout *lookout;
 	struct steering *steering;
 	struct recorder *recorder;
 	struct step_limit *step_limit;

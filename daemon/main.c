@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "daemon/conditions.h"
 #include "daemon/engine/engine.h"
+#include "daemon/lookout.h"
 #include "daemon/process.h"
 #include "daemon/recorder.h"
 #include "daemon/run.h"
@@ -14,7 +16,6 @@
 #include "daemon/tuner.h"
 #include "daemon/watchdog.h"
 #include "libemu/fabric.h"
-#include "daemon/conditions.h"
 #include "libemu/loaded.h"
 
 static void control_closed(struct watch *watch, uint32_t events)
@@ -86,6 +87,8 @@ static int create_parts(struct daemon *daemon)
 	struct cluster_access *access = &daemon->access;
 	int err = loop_init(&daemon->loop) ?: loop_add(&daemon->loop, &daemon->control);
 
+	if (!err && !(daemon->lookout = lookout_create(daemon)))
+		err = -errno;
 	daemon->routes = routes_create();
 	err = err ?: daemon->routes ? daemon_model_link(daemon) : -ENOMEM;
 	err = err ? cannot_run(err) : create_steering(daemon) ?: create_engine(daemon);
@@ -129,6 +132,7 @@ static bool destroy_parts(struct daemon *daemon)
 	if (daemon->engine)
 		daemon->engine->ops->destroy(daemon->engine);
 	steering_destroy(daemon->steering);
+	lookout_destroy(daemon->lookout);
 	return recorder_close(daemon->recorder);
 }
 

@@ -9,6 +9,7 @@
 
 #include "daemon/gloo/group.h"
 #include "daemon/gloo/operation.h"
+#include "daemon/lookout.h"
 #include "daemon/nccl/nccl.h"
 #include "daemon/pipeline.h"
 #include "daemon/recorder.h"
@@ -77,8 +78,11 @@ static bool hear_of_group(struct process *process, const struct announcement *an
 	if (group && group->seat != process->seat)
 		return false;
 	process->processes->last_heard = announcement->time;
-	process->made_groups |=
-		announcement->type == ANNOUNCE_GROUP || announcement->type == ANNOUNCE_COMMUNICATOR;
+	if (!process->made_groups &&
+	    (announcement->type == ANNOUNCE_GROUP || announcement->type == ANNOUNCE_COMMUNICATOR)) {
+		process->made_groups = true;
+		lookout_follow(daemon->lookout, process->pid);
+	}
 	if (announcement->type == ANNOUNCE_GROUP) {
 		/* A process that is refused waits here until it is ended. */
 		if (!group && gloo_group_open(process->seat, process->pid, announcement->group,

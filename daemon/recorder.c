@@ -247,6 +247,18 @@ void record_stage(struct recorder *recorder, const struct stage_record *stage)
 	end_line(recorder);
 }
 
+void record_crowding(struct recorder *recorder, const struct emu_crowding *crowding)
+{
+	begin_line(recorder, "crowding");
+	put_number(recorder, "start", crowding->span.start);
+	put_number(recorder, "end", crowding->span.end);
+	put_number(recorder, "cpu", crowding->cpu);
+	put_number(recorder, "queued", crowding->queued);
+	put_number(recorder, "busy", crowding->busy);
+	put_number(recorder, "stolen", crowding->stolen);
+	end_line(recorder);
+}
+
 void record_wait(struct recorder *recorder, int64_t start, int64_t end)
 {
 	begin_line(recorder, "wait");

@@ -3,6 +3,7 @@
 #ifndef DAEMON_RECORDER_H
 #define DAEMON_RECORDER_H
 
+#include "libemu/analysis/record.h"
 #include "libemu/collective.h"
 #include "libemu/core/stepper.h"
 #include "libemu/gloo/pace.h"
@@ -50,6 +51,7 @@ void record_override(struct recorder *recorder, const char *text);
 void record_kernel(struct recorder *recorder, int64_t start, int64_t end, int64_t messages,
 		   int64_t excess);
 void record_stage(struct recorder *recorder, const struct stage_record *stage);
+void record_crowding(struct recorder *recorder, const struct emu_crowding *crowding);
 void record_wait(struct recorder *recorder, int64_t start, int64_t end);
 void record_bracket(struct recorder *recorder, const struct announcement *bracket);
 void record_update(struct recorder *recorder, uint64_t optimizer, int64_t time, int64_t cpu);

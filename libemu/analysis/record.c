@@ -167,6 +167,7 @@ void emu_record_free(struct emu_record *record)
 	free(record->waits);
 	free(record->updates);
 	free(record->stages);
+	free(record->crowdings);
 	free(record->pids);
 	free(record->exit_reason);
 	emu_notes_free(&record->notes);

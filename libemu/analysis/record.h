@@ -80,6 +80,14 @@ struct emu_record_stage {
 	bool assumed;
 };
 
+/* What the scheduler counted in one span. */
+struct emu_crowding {
+	struct emu_span span;
+	int64_t cpu;	      /* of the job and the daemon */
+	int64_t queued;	      /* the job's threads were ready to run, and had no processor */
+	int64_t busy, stolen; /* of all the processors that the job may use */
+};
+
 struct emu_record {
 	char *version, *engine, *mode, *torch; /* each may be NULL */
 	bool traced; /* a real job was observed, and @config says only what the user did */
@@ -103,6 +111,8 @@ struct emu_record {
 	size_t nr_faults, faults_omitted;
 	struct emu_record_stage *stages;
 	size_t nr_stages;
+	struct emu_crowding *crowdings;
+	size_t nr_crowdings;
 	int64_t *pids; /* of the job's processes that joined */
 	size_t nr_pids;
 	struct emu_notes notes;

@@ -240,6 +240,21 @@ static int add_stage(struct emu_record *record, struct line *line)
 	return EMU_APPEND(record->stages, record->nr_stages, &stage) ? 0 : -ENOMEM;
 }
 
+static int add_crowding(struct emu_record *record, struct line *line)
+{
+	struct emu_crowding crowding = {
+		.span = get_span(line, EMU_KEY_START, EMU_KEY_END),
+		.cpu = get_number(line, EMU_KEY_CPU, REQUIRED),
+		.queued = get_number(line, EMU_KEY_QUEUED, REQUIRED),
+		.busy = get_number(line, EMU_KEY_BUSY, REQUIRED),
+		.stolen = get_number(line, EMU_KEY_STOLEN, 0),
+	};
+
+	if (line->damaged)
+		return -EINVAL;
+	return EMU_APPEND(record->crowdings, record->nr_crowdings, &crowding) ? 0 : -ENOMEM;
+}
+
 static int add_process(struct emu_record *record, struct line *line)
 {
 	const struct emu_json_value *pid = emu_field(line->fields, EMU_KEY_PID);
@@ -387,13 +402,21 @@ int emu_record_add(struct emu_record *record, const struct emu_fields *fields)
 		const char *name;
 		int (*add)(struct emu_record *record, struct line *line);
 	} types[] = {
-		{ "op", add_op },	  { "wait", add_wait },
-		{ "update", add_update }, { "note", add_note },
-		{ "usage", add_usage },	  { "process", add_process },
-		{ "link", add_link },	  { "exit", add_exit },
-		{ "nccl", add_nccl },	  { "override", add_override },
-		{ "kernel", add_kernel }, { "bracket", add_bracket },
-		{ "stage", add_stage },	  { "fault", add_fault },
+		{ "op", add_op },
+		{ "wait", add_wait },
+		{ "update", add_update },
+		{ "note", add_note },
+		{ "usage", add_usage },
+		{ "process", add_process },
+		{ "link", add_link },
+		{ "exit", add_exit },
+		{ "nccl", add_nccl },
+		{ "override", add_override },
+		{ "kernel", add_kernel },
+		{ "bracket", add_bracket },
+		{ "stage", add_stage },
+		{ "fault", add_fault },
+		{ "crowding", add_crowding },
 	};
 	struct line line = { .fields = fields };
 	const char *type = get_text(&line, EMU_KEY_TYPE, NULL);

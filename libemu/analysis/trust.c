@@ -5,8 +5,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "libemu/analysis/crowding.h"
 #include "libemu/analysis/mirror.h"
 #include "libemu/fabric.h"
+
+#define SLOWER_OR_BETTER "emulate a slower link, or use a quieter or faster host"
 
 /*
  * Each bound alone would raise false alarms: lateness is harmless where compute hides it, and the
@@ -22,25 +25,36 @@ static double stall_over_lateness(const struct emu_step *step)
 	return step->stall - step->late;
 }
 
-static int judge_host(const struct emu_steps *steps, struct emu_verdict *verdict)
+static const char *blame(double emulation, bool stalls, struct emu_crowd_effect crowd)
 {
+	if (crowd.queued > fmax(emulation, crowd.stolen))
+		return "the job waited for processors that other work had; use a quieter host";
+	if (crowd.stolen > emulation)
+		return "the hypervisor kept the processors waiting; use a quieter host";
+	if (stalls)
+		return "the real rank's sockets were slower than the link; " SLOWER_OR_BETTER;
+	return "the peers' messages were delivered late; " SLOWER_OR_BETTER;
+}
+
+static int judge_host(const struct emu_record *record, const struct emu_steps *steps,
+		      struct emu_verdict *verdict)
+{
+	struct emu_crowd_effect crowd = emu_crowd_effect(record, steps);
 	struct emu_stats length, effect, excess;
 
 	if (emu_steps_stats(steps, emu_step_length, &length) ||
 	    emu_steps_stats(steps, host_effect, &effect) ||
 	    emu_steps_stats(steps, stall_over_lateness, &excess))
 		return -ENOMEM;
-	verdict->host_ns = effect.median;
-	verdict->host_bound = effect.median > EMU_MAX_HOST_SHARE * length.median;
+	verdict->host_ns =
+		fmin(effect.median + (crowd.queued + crowd.stolen) * length.median, length.median);
+	verdict->host_bound = verdict->host_ns > EMU_MAX_HOST_SHARE * length.median;
 	if (!verdict->host_bound)
 		return 0;
 	return emu_notes_add(&verdict->warnings, true,
-			     "up to %.1f%% of the step is this host's doing, mostly because "
-			     "%s; emulate a slower link, or use a quieter or faster host",
-			     100 * effect.median / length.median,
-			     excess.median > 0 ?
-				     "the real rank's sockets were slower than the link" :
-				     "the peers' messages were delivered late");
+			     "up to %.1f%% of the step is this host's doing, mostly because %s",
+			     100 * verdict->host_ns / length.median,
+			     blame(effect.median / length.median, excess.median > 0, crowd));
 }
 
 static bool ended_by(const struct emu_record *record, const char *reason)
@@ -204,7 +218,7 @@ static int judge_emulation(const struct emu_record *record, const struct emu_ste
 {
 	struct emu_notes *warnings = &verdict->warnings;
 
-	return judge_host(steps, verdict) || judge_changes(record, steps, warnings) ||
+	return judge_host(record, steps, verdict) || judge_changes(record, steps, warnings) ||
 	       judge_nccl(&record->nccl, warnings) || emu_mirror_judge(record, steps, warnings) ||
 	       judge_what_ifs(record, warnings);
 }

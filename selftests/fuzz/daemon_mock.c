@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* In place of the daemon's parts that need the module, netlink or a libnccl. */
+/* In place of the daemon's parts that need the module, netlink, a libnccl or a child. */
 #include "daemon/engine/user.h"
 #include "daemon/nccl/layout_private.h"
 #include "libemu/fabric.h"
@@ -38,4 +38,17 @@ int mock_nccl_layout_read_as(uid_t user, const char *path, int fd, int version,
 		}
 	}
 	return emu_refuse(why, "NCCL %d is not known", version);
+}
+
+struct lookout *mock_lookout_create(void *daemon)
+{
+	return daemon;
+}
+
+void mock_lookout_destroy(struct lookout *lookout)
+{
+}
+
+void mock_lookout_follow(struct lookout *lookout, int pid)
+{
 }

@@ -122,6 +122,58 @@ TEST_F(run, a_few_late_steps)
 	EXPECT_TRUE(trusted(self));
 }
 
+/* For each of those steps of 100 ms. */
+static void add_crowding(FIXTURE_DATA(run) * self, int first, int end, struct emu_crowding ms)
+{
+	for (int i = first; i < end; i++)
+		fprintf(lines(self),
+			"{\"type\":\"crowding\",\"start\":%.0f,\"end\":%.0f,\"cpu\":%.0f,"
+			"\"queued\":%.0f,\"busy\":%.0f,\"stolen\":%.0f}\n",
+			100 * i * MS, 100 * (i + 1) * MS, ms.cpu * MS, ms.queued * MS, ms.busy * MS,
+			ms.stolen * MS);
+}
+
+TEST_F(run, waiting_behind_other_work)
+{
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 12, (struct emu_crowding){ .cpu = 20, .queued = 4, .busy = 80 });
+	EXPECT_FALSE(trusted(self));
+	EXPECT_TRUE(warns(self, "3.0%"));
+	EXPECT_TRUE(warns(self, "other work"));
+}
+
+TEST_F(run, waiting_behind_its_own_threads)
+{
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 12, (struct emu_crowding){ .cpu = 200, .queued = 90, .busy = 200 });
+	EXPECT_TRUE(trusted(self));
+}
+
+TEST_F(run, other_work_on_other_processors)
+{
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 12,
+		     (struct emu_crowding){ .cpu = 800, .queued = 4, .busy = 3200, .stolen = 8 });
+	EXPECT_TRUE(trusted(self));
+	EXPECT_MS(0.625, self->analysis.verdict.host_ns);
+}
+
+TEST_F(run, a_busy_hypervisor)
+{
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 12, (struct emu_crowding){ .cpu = 20, .busy = 20, .stolen = 2 });
+	EXPECT_FALSE(trusted(self));
+	EXPECT_TRUE(warns(self, "hypervisor"));
+}
+
+TEST_F(run, other_work_in_the_warm_up_and_a_few_steps)
+{
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 6, (struct emu_crowding){ .cpu = 20, .queued = 50, .busy = 200 });
+	add_crowding(self, 6, 12, (struct emu_crowding){ .cpu = 20, .busy = 20 });
+	EXPECT_TRUE(trusted(self));
+}
+
 TEST_F(run, our_own_failure)
 {
 	add_clean_steps(self, 10);

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+#include "libemu/analysis/crowding.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/*
+ * Linux counts some of this in hundredths of a second, which is too coarse for one step. And a
+ * burst that spares the median step does no harm. So the steps are judged in a few stretches.
+ */
+#define STRETCHES 5
+
+static struct emu_crowd_effect effect_during(const struct emu_record *record, struct emu_span span)
+{
+	double time = 0, cpu = 0, queued = 0, busy = 0, stolen = 0, own;
+
+	for (size_t i = 0; i < record->nr_crowdings; i++) {
+		const struct emu_crowding *each = &record->crowdings[i];
+		double shared = MIN(each->span.end, span.end) - MAX(each->span.start, span.start);
+		double weight = shared > 0 ? shared / (each->span.end - each->span.start) : 0;
+
+		time += fmax(shared, 0);
+		cpu += weight * each->cpu;
+		queued += weight * each->queued;
+		busy += weight * each->busy;
+		stolen += weight * each->stolen;
+	}
+	if (!time)
+		return (struct emu_crowd_effect){};
+	/* Threads that wait for each other would on a cluster too, so only the others' part counts.
+	 */
+	own = busy > cpu ? cpu / busy : 1;
+	/* Threads that run side by side lose their time side by side. */
+	time = fmax(time, cpu);
+	return (struct emu_crowd_effect){ (1 - own) * queued / time, own * stolen / time };
+}
+
+struct emu_crowd_effect emu_crowd_effect(const struct emu_record *record,
+					 const struct emu_steps *steps)
+{
+	const struct emu_step *steady = steps->step + steps->first_steady;
+	size_t count = emu_steps_steady(steps), stretches = MIN(count, STRETCHES);
+	double queued[STRETCHES], stolen[STRETCHES];
+
+	for (size_t i = 0; i < stretches; i++) {
+		struct emu_span span = { steady[i * count / stretches].span.start,
+					 steady[(i + 1) * count / stretches - 1].span.end };
+		struct emu_crowd_effect effect = effect_during(record, span);
+
+		queued[i] = effect.queued;
+		stolen[i] = effect.stolen;
+	}
+	return (struct emu_crowd_effect){ emu_stats_of(queued, stretches).median,
+					  emu_stats_of(stolen, stretches).median };
+}

@@ -106,16 +106,27 @@ static int64_t bytes_to_ask(struct user_socket *socket, int64_t sinkable)
 	return emu_min(sinkable, emu_socket_kept(socket->socket) ? COPY_BYTES : EMU_TURN_BYTES);
 }
 
-static ssize_t write_output(struct user_socket *socket, struct emu_output *output)
+/* Zeros are one block over and over, which stays in the cache. Returns the vectors' number. */
+static size_t point_at_body(const struct emu_output *output, int64_t length, struct iovec *vectors)
 {
 	static char zeros[COPY_BYTES];
 	const struct buffer *payload = output->payload;
-	int64_t body = emu_min(output->body, payload ? EMU_TURN_BYTES : COPY_BYTES);
-	struct iovec vectors[] = {
-		{ output->header, output->header_bytes },
-		{ payload ? payload->data + output->offset : zeros, body },
-	};
-	struct msghdr message = { .msg_iov = vectors, .msg_iovlen = 2 };
+	size_t count = 0;
+
+	for (int64_t done = 0; done < length; done += COPY_BYTES)
+		vectors[count++] =
+			(struct iovec){ payload ? payload->data + output->offset + done : zeros,
+					emu_min(length - done, COPY_BYTES) };
+	return count;
+}
+
+static ssize_t write_output(struct user_socket *socket, struct emu_output *output)
+{
+	int64_t body = emu_min(output->body, EMU_TURN_BYTES);
+	struct iovec vectors[1 + EMU_TURN_BYTES / COPY_BYTES] = { { output->header,
+								    output->header_bytes } };
+	struct msghdr message = { .msg_iov = vectors,
+				  .msg_iovlen = 1 + point_at_body(output, body, vectors + 1) };
 	bool more = output->more || output->body > body;
 	/* Read first: the thread that a write wakes may run before the write returns. */
 	int64_t now = now_ns();

@@ -35,6 +35,7 @@ struct daemon_orders {
 	int64_t rank, real_ranks; /* the first, and how many */
 	int64_t steps, patience_ns;
 	bool kernel;   /* engine */
+	bool spin;     /* the user engine does not sleep */
 	bool lasting;  /* it outlives its jobs, and their faults */
 	bool detached; /* once it is up, it speaks to LOG_FILE */
 	uid_t guest;   /* may join and steer, besides the daemon's own user */

@@ -59,6 +59,12 @@ void loop_close(struct loop *loop, struct watch *watch)
 	errno = error;
 }
 
+static void collect(struct loop *loop)
+{
+	if (loop->collect)
+		loop->collect(loop->collect_owner);
+}
+
 int loop_run(struct loop *loop)
 {
 	while (!loop->done) {
@@ -68,12 +74,14 @@ int loop_run(struct loop *loop)
 						busy || loop->done ? 0 : -1);
 		if (loop->batch_length < 0 && errno != EINTR)
 			return -errno;
+		collect(loop);
 		for (int i = 0; i < loop->batch_length; i++) {
 			struct watch *watch = loop->batch[i].data.ptr;
 
 			if (watch)
 				watch->ready(watch, loop->batch[i].events);
 		}
+		collect(loop);
 	}
 	return 0;
 }

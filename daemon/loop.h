@@ -20,7 +20,10 @@ struct watch {
 struct loop {
 	int epoll;
 	bool done;
-	/* Runs after each batch of events. Returns true to be run again without sleeping. */
+	/* Runs before and after each batch of events, for news that comes without one. */
+	void (*collect)(void *owner);
+	void *collect_owner;
+	/* Runs after that. Returns true to be run again without sleeping. */
 	bool (*settle)(void *owner);
 	void *settle_owner;
 	struct epoll_event batch[LOOP_BATCH];

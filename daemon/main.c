@@ -61,7 +61,10 @@ static int create_engine(struct daemon *daemon)
 
 	if (!daemon->orders.kernel) {
 		err = user_engine_create(&daemon->loop, &link, &daemon->engine);
-		return err ? cannot_run(err) : 0;
+		if (err)
+			return cannot_run(err);
+		daemon->engine->spins = daemon->orders.spin;
+		return 0;
 	}
 	err = kernel_engine_create(&daemon->loop, &daemon->config, daemon->orders.prefix,
 				   &daemon->engine, why);

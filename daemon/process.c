@@ -2,6 +2,7 @@
 #include "daemon/process.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -14,12 +15,15 @@
 #include "daemon/pipeline.h"
 #include "daemon/recorder.h"
 #include "daemon/step_limit.h"
+#include "shim/descriptor.h"
+#include "shim/mailbox.h"
 
 struct process {
 	struct watch watch;
 	struct emu_list node;
 	struct processes *processes;
 	struct seat *seat; /* NULL until it has spoken */
+	struct correspondence correspondence;
 	int pid;
 	int pidfd; /* -1 on a kernel without them */
 	bool expelled;
@@ -52,6 +56,8 @@ static void drop(struct process *process)
 	emu_list_remove(&process->node);
 	if (process->pidfd >= 0)
 		close(process->pidfd);
+	if (process->correspondence.mailbox)
+		munmap(process->correspondence.mailbox, sizeof(struct mailbox));
 	free(process);
 }
 
@@ -67,6 +73,23 @@ static void signal_process(const struct process *process, int signal)
 static void acknowledge(struct process *process)
 {
 	send(process->watch.fd, "", 1, 0);
+}
+
+/* Sealed, since to read memory that the job had cut off would be our end. It can do without. */
+static void give_mailbox(struct process *process)
+{
+	int fd = memfd_create("trainemu-mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct mailbox *mailbox = MAP_FAILED;
+
+	if (fd >= 0 && !ftruncate(fd, sizeof(*mailbox)) &&
+	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		mailbox = mmap(NULL, sizeof(*mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mailbox != MAP_FAILED)
+		process->correspondence.mailbox = mailbox;
+	if (mailbox == MAP_FAILED || send_with_descriptor(process->watch.fd, "", 1, fd) < 0)
+		acknowledge(process);
+	if (fd >= 0)
+		close(fd);
 }
 
 /* These return false for an announcement that makes no sense. */
@@ -182,6 +205,11 @@ static bool hear(struct process *process, struct announcement *announcement)
 	case ANNOUNCE_PROCESS:
 		record_process(daemon->recorder, process->pid, text);
 		return true;
+	case ANNOUNCE_MAILBOX:
+		if (process->correspondence.mailbox)
+			return false;
+		give_mailbox(process);
+		return true;
 	case ANNOUNCE_WAIT:
 		operations_waited(process->seat->operations, announcement->time);
 		emu_stragglers_waited(&process->seat->stragglers, announcement->since,
@@ -216,6 +244,44 @@ static bool hear(struct process *process, struct announcement *announcement)
 	}
 }
 
+/* @announcement is NULL if it has the wrong length. */
+static void hear_or_expel(struct process *process, struct announcement *announcement)
+{
+	process->processes->speaker = process;
+	if (!announcement || !hear(process, announcement)) {
+		daemon_fail(process->processes->daemon,
+			    "process %d made an announcement that makes no "
+			    "sense; is its shim from another build of trainemu?",
+			    process->pid);
+		process->expelled = true;
+	}
+	process->processes->speaker = NULL;
+}
+
+static void read_letters(struct process *process)
+{
+	struct announcement announcement;
+
+	for (int i = 0; i < MAILBOX_LETTERS && !process->expelled &&
+			mailbox_take(&process->correspondence, &announcement);
+	     i++)
+		hear_or_expel(process, &announcement);
+}
+
+static void collect_letters(void *owner)
+{
+	struct processes *processes = owner;
+	bool alert = processes->daemon->engine->alert;
+
+	emu_list_for_each(struct process, process, &processes->list, node) {
+		struct mailbox *mailbox = process->correspondence.mailbox;
+
+		if (mailbox && mailbox->alert != alert)
+			mailbox->alert = alert;
+		read_letters(process);
+	}
+}
+
 /* Returns false once the process has gone. */
 static bool listen_to(struct process *process)
 {
@@ -223,18 +289,15 @@ static bool listen_to(struct process *process)
 		struct announcement announcement;
 		ssize_t length =
 			recv(process->watch.fd, &announcement, sizeof(announcement), MSG_TRUNC);
+		bool more_to_come = length < 0 && errno == EAGAIN;
 
+		read_letters(process);
 		if (length <= 0)
-			return length < 0 && errno == EAGAIN;
-		process->processes->speaker = process;
-		if (length != sizeof(announcement) || !hear(process, &announcement)) {
-			daemon_fail(process->processes->daemon,
-				    "process %d made an announcement that makes no "
-				    "sense; is its shim from another build of trainemu?",
-				    process->pid);
-			process->expelled = true;
-		}
-		process->processes->speaker = NULL;
+			return more_to_come;
+		if (!process->expelled)
+			hear_or_expel(process,
+				      length == sizeof(announcement) ? &announcement : NULL);
+		process->correspondence.messages++;
 	}
 	return false;
 }
@@ -303,6 +366,8 @@ struct processes *processes_create(struct daemon *daemon, char *name, size_t siz
 		processes_destroy(processes);
 		return NULL;
 	}
+	daemon->loop.collect = collect_letters;
+	daemon->loop.collect_owner = processes;
 	snprintf(name, size, "%s", address.sun_path + 1);
 	return processes;
 }
@@ -318,6 +383,7 @@ void processes_destroy(struct processes *processes)
 		drop(process);
 	}
 	loop_close(&processes->daemon->loop, &processes->listener);
+	processes->daemon->loop.collect = NULL;
 	free(processes);
 }
 

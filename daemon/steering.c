@@ -9,6 +9,7 @@
 #include "daemon/status.h"
 #include "daemon/tuner.h"
 #include "libemu/core/list.h"
+#include "shim/descriptor.h"
 
 struct caller {
 	struct watch watch;
@@ -32,24 +33,10 @@ static void drop(struct caller *caller)
 static void reply_with(const struct caller *caller, bool refused, int fd)
 {
 	struct steer_reply reply = { .refused = refused, .access = caller->daemon->access };
-	union {
-		char bytes[CMSG_SPACE(sizeof(fd))];
-		struct cmsghdr header;
-	} control = {};
-	struct iovec vector = { &reply, sizeof(reply) };
-	struct msghdr message = { .msg_iov = &vector, .msg_iovlen = 1 };
 
 	if (!getcwd(reply.folder, sizeof(reply.folder)))
 		reply.folder[0] = '\0';
-	if (fd >= 0) {
-		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
-		control.header.cmsg_level = SOL_SOCKET;
-		control.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
-	}
-	sendmsg(caller->watch.fd, &message, MSG_NOSIGNAL);
+	send_with_descriptor(caller->watch.fd, &reply, sizeof(reply), fd);
 }
 
 static void go_down(const struct caller *caller)

@@ -68,6 +68,8 @@ enum announcement_type {
 	ANNOUNCE_PROXY_OP,     /* this and the next two are of the task @id */
 	ANNOUNCE_KERNEL_START, /* on one of its channels */
 	ANNOUNCE_KERNEL_END,
+
+	ANNOUNCE_MAILBOX, /* answered with one byte, and its descriptor if there is to be one */
 };
 
 /* Where a result came from, if only a peer would have known it. */

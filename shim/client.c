@@ -7,10 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "shim/descriptor.h"
+#include "shim/mailbox.h"
 
 #define EXIT_USAGE 2
 #define EXIT_TRAINEMU 125
@@ -20,6 +24,9 @@ struct cluster cluster;
 static _Atomic int connection = -1;
 /* Held while connecting, and from a question to its answer. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+/* Held for one announcement, so that those on the socket and in the mailbox have an order. */
+static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static struct correspondence correspondence;
 
 /* A child, such as a data loader's worker, is not the real rank. */
 static void disconnect_child(void)
@@ -27,7 +34,8 @@ static void disconnect_child(void)
 	if (connection >= 0)
 		close(connection);
 	connection = -1;
-	lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	correspondence = (struct correspondence){};
+	lock = turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
 
 static unsigned int number_from(const char *variable)
@@ -78,10 +86,10 @@ int64_t cpu_ns(void)
 }
 
 /* Returns the length of the daemon's next message, unless that ends this process. */
-static ssize_t hear(void *answer, size_t size, int flags)
+static ssize_t hear(void *answer, size_t size, int flags, int *fd)
 {
 	struct expulsion expulsion;
-	ssize_t length = recvfrom(connection, &expulsion, sizeof(expulsion), flags, NULL, NULL);
+	ssize_t length = recv_with_descriptor(connection, &expulsion, sizeof(expulsion), flags, fd);
 
 	if (size && length == (ssize_t)size)
 		memcpy(answer, &expulsion, size);
@@ -94,9 +102,11 @@ static ssize_t hear(void *answer, size_t size, int flags)
 /* Without its peers the job could only hang. */
 __attribute__((noreturn)) static void lost(int error)
 {
+	int fd;
+
 	/* A reset is reported before what was sent ahead of it. */
-	if (connection >= 0 && hear(NULL, 0, MSG_DONTWAIT) < 0)
-		hear(NULL, 0, MSG_DONTWAIT);
+	if (connection >= 0 && hear(NULL, 0, MSG_DONTWAIT, &fd) < 0)
+		hear(NULL, 0, MSG_DONTWAIT, &fd);
 	dprintf(STDERR_FILENO, "trainemu: process %d cannot reach the daemon: %s\n", getpid(),
 		error != ECONNREFUSED ?
 			strerror(error) :
@@ -139,8 +149,10 @@ void cluster_check(void)
 		close(dial());
 }
 
-void announce(struct announcement *announcement)
+static void deliver(struct announcement *announcement, bool can_wait)
 {
+	int error = 0;
+
 	if (connection < 0) {
 		pthread_mutex_lock(&lock);
 		if (connection < 0)
@@ -150,21 +162,68 @@ void announce(struct announcement *announcement)
 	announcement->rank = cluster.rank;
 	if (!announcement->time)
 		announcement->time = now_ns();
-	while (send(connection, announcement, sizeof(*announcement), MSG_NOSIGNAL) < 0)
-		if (errno != EINTR)
-			lost(errno);
+	pthread_mutex_lock(&turn);
+	if (!can_wait || !mailbox_put(&correspondence, announcement)) {
+		while (!error &&
+		       send(connection, announcement, sizeof(*announcement), MSG_NOSIGNAL) < 0)
+			error = errno == EINTR ? 0 : errno;
+		correspondence.messages++;
+	}
+	pthread_mutex_unlock(&turn);
+	if (error)
+		lost(error);
+}
+
+void announce(struct announcement *announcement)
+{
+	deliver(announcement, false);
+}
+
+void announce_at_leisure(struct announcement *announcement)
+{
+	deliver(announcement, true);
+}
+
+void announce_before_writing(struct announcement *announcement)
+{
+	deliver(announcement, correspondence.mailbox && correspondence.mailbox->alert);
+}
+
+/* Returns the descriptor that came with the answer, or -1. */
+static int ask(struct announcement *announcement, void *answer, size_t size)
+{
+	ssize_t length;
+	int fd;
+
+	pthread_mutex_lock(&lock);
+	announce(announcement);
+	while ((length = hear(answer, size, 0, &fd)) <= 0)
+		if (!length || errno != EINTR)
+			lost(length ? errno : ECONNRESET);
+	pthread_mutex_unlock(&lock);
+	return fd;
 }
 
 void announce_and_ask(struct announcement *announcement, void *answer, size_t size)
 {
-	ssize_t length;
+	ask(announcement, answer, size);
+}
 
-	pthread_mutex_lock(&lock);
-	announce(announcement);
-	while ((length = hear(answer, size, 0)) <= 0)
-		if (!length || errno != EINTR)
-			lost(length ? errno : ECONNRESET);
-	pthread_mutex_unlock(&lock);
+void open_mailbox(void)
+{
+	int fd = ask(&(struct announcement){ .type = ANNOUNCE_MAILBOX }, NULL, 0);
+	struct mailbox *mailbox;
+
+	if (fd < 0)
+		return;
+	mailbox = mmap(NULL, sizeof(*mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	close(fd);
+	if (mailbox == MAP_FAILED)
+		return;
+	madvise(mailbox, sizeof(*mailbox), MADV_DONTFORK);
+	pthread_mutex_lock(&turn);
+	correspondence.mailbox = mailbox;
+	pthread_mutex_unlock(&turn);
 }
 
 void announce_and_wait(struct announcement *announcement)

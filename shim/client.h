@@ -46,6 +46,13 @@ void announce_and_wait(struct announcement *announcement);
 /* An answer is shorter than an expulsion. */
 void announce_and_ask(struct announcement *announcement, void *answer, size_t size);
 
+/* Without one, the next two are like announce(). They are for Gloo's operations, and waits. */
+void open_mailbox(void);
+/* The daemon hears of it when it next wakes. */
+void announce_at_leisure(struct announcement *announcement);
+/* Likewise, if it is sure to wake for what the caller is about to write to a peer. */
+void announce_before_writing(struct announcement *announcement);
+
 /* These stop the run. The first blames the way the job was launched, the second its libraries. */
 __attribute__((noreturn, format(printf, 1, 2))) void refuse(const char *format, ...);
 __attribute__((noreturn, format(printf, 1, 2))) void unsupported(const char *format, ...);

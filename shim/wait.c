@@ -69,7 +69,8 @@ void wait_operation_ended(void)
 void wait_announce(int64_t since)
 {
 	if (connected())
-		announce(&(struct announcement){ .type = ANNOUNCE_WAIT, .since = since });
+		announce_at_leisure(
+			&(struct announcement){ .type = ANNOUNCE_WAIT, .since = since });
 }
 
 /*

@@ -72,6 +72,9 @@ int launch_option(int option, char **argv, const struct option *options,
 		return copy_text("--prefix", optarg, orders->prefix, sizeof(orders->prefix));
 	case OPTION_WATCHDOG:
 		return parse_positive("--watchdog", emu_parse_time, &orders->patience_ns);
+	case OPTION_SPIN:
+		orders->spin = true;
+		return 0;
 	case OPTION_OUT:
 		request->out = optarg;
 		return 0;
@@ -86,9 +89,16 @@ int launch_option(int option, char **argv, const struct option *options,
 	}
 }
 
+static const char *kernel_obstacle(int wanted, const struct daemon_orders *orders)
+{
+	if (wanted == ENGINE_USER)
+		return "--engine is user";
+	return orders->spin ? "--spin is for the user engine" : module_obstacle();
+}
+
 static int choose_engine(int wanted, struct launch *launch)
 {
-	const char *obstacle = wanted == ENGINE_USER ? "--engine is user" : module_obstacle();
+	const char *obstacle = kernel_obstacle(wanted, &launch->orders);
 	struct emu_config *config = &launch->config;
 
 	/* The virtual NIC is one rank's, and gives all operations one link. */

@@ -14,6 +14,7 @@ enum {
 	OPTION_PREFIX,
 	OPTION_OUT,
 	OPTION_WATCHDOG,
+	OPTION_SPIN,
 };
 
 /* clang-format off */
@@ -24,6 +25,7 @@ enum {
 	{ "prefix", required_argument, NULL, OPTION_PREFIX },     \
 	{ "out", required_argument, NULL, OPTION_OUT },           \
 	{ "watchdog", required_argument, NULL, OPTION_WATCHDOG }, \
+	{ "spin", no_argument, NULL, OPTION_SPIN },               \
 	{ "help", no_argument, NULL, 'h' }
 
 #define LAUNCH_HELP                                                                               \
@@ -33,6 +35,7 @@ enum {
 	"                           what moves the peers' bytes (auto: the kernel, if the\n"      \
 	"                           module is loaded and you are root)\n"                         \
 	"  --prefix A.B.C.D/N       the kernel engine's addresses (a free part of 198.18.0.0/15)\n" \
+	"  --spin                   the user engine takes a whole processor, and is more punctual\n" \
 	"  --out DIR                a missing or empty folder for the record and the report\n"    \
 	"                           (trainemu-DATE-TIME)\n"                                       \
 	"  --watchdog T             say what the job waits for after this long (10s)\n"

@@ -72,8 +72,10 @@ struct engine_ops {
 struct engine {
 	const struct engine_ops *ops;
 	struct engine_events events; /* the caller sets these before it opens a group */
+	bool spins; /* and this: the user engine then never sleeps while one is open */
 	enum emu_mode mode;
 	struct engine_site site;
+	bool alert;	    /* any byte from the real rank wakes the daemon's loop */
 	const char *reason; /* for the latest failure, if there is more to say than its errno */
 };
 

@@ -35,12 +35,15 @@ static int user_open(struct engine *engine, uint32_t id, uint32_t nr_peers,
 		     const struct emu_frame_format *format)
 {
 	struct user_engine *user = user_of(engine);
+	int err;
 
 	if (id >= ENGINE_MAX_GROUPS || user->groups[id].group)
 		return -EINVAL;
 	emu_list_init(&user->groups[id].sockets);
 	user->groups[id].keeps = format->kept_types;
-	return emu_group_open(&user->stepper, nr_peers, format, &user->groups[id].group);
+	err = emu_group_open(&user->stepper, nr_peers, format, &user->groups[id].group);
+	user->nr_groups += !err;
+	return err;
 }
 
 static int user_attach(struct engine *engine, uint32_t id, uint32_t peer, int fd)
@@ -62,6 +65,7 @@ static void user_close(struct engine *engine, uint32_t id)
 		return;
 	emu_group_close(group->group);
 	group->group = NULL;
+	user_of(engine)->nr_groups--;
 	emu_list_for_each(struct user_socket, socket, &group->sockets, node)
 		user_socket_destroy(socket);
 }
@@ -170,7 +174,7 @@ static bool settle(void *owner)
 	}
 
 	next = emu_timeline_next_alarm(timeline);
-	if (next - user->lead_ns <= now_ns())
+	if ((user->engine.spins && user->nr_groups) || next - user->lead_ns <= now_ns())
 		return true;
 	arm(user, next == EMU_NEVER ? next : next - user->lead_ns);
 	return false;
@@ -220,6 +224,7 @@ int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 		return -ENOMEM;
 	user->engine.ops = &ops;
 	user->engine.site = (struct engine_site){ "lo", INADDR_LOOPBACK, THIN_PEER_ADDRESS, 0 };
+	user->engine.alert = true;
 	user->loop = loop;
 	user->armed = EMU_NEVER;
 	emu_list_init(&user->woken);

@@ -21,6 +21,7 @@ struct user_engine {
 	int64_t armed;
 	int64_t lead_ns; /* how long the host takes to wake us, mostly more */
 
+	uint32_t nr_groups, nr_drowsy;
 	struct user_group groups[ENGINE_MAX_GROUPS];
 	struct emu_script *scripts[ENGINE_MAX_SCHEDULES];
 };
@@ -32,6 +33,7 @@ struct user_socket {
 	struct emu_list node; /* in its group */
 	struct emu_list woken;
 	int low_water; /* SO_RCVLOWAT */
+	bool drowsy;   /* a few bytes more would not wake us */
 	bool held, full, clamped, keeps;
 };
 

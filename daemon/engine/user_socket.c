@@ -138,6 +138,15 @@ static ssize_t write_output(struct user_socket *socket, struct emu_output *outpu
 	return length;
 }
 
+static void set_drowsy(struct user_socket *socket, bool drowsy)
+{
+	struct user_engine *user = socket->engine;
+
+	user->nr_drowsy += drowsy - socket->drowsy;
+	user->engine.alert = !user->nr_drowsy;
+	socket->drowsy = drowsy;
+}
+
 static void expect_bytes(struct user_socket *socket, int64_t sinkable)
 {
 	bool holds = emu_socket_holds(socket->socket);
@@ -151,6 +160,7 @@ static void expect_bytes(struct user_socket *socket, int64_t sinkable)
 	if (low_water != socket->low_water)
 		set_option(socket->watch.fd, SOL_SOCKET, SO_RCVLOWAT, low_water);
 	socket->low_water = low_water;
+	set_drowsy(socket, holds || low_water > 1);
 }
 
 static void receive(struct user_socket *socket)
@@ -269,6 +279,7 @@ int user_socket_attach(struct user_engine *engine, struct user_group *group, uin
 void user_socket_destroy(struct user_socket *socket)
 {
 	loop_close(socket->engine->loop, &socket->watch);
+	set_drowsy(socket, false);
 	emu_list_remove(&socket->node);
 	emu_list_remove(&socket->woken);
 	free(socket);

@@ -3,10 +3,11 @@
 """Steps are found, and counted, in jobs that know nothing of trainemu."""
 
 import math
+import os
 import shlex
 
 from harness import main, trainemu
-from runs import OUT, job, processes, report, run, script
+from runs import OUT, job, processes, record, report, run, running, script
 
 GRADIENT_BYTES = 4 * (384 * 384 + 384) * 4
 
@@ -93,6 +94,43 @@ def test_a_link_beyond_any_host_is_not_trusted():
     assert not result["trusted"]
     assert any("this host's doing" in warning for warning in result["warnings"])
     assert 0 < result["modelled_step_ms"] < result["step_ms"]["median"]
+
+
+CROWDED = """
+import signal
+dist.init_process_group("gloo")
+os.sched_setaffinity(0, os.sched_getaffinity(int(sys.argv[1])))
+os.kill(int(sys.argv[1]), signal.SIGCONT)
+for _ in range(12):
+    end = time.thread_time() + 0.04
+    while time.thread_time() < end:
+        pass
+    dist.all_reduce(torch.zeros(1))
+os.kill(int(sys.argv[1]), signal.SIGKILL)
+"""
+
+
+def test_a_job_that_shares_its_processor_is_not_trusted():
+    with running(["sh", "-c", "kill -STOP $$; while :; do :; done"], 120) as rival:
+        os.sched_setaffinity(rival.pid, [min(os.sched_getaffinity(0))])
+        run([*script(CROWDED), rival.pid])
+    assert sum(line["queued"] for line in record("crowding")) > 1e8
+    assert any("processors that other work had" in warning for warning in report()["warnings"])
+
+
+SPUN = """
+dist.init_process_group("gloo")
+dist.barrier()
+family = open(f"/proc/{os.getppid()}/task/{os.getppid()}/children").read().split()
+for _ in range(9):
+    time.sleep(0.02)
+    print(open(f"/proc/{family[0]}/stat").read().split()[2], end="")
+"""
+
+
+def test_a_spinning_daemon_does_not_sleep():
+    assert run(script(SPUN), "--spin").stdout.count("R") > 6
+    assert "--spin is for the user" in run(["true"], "--spin", "--engine=kernel", status=2).stderr
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 #include "selftests/fuzz/host_mock.h"
 
 #include <netinet/in.h>
+#include <sys/mman.h>
 #include <sys/timerfd.h>
 
 #define FIRST_FD 100000
@@ -483,6 +484,12 @@ ssize_t mock_getrandom(void *bytes, size_t length, unsigned int flags)
 long mock_syscall(long number, ...)
 {
 	return fail(ENOSYS);
+}
+
+/* Jobs go without a mailbox, whose letters are heard as any other announcement. */
+int mock_memfd_create(const char *name, unsigned int flags)
+{
+	return strstr(name, "mailbox") ? fail(ENOSYS) : memfd_create(name, flags);
 }
 
 int mock_kill(int pid, int signal)

@@ -8,6 +8,9 @@
 #include "shim/values/answer.h"
 #include "shim/wait.h"
 
+#define SMALL_BYTES 65536
+#define CPU_CLOCK_NS 1000000
+
 struct group *group_with_peers(const gloo_context_ptr *context)
 {
 	struct group *group = group_of(context->get);
@@ -43,7 +46,11 @@ void operation_start(struct operation *operation)
 	start.time = now_ns();
 	if (!start.since)
 		start.since = start.time;
-	announce(&start);
+	/* A receive may write nothing, and a large collective may copy for a long time first. */
+	if (emu_op_paired(&operation->op) || operation->op.bytes > SMALL_BYTES)
+		announce(&start);
+	else
+		announce_before_writing(&start);
 }
 
 void operation_override(struct operation *operation, void *result, size_t size)
@@ -58,6 +65,18 @@ void operation_override(struct operation *operation, void *result, size_t size)
 	operation->invented = INVENTED_OVERRIDDEN;
 }
 
+/* That clock takes a system call, and only whole steps are timed by it. */
+static int64_t recent_cpu_ns(int64_t now)
+{
+	static _Atomic int64_t cpu, read_at;
+
+	if (now - read_at > CPU_CLOCK_NS) {
+		cpu = cpu_ns();
+		read_at = now;
+	}
+	return cpu;
+}
+
 void operation_end(struct operation *operation)
 {
 	struct announcement end = {
@@ -66,14 +85,18 @@ void operation_end(struct operation *operation)
 		.id = operation->id,
 		.time = now_ns(),
 		.since = operation->awaited,
-		.cpu = cpu_ns(),
 		.invented = operation->invented,
 	};
 
+	end.cpu = recent_cpu_ns(end.time);
 	operation->running = false;
 	last_invented[operation->op.kind] = operation->invented;
 	memory_report(end.time);
-	announce(&end);
+	/* Other stages may be waiting for a transfer. */
+	if (emu_op_paired(&operation->op))
+		announce(&end);
+	else
+		announce_at_leisure(&end);
 	wait_operation_ended();
 }
 

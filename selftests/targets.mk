@@ -223,7 +223,14 @@ $(NCCL_LOOPS): $(NCCL_LOOPS_OBJECTS)
 	$(CC) $(LDFLAGS) -rdynamic -o $@ $^ $(NVIDIA)/nccl-oldest/lib/libnccl.so.2 \
 		$(NVIDIA)/cuda/lib/libcudart.so.13 -ldl
 
-.PHONY: bench bench-accuracy bench-cost bench-hybrids bench-predict bench-published bench-reports
+SHIM_PROBE := $(O)/selftests/bench/shim_probe.so
+
+$(O)/obj/selftests/bench/shim_probe.o: PART_FLAGS := -fPIC
+$(SHIM_PROBE): $(O)/obj/selftests/bench/shim_probe.o
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -shared -o $@ $^ -ldl
+
+.PHONY: bench bench-accuracy bench-cost bench-hybrids bench-predict bench-published bench-reports bench-trust
 bench: bench-cost
 bench-published: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all
@@ -237,8 +244,8 @@ bench-reports: deps
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	@python=$$($(FIND_TORCH)) && TRAINEMU_BUILD=$(abspath $(O)) "$$python" selftests/bench/reports.py $(ARGS)
 
-bench-accuracy bench-cost bench-hybrids: bench-%: deps
+bench-accuracy bench-cost bench-hybrids bench-trust: bench-%: deps
 	@scripts/install-packages bench
-	@$(MAKE) $(SUBMAKE_FLAGS) all rig $(DELAY_LINE) $(NCCL_LOOPS)
+	@$(MAKE) $(SUBMAKE_FLAGS) all rig $(DELAY_LINE) $(NCCL_LOOPS) $(SHIM_PROBE) $(USER_ENGINE_BENCH)
 	@python=$$($(FIND_TORCH)) && \
 		TRAINEMU_BUILD=$(abspath $(O)) "$$python" selftests/bench/$*.py $(ARGS)

@@ -99,7 +99,9 @@ class Figure:
         return self.target is None or self.value <= self.target
 
     def row(self) -> list[str]:
-        verdict = [f"{self.target:g}", "ok" if self.met else "MISS"] if self.target else ["-", "-"]
+        verdict = ["-", "-"]
+        if self.target is not None:
+            verdict = [f"{self.target:g}", "ok" if self.met else "MISS"]
         return [self.name, self.basis, f"{self.value:.2f}", *verdict]
 
 
@@ -122,6 +124,12 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     print()
     for name, *cells in rows:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+
+
+def print_figures(figures: Sequence[Figure]) -> bool:
+    """Return whether all meet their targets."""
+    print_table([["figure", "from", "value", "at most", "verdict"], *(f.row() for f in figures)])
+    return all(figure.met for figure in figures)
 
 
 def run_benchmark(main: Callable[[], bool]) -> None:

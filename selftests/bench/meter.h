@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Measuring in a guest's virtual time, where a nanosecond that is not idle is an instruction. */
+/* What the benchmarks in C measure with. */
 #ifndef SELFTESTS_BENCH_METER_H
 #define SELFTESTS_BENCH_METER_H
 
 #include "selftests/kmod/rig.h"
 
-/* Of the whole guest, so far. */
+/* Of a whole guest so far, in whose virtual time a nanosecond that is not idle is one. */
 int64_t meter_instructions(void);
 
 /* Reorders @values. */

@@ -20,10 +20,11 @@ GUEST_TESTS := $(strip $(GUEST_PROGRAMS) $(call selected,$(sort $(wildcard selft
 RIG := $(patsubst %,$(O)/obj/%.o,selftests/kmod/rig selftests/kmod/wire daemon/loop daemon/bytes) \
 	$(call objects,daemon/engine) $(LIBEMU)
 KMOD_BENCHES := $(O)/selftests/bench/nic $(O)/selftests/bench/engines
+USER_ENGINE_BENCH := $(O)/selftests/bench/user_engine
 
 $(call objects,selftests/kmod): PART_FLAGS := $(HARNESS_FLAGS) -Wno-missing-prototypes
-$(KMOD_BENCHES): $(O)/obj/selftests/bench/meter.o
-$(GUEST_SOURCES:%.c=$(O)/%) $(KMOD_BENCHES): $(O)/%: $(O)/obj/%.o $(RIG)
+$(KMOD_BENCHES) $(USER_ENGINE_BENCH): $(O)/obj/selftests/bench/meter.o
+$(GUEST_SOURCES:%.c=$(O)/%) $(KMOD_BENCHES) $(USER_ENGINE_BENCH): $(O)/%: $(O)/obj/%.o $(RIG)
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS) $(NETLINK_LIBS) -pthread
 

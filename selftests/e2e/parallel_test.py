@@ -119,7 +119,7 @@ def test_what_mirroring_gets_wrong_is_overridden_or_explained():
         for vote in votes:
             dist.all_reduce(vote)
         assert [vote.tolist() for vote in votes] == [[4, 4, 4], [1, -2, 1], [4, 4, 4]]
-        optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+        optimizer = idle_optimizer()
         for _ in range(8):
             dist.all_to_all_single(torch.empty(0), torch.ones(4000), [0] * 4, [4000, 0, 0, 0])
             optimizer.step()

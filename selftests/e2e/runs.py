@@ -17,7 +17,16 @@ from harness import TRAINEMU, trainemu
 
 JOBS = Path(__file__).resolve().parent / "jobs"
 OUT = Path("out")
-PREAMBLE = "import os, sys, time, torch, torch.distributed as dist\n"
+PREAMBLE = """import os, sys, time, torch, torch.distributed as dist
+
+def idle_optimizer():
+    # It only marks steps, and importing the compiler for it would take as long as PyTorch did.
+    import types
+    compiler = types.SimpleNamespace(disable=lambda f, *_, **__: f, graph_break=lambda: None)
+    torch._dynamo = sys.modules["torch._dynamo"] = compiler
+    return torch.optim.SGD([torch.zeros(1)], lr=1)
+
+"""
 
 
 def script(source, name="job.py"):

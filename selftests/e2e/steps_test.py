@@ -4,7 +4,6 @@
 
 import math
 import os
-import shlex
 
 from harness import main, trainemu
 from runs import OUT, job, processes, record, report, run, running, script
@@ -73,8 +72,14 @@ def test_an_optimiser_that_calls_its_parent_and_predates_the_group():
 
 
 def test_two_jobs_in_one_run_are_not_trusted():
-    command = shlex.join(map(str, job("train", "--steps", "2")))
-    run(["sh", "-c", f"{command} && {command}"])
+    command = script("""
+        dist.init_process_group("gloo")
+        optimizer = idle_optimizer()
+        for _ in range(2):
+            dist.all_reduce(torch.zeros(10_000))
+            optimizer.step()
+    """)
+    run(["sh", "-c", '"$@" && "$@"', "sh", *command])
     assert any("several processes trained" in warning for warning in report()["warnings"])
 
 

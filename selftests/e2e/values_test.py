@@ -9,6 +9,20 @@ import subprocess
 from harness import main
 from runs import job, record, report, run, script
 
+# They share the imports, which take longer than the job. Only rank 0 is heard.
+FORKED_RANKS = """
+    import multiprocessing, runpy, torch._dynamo
+
+    def work(rank):
+        os.environ["RANK"] = str(rank)
+        sys.stdout = open(os.devnull, "w") if rank else sys.stdout
+        del sys.argv[0]
+        runpy.run_path(sys.argv[0])
+
+    for rank in range(int(os.environ["WORLD_SIZE"])):
+        multiprocessing.get_context("fork").Process(target=work, args=[rank]).start()
+"""
+
 
 def check_values(world, rank, **options):
     done = run(job("values"), "--rank", rank, world=world, **options)
@@ -52,13 +66,11 @@ def test_ddp_loses_what_real_ranks_do():
         port = unused.getsockname()[1]
     shared = {"WORLD_SIZE": world, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} | {k: str(v) for k, v in shared.items()}
-    ranks = [
-        subprocess.Popen(
-            command, env=environment | {"RANK": str(rank)}, stdout=subprocess.PIPE, text=True
+    real = losses(
+        subprocess.check_output(
+            [*script(FORKED_RANKS), *command[1:]], env=environment, text=True, timeout=120
         )
-        for rank in range(world)
-    ]
-    real, *_ = [losses(rank.communicate(timeout=120)[0]) for rank in ranks]
+    )
     assert len(set(real)) == 8
     assert losses(run(command, world=world).stdout) == real
 

@@ -15,7 +15,7 @@ EXAMPLES = ROOT / "examples" / "whatif"
 LOOP = """
     import datetime
     dist.init_process_group("gloo", timeout=datetime.timedelta(seconds={timeout}))
-    optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+    optimizer = idle_optimizer()
     for _ in range({steps}):
         time.sleep(0.02)
         gradient = torch.ones(2**16)

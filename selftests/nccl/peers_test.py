@@ -230,7 +230,7 @@ def test_compute_beside_a_kernel_is_not_exposed():
         import ctypes
         dist.init_process_group("nccl", device_id=torch.device("cuda", 0))
         gradient, process = torch.zeros(2**18).to("cuda"), ctypes.CDLL(None)
-        optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+        optimizer = idle_optimizer()
         for _ in range(9):
             hidden = dist.all_reduce(gradient, async_op=True)
             process.cudaLaunchHostFunc(None, process.usleep, ctypes.c_void_p(200_000))

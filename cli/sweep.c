@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* trainemu sweep: a run for each combination of settings. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
@@ -138,8 +137,7 @@ static int check_request(struct request *request)
 	return EXIT_USAGE;
 }
 
-/* The network does not change a job's compute, but a busy host does, and that spoils the ranking.
- */
+/* A busy host spoils the ranking. */
 static void warn_of_drift(const struct sweep *sweep, const struct outcome *outcomes)
 {
 	const struct outcome *end = outcomes + sweep_runs(sweep);
@@ -149,8 +147,7 @@ static void warn_of_drift(const struct sweep *sweep, const struct outcome *outco
 		     b++) {
 			if (!a->step_ns || !b->step_ns || a->world != b->world ||
 			    a->replicas != b->replicas ||
-			    fabs(a->compute_ns - b->compute_ns) <
-				    MOST_DRIFT * fmin(a->step_ns, b->step_ns))
+			    !compute_differs(a->step_ns, a->exposed_ns, b->step_ns, b->exposed_ns))
 				continue;
 			say("warning: runs %td and %td differ in compute_ms by over %.0f%% of a step; unless the job does, this host was busy",
 			    b - outcomes + 1, a - outcomes + 1, 100 * MOST_DRIFT);

@@ -2,6 +2,7 @@
 /* A predicted step for Perfetto, with a track for each stage, whose devices are all alike. */
 #include "cli/cli.h"
 #include "cli/predict/spans.h"
+#include "cli/report/files.h"
 #include "cli/report/perfetto.h"
 
 struct stage_track {
@@ -35,18 +36,16 @@ int answer_save_timeline(const struct answer *answer, const char *path)
 {
 	const struct emu_pipeline_shape *shape = &answer->layout.pipeline.shape;
 	int64_t batches = emu_pipeline_batches(&answer->predictor->strategy);
-	FILE *out = fopen(path, "we");
+	struct draft draft;
 
-	if (out) {
-		begin_trace(out, "predicted step");
-		for (uint32_t stage = 0; stage < shape->stages; stage++)
-			put_stage(out, answer, stage);
-		end_trace(out);
-	}
-	if (!out || (ferror(out) | fclose(out))) {
-		say("cannot write %s: %m", path);
-		return out ? EXIT_TRAINEMU : EXIT_USAGE;
-	}
+	if (draft_begin_through(&draft, path))
+		return EXIT_USAGE;
+	begin_trace(draft.out, "predicted step");
+	for (uint32_t stage = 0; stage < shape->stages; stage++)
+		put_stage(draft.out, answer, stage);
+	end_trace(draft.out);
+	if (draft_finish(&draft))
+		return EXIT_TRAINEMU;
 	if (shape->micro_batches < batches)
 		say("the timeline has %u of the step's %lld micro-batches; the others repeat its middle",
 		    shape->micro_batches, (long long)batches);

@@ -78,14 +78,16 @@ struct differences comparison_differences(const struct comparison *comparison)
 	return differences;
 }
 
-/* The network does not change a job's compute, but a busy host does. */
-static bool has_drifted(const struct digest *quick, const struct digest *slow)
+bool compute_differs(double step, double exposed, double other_step, double other_exposed)
 {
-	double more =
-		slow->step - slow->parts[PART_EXPOSED] - (quick->step - quick->parts[PART_EXPOSED]);
+	return fabs(step - exposed - (other_step - other_exposed)) >
+	       MOST_DRIFT * fmin(step, other_step);
+}
 
-	return quick->split && slow->split && !quick->predicted && !slow->predicted &&
-	       fabs(more) > MOST_DRIFT * quick->step;
+static bool has_drifted(const struct digest *a, const struct digest *b)
+{
+	return a->split && b->split && !a->predicted && !b->predicted &&
+	       compute_differs(a->step, a->parts[PART_EXPOSED], b->step, b->parts[PART_EXPOSED]);
 }
 
 char *comparison_sentence(const struct comparison *comparison)

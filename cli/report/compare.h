@@ -32,6 +32,9 @@ struct differences comparison_differences(const struct comparison *comparison);
 /* "-" if it has none. */
 const char *setting_of(const struct digest *digest, const char *key);
 
+/* By MOST_DRIFT. The network does not change a job's compute, but a busy host does. */
+bool compute_differs(double step, double exposed, double other_step, double other_exposed);
+
 /* One sentence on the quickest and the slowest; NULL unless two have steps. Free it. */
 char *comparison_sentence(const struct comparison *comparison);
 /* After an empty line, unless it is NULL. Frees it. */

@@ -75,6 +75,7 @@ void digest_run(struct digest *digest, const struct run *run)
 		.link = run->record.traced ? (struct link_name){ "real (traced)" } :
 					     report_link_name(config),
 		.step = analysis->length.median,
+		.retimed = analysis->retimed.median,
 		.modelled = analysis->verdict.host_bound ? analysis->retimed.median : 0,
 		.split = run_has_split(run),
 		.estimates = analysis->estimates,

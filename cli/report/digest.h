@@ -22,7 +22,8 @@ struct digest {
 	int64_t world, replicas, exit_status;
 	struct link_name link;
 	double step;	 /* 0 without steps */
-	double modelled; /* 0 unless the host was too slow */
+	double retimed;	 /* a run's step with modelled communication */
+	double modelled; /* the same, but 0 unless the host was too slow */
 	bool split;
 	double parts[STEP_PARTS];
 	struct emu_estimates estimates;

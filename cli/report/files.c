@@ -4,6 +4,7 @@
 #include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -42,8 +43,9 @@ static int conclude(struct draft *draft, bool failed)
 	if (failed) {
 		emu_refuse(why, "cannot write it: %m");
 		complain(draft->path, why);
-		unlink(draft->own_path);
 	}
+	if (failed && draft->own_path)
+		unlink(draft->own_path);
 	free(draft->own_path);
 	free(draft->path);
 	return failed ? -1 : 0;
@@ -60,18 +62,31 @@ int draft_begin(struct draft *draft, const char *path)
 	return draft->out ? 0 : conclude(draft, true);
 }
 
+int draft_begin_through(struct draft *draft, const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) || S_ISREG(status.st_mode))
+		return draft_begin(draft, path);
+	*draft = (struct draft){ .path = must(strdup(path)) };
+	draft->out = fopen(path, "we");
+	return draft->out ? 0 : conclude(draft, true);
+}
+
 int draft_finish(struct draft *draft)
 {
-	bool failed = fflush(draft->out) || ferror(draft->out) || fsync(fileno(draft->out));
+	bool failed = fflush(draft->out) || ferror(draft->out) ||
+		      (draft->own_path && fsync(fileno(draft->out)));
 
-	return conclude(draft,
-			fclose(draft->out) || failed || rename(draft->own_path, draft->path));
+	return conclude(draft, fclose(draft->out) || failed ||
+				       (draft->own_path && rename(draft->own_path, draft->path)));
 }
 
 void draft_discard(struct draft *draft)
 {
 	fclose(draft->out);
-	unlink(draft->own_path);
+	if (draft->own_path)
+		unlink(draft->own_path);
 	conclude(draft, false);
 }
 

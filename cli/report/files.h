@@ -16,7 +16,8 @@ struct json_object;
 /* A file that replaces another all at once, or not at all. */
 struct draft {
 	FILE *out;
-	char *path, *own_path;
+	char *path;
+	char *own_path; /* NULL if it is written through */
 };
 
 /* Free it. */
@@ -26,6 +27,8 @@ void complain(const char *path, const char *why);
 
 /* These return 0 or -1. A draft that was begun is to be finished or discarded. */
 int draft_begin(struct draft *draft, const char *path);
+/* For a name of the user's: a device, a pipe or a link is written through, and not replaced. */
+int draft_begin_through(struct draft *draft, const char *path);
 int draft_finish(struct draft *draft);
 void draft_discard(struct draft *draft);
 

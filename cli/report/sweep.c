@@ -31,53 +31,28 @@ char *sweep_report_name(const struct sweep_report *report, size_t run, size_t om
 	return close_text(out, &text);
 }
 
-/* Takes over @why. */
-static void add_loss(struct sweep_report *report, size_t run, char *why)
+static void add_loss(struct sweep_report *report, size_t run, const struct outcome *outcome)
 {
-	struct sweep_loss loss = { run, why };
+	const char *usual = outcome->kind == OUTCOME_FAILED ? "it failed" : "it has no steps";
+	struct sweep_loss loss = { run, must(strdup(outcome->note ?: usual)) };
 
 	must(EMU_APPEND(report->losses, report->nr_losses, &loss) ? report : NULL);
-}
-
-static void explain_absence(struct sweep_report *report, size_t run)
-{
-	struct outcome outcome = {};
-
-	outcome_read(&report->sweep, run, &outcome);
-	if (outcome.kind == OUTCOME_FAILED) {
-		add_loss(report, run, outcome.note ?: format_text("it failed"));
-		return;
-	}
-	report->pending++;
-	free(outcome.note);
 }
 
 /* False, with nothing to free, unless it has ended well and has steps. */
 static bool load_run(struct sweep_report *report, size_t run, bool with_page, struct digest *digest)
 {
-	char *folder;
-	int err;
+	struct outcome outcome = {};
 
-	if (!outcome_is_recorded(&report->sweep, run)) {
-		explain_absence(report, run);
-		return false;
-	}
-	folder = sweep_path(&report->sweep, run, "");
-	err = digest_load(digest, folder, with_page);
-	free(folder);
-	if (err)
-		add_loss(report, run, format_text("its record cannot be read"));
-	else if (digest->partial)
+	outcome_load(&report->sweep, run, &outcome, digest, with_page);
+	if (outcome.kind == OUTCOME_PENDING)
 		report->pending++;
-	else if (digest->exit_status)
-		add_loss(report, run,
-			 format_text("exit status %lld", (long long)digest->exit_status));
-	else if (!digest->step)
-		add_loss(report, run, format_text("%s", digest->doubt ?: "it has no steps"));
-	else
-		return true;
-	digest_free(digest);
-	return false;
+	else if (!outcome.step_ns)
+		add_loss(report, run, &outcome);
+	if (!outcome.step_ns)
+		digest_free(digest);
+	free(outcome.note);
+	return outcome.step_ns;
 }
 
 static int compare_steps(const void *a, const void *b)

@@ -240,20 +240,12 @@ static int compare(struct sweep *sweep, const char *path)
 
 static int save(const struct sweep *sweep, const char *path)
 {
-	struct json_object *plan = describe(sweep);
-	char *draft = format_text("%s.new", path);
-	bool failed =
-		json_object_to_file_ext(draft, plan,
-					JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_NOSLASHESCAPE) ||
-		rename(draft, path);
+	struct draft draft;
 
-	if (failed) {
-		say("cannot write %s: %m", path);
-		unlink(draft);
-	}
-	json_object_put(plan);
-	free(draft);
-	return failed ? EXIT_TRAINEMU : 0;
+	if (draft_begin(&draft, path))
+		return EXIT_TRAINEMU;
+	write_tree(draft.out, describe(sweep));
+	return draft_finish(&draft) ? EXIT_TRAINEMU : 0;
 }
 
 /* It is held until the process ends. A file system without locks goes without. */

@@ -54,9 +54,9 @@ static int set_aside(const struct sweep *sweep, size_t run)
 		say("cannot set %s aside: %m", folder);
 	free(folder);
 	free(aside);
-	return failed				 ? EXIT_TRAINEMU :
-	       mark(sweep, run, ".failed", NULL) ?:
-						   mark(sweep, run, ".running", NULL);
+	return failed				   ? EXIT_TRAINEMU :
+	       mark(sweep, run, FAILED_MARK, NULL) ?:
+						     mark(sweep, run, RUNNING_MARK, NULL);
 }
 
 /* Leaves *@words NULL for a point that cannot be run. */
@@ -67,7 +67,7 @@ static int prepare(const struct sweep *sweep, size_t run, struct json_object **w
 
 	*words = status ? NULL : point_command(sweep, run, &errors);
 	if (errors)
-		status = mark(sweep, run, ".failed", errors);
+		status = mark(sweep, run, FAILED_MARK, errors);
 	free(errors);
 	return status;
 }
@@ -162,7 +162,7 @@ static int make_run(const struct sweep *sweep, size_t run, const struct progress
 	int status = prepare(sweep, run, &words);
 
 	if (!status && words)
-		status = mark(sweep, run, ".running", "");
+		status = mark(sweep, run, RUNNING_MARK, "");
 	if (!status && words)
 		ending = execute(words, log, progress, &interruption);
 	if (interruption) {
@@ -172,7 +172,8 @@ static int make_run(const struct sweep *sweep, size_t run, const struct progress
 		failure = ending ? format_text("exit status %d; see %s\n", ending,
 					       strrchr(log, '/') + 1) :
 				   NULL;
-		status = mark(sweep, run, ".failed", failure) ?: mark(sweep, run, ".running", NULL);
+		status = mark(sweep, run, FAILED_MARK, failure) ?:
+				 mark(sweep, run, RUNNING_MARK, NULL);
 	}
 	json_object_put(words);
 	free(failure);

@@ -11,10 +11,14 @@
 #include "cli/cluster.h"
 
 #define PLAN_FILE "sweep.json"
+#define RUNNING_MARK ".running"
+#define FAILED_MARK ".failed"
 #define MAX_VARIED 16
 #define MAX_RUNS 100000
 /* Presets lie over each other in their order, so a varied one keeps its place among the options. */
 #define VARIED_FABRIC "--fabric={fabric}"
+
+struct digest;
 
 struct varied {
 	char *key;
@@ -45,7 +49,7 @@ enum outcome_kind {
 struct outcome {
 	enum outcome_kind kind;
 	bool trusted;
-	double step_ns, modelled_ns, exposed_ns, compute_ns; /* 0 without steps */
+	double step_ns, modelled_ns, exposed_ns; /* 0 without steps */
 	int64_t world, replicas;
 	char *note;
 };
@@ -75,10 +79,13 @@ struct json_object *point_command(const struct sweep *sweep, size_t run, char **
 int sweep_run_all(const struct sweep *sweep, struct outcome *outcomes, bool retry);
 int sweep_print_all(const struct sweep *sweep, struct outcome *outcomes, bool retry);
 
-/* results.c */
-/* Whether only its record can tell the outcome. */
-bool outcome_is_recorded(const struct sweep *sweep, size_t run);
+/* outcome.c. @outcome is zeroed, or from an earlier call. Its note is to be freed. */
 void outcome_read(const struct sweep *sweep, size_t run, struct outcome *outcome);
+/* Also fills in @digest, as far as there is a record. It is to be freed. */
+void outcome_load(const struct sweep *sweep, size_t run, struct outcome *outcome,
+		  struct digest *digest, bool with_page);
+
+/* results.c */
 int results_save(const struct sweep *sweep, const struct outcome *outcomes);
 void results_print(const struct sweep *sweep, const struct outcome *outcomes);
 

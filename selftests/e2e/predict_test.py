@@ -185,6 +185,12 @@ def test_the_timeline_keeps_the_pipelines_order():
     assert "cannot write" in refusal(f"{HYBRID} --timeline missing/t.json")
 
 
+def test_a_timeline_goes_through_a_link():
+    Path("link").symlink_to("t.json")
+    predict(f"{HYBRID} --timeline link")
+    assert Path("link").is_symlink() and json.loads(Path("t.json").read_text())["traceEvents"]
+
+
 def test_answers_beyond_the_validated_range_are_marked():
     assert predict(HYBRID)["validated"]
     for words, cause in {

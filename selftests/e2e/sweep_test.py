@@ -46,6 +46,15 @@ def test_a_run_of_a_later_release_is_not_made_again():
     assert statuses() == ["ok", "failed", "ok"] and record.read_text() == newer
 
 
+def test_a_run_whose_record_is_still_empty_is_pending():
+    trainemu("sweep", "--print", *VARY, "--", "true")
+    Path("out/run-002").mkdir()
+    Path("out/run-002/record.jsonl").touch()
+    trainemu("sweep", "--merge", "--out", "out")
+    assert statuses() == ["pending"] * 3
+    assert "0 gave no step and 3 are pending" in trainemu("report", "out").stdout
+
+
 def test_an_interrupted_sweep_resumes():
     job = "sh", "-c", "echo {world} >>seen; test {world} != 3 -o -e go || exec sleep 100"
     for ending in signal.SIGINT, signal.SIGKILL:

@@ -208,7 +208,6 @@ int calibrate_main(int argc, char **argv)
 	int option, status = 0;
 
 	request_init(&request);
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options, NULL)) !=
 	       -1) {
 		int result = request_option(&request, option, optarg);

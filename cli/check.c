@@ -6,6 +6,7 @@
 #include "cli/ceiling.h"
 #include "cli/cli.h"
 #include "cli/cluster.h"
+#include "cli/report/tree.h"
 
 #define OPTION_JSON 0x200
 
@@ -42,7 +43,6 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 {
 	int option, status = 0;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options, NULL)) !=
 	       -1) {
 		if (option == OPTION_JSON)
@@ -59,27 +59,13 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 	return EXIT_USAGE;
 }
 
-static int print_json(const struct emu_config *config)
-{
-	struct json_object *json = emu_config_to_json(config);
-	int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED;
-	const char *text = json ? json_object_to_json_string_ext(json, style) : NULL;
-
-	if (text)
-		puts(text);
-	else
-		say("out of memory");
-	json_object_put(json);
-	return text ? 0 : EXIT_TRAINEMU;
-}
-
 static int check(struct request *request)
 {
 	struct emu_config config;
 	int status = cluster_resolve(&request->cluster, &config);
 
 	if (!status && request->json)
-		status = print_json(&config);
+		write_tree(stdout, must(emu_config_to_json(&config)));
 	else if (!status)
 		emu_config_print(&config, stdout);
 	if (!status && !fflush(stdout))

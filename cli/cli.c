@@ -20,12 +20,18 @@ void say(const char *format, ...)
 	free(text);
 }
 
-void *must(void *allocation)
+void must_succeed(bool success)
 {
-	if (allocation)
-		return allocation;
+	if (success)
+		return;
 	say("out of memory");
 	exit(EXIT_TRAINEMU);
+}
+
+void *must(void *allocation)
+{
+	must_succeed(allocation);
+	return allocation;
 }
 
 char *format_text(const char *format, ...)

@@ -3,6 +3,8 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
+#include <stdbool.h>
+
 #define SHIM_FOLDER "lib/trainemu"
 #define SHIM_FILE "shim.so"
 #define SHIM_PATH SHIM_FOLDER "/" SHIM_FILE
@@ -35,6 +37,9 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
 /* Ends the process without memory. Not for use while a job runs. */
 __attribute__((returns_nonnull)) void *must(void *allocation);
+
+/* Likewise, for what fails only without memory. */
+void must_succeed(bool success);
 
 /* Like asprintf(), and as must() without memory. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);

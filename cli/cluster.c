@@ -73,7 +73,7 @@ void cluster_flags_free(struct cluster_flags *flags)
 
 static int apply_fabric(struct emu_config *config, const char *name, FILE *errors)
 {
-	char why[PRESET_WHY_MAX];
+	char why[EMU_PRESET_WHY_MAX];
 	char *path = preset_path("share/trainemu/fabrics", name, why);
 	int count;
 

@@ -96,7 +96,6 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 {
 	int option, status = 0;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options, NULL)) !=
 	       -1) {
 		if (option >= OPTION_LIBRARY && option <= OPTION_PROTOCOL)

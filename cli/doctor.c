@@ -14,6 +14,7 @@
 #include "cli/doctor.h"
 #include "cli/report/text.h"
 #include "cli/terminal.h"
+#include "libemu/array.h"
 
 #define OPTION_PYTHON 0x200
 #define EXIT_PROBLEM 1
@@ -130,7 +131,7 @@ static bool run_trial(char *python, char *folder, FILE *log)
 	if (!child) {
 		dup2(fileno(log), STDERR_FILENO);
 		optind = 0;
-		_exit(run_main(sizeof(arguments) / sizeof(arguments[0]) - 1, arguments));
+		_exit(run_main(EMU_LENGTH(arguments) - 1, arguments));
 	}
 	return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) &&
 	       WEXITSTATUS(status) == TRIAL_PASSED;
@@ -195,7 +196,6 @@ int doctor_main(int argc, char **argv)
 	char *python = "python3";
 	int option;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		if (option == 'h') {
 			fputs(help, stdout);

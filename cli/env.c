@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/report/text.h"
 #include "cli/run/environment.h"
+#include "cli/shell.h"
 #include "cli/steer.h"
 
 static const char help[] =

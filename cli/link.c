@@ -79,7 +79,6 @@ static int parse_arguments(int argc, char **argv, struct link_change *change)
 {
 	int option, status = 0;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		if (option == 'h')
 			return -1;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "libemu/array.h"
 #include "libemu/spelling.h"
 
 static const struct subcommand {
@@ -32,7 +33,7 @@ static const struct subcommand {
 	{ "doctor", doctor_main, "check that this host and its PyTorch can be used" },
 };
 
-#define NR_SUBCOMMANDS (sizeof(subcommands) / sizeof(subcommands[0]))
+#define NR_SUBCOMMANDS EMU_LENGTH(subcommands)
 
 static void usage(FILE *out)
 {

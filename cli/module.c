@@ -1,26 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "cli/module.h"
 
-#include <linux/capability.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "cli/host.h"
 
 #define INITIAL_USER_NAMESPACE 0xeffffffd /* its inode */
-
-bool read_line_of(const char *path, char *line, size_t size)
-{
-	FILE *file = fopen(path, "re");
-	bool found = file && fgets(line, (int)size, file);
-
-	if (file)
-		fclose(file);
-	if (found)
-		line[strcspn(line, "\n")] = '\0';
-	return found;
-}
 
 bool module_version(char *version, size_t size)
 {
@@ -29,14 +14,11 @@ bool module_version(char *version, size_t size)
 
 bool module_permitted(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3];
-	const unsigned int needed = 1u << CAP_NET_ADMIN | 1u << CAP_SYS_ADMIN;
 	struct stat namespace;
 
 	if (!stat("/proc/self/ns/user", &namespace) && namespace.st_ino != INITIAL_USER_NAMESPACE)
 		return false;
-	return !syscall(SYS_capget, &header, data) && (data[0].effective & needed) == needed;
+	return has_capability(CAP_NET_ADMIN) && has_capability(CAP_SYS_ADMIN);
 }
 
 const char *module_obstacle(void)

@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The first line of a file, without its end. False if it cannot be read. */
-bool read_line_of(const char *path, char *line, size_t size);
-
 /* False if it is not loaded. */
 bool module_version(char *version, size_t size);
 

@@ -5,7 +5,7 @@
 
 #include "cli/cli.h"
 
-char *preset_path(const char *folder, const char *name, char why[PRESET_WHY_MAX])
+char *preset_path(const char *folder, const char *name, char why[EMU_PRESET_WHY_MAX])
 {
 	char *directory = installed_path(folder), *path = NULL;
 

@@ -5,9 +5,7 @@
 
 #include "libemu/preset.h"
 
-#define PRESET_WHY_MAX EMU_PRESET_WHY_MAX
-
 /* As emu_preset_path(), in the installed @folder. */
-char *preset_path(const char *folder, const char *name, char why[PRESET_WHY_MAX]);
+char *preset_path(const char *folder, const char *name, char why[EMU_PRESET_WHY_MAX]);
 
 #endif

@@ -298,7 +298,6 @@ static int report(int argc, char **argv, char **traces)
 	struct report_request request = { .traces = traces };
 	int option;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		if (option == 'h') {
 			fputs(help, stdout);

@@ -52,7 +52,7 @@ static struct effort search_all(struct ranking *ranking, const struct limits *li
 	struct emu_search *search = &ranking->search;
 	struct effort effort;
 
-	must(emu_search_begin(search, &description->wishes) ? NULL : search);
+	must_succeed(!emu_search_begin(search, &description->wishes));
 	effort = crew_search(search, description->site->predictor, limits->threads);
 	if (!search->tally.feasible && !effort.signal && !effort.err &&
 	    description->wishes.swap == EMU_AUTO) {

@@ -59,7 +59,6 @@ static int parse(int argc, char **argv, struct wishes *wishes)
 {
 	int option;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		if (option == 'h') {
 			fputs(help, stdout);
@@ -83,8 +82,6 @@ static int parse(int argc, char **argv, struct wishes *wishes)
 
 static int show(const struct wishes *wishes)
 {
-	int style =
-		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
 	struct steer_request request = { .type = STEER_SHOW };
 	struct json_object *status;
 	struct steer_reply reply;
@@ -99,10 +96,11 @@ static int show(const struct wishes *wishes)
 	}
 	if (wishes->watch)
 		return show_watch(status, wishes->interval_ns ?: DEFAULT_INTERVAL_NS, wishes->json);
-	if (wishes->json)
-		puts(json_object_to_json_string_ext(status, style));
-	else
-		status_print(stdout, status);
+	if (wishes->json) {
+		write_tree(stdout, status);
+		return 0;
+	}
+	status_print(stdout, status);
 	json_object_put(status);
 	return 0;
 }

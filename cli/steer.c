@@ -142,7 +142,6 @@ int steer_parse(int argc, char **argv, const char *help, const char *flag, bool 
 	};
 	int option;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
 		if (option == 'h') {
 			fputs(help, stdout);

@@ -199,7 +199,6 @@ int sweep_main(int argc, char **argv)
 					      .options = must(json_object_new_array()) } };
 	int option, status = 0;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, "+:h" CLUSTER_SHORT_OPTIONS, options, NULL)) != -1)
 		status |= take_option(option, argv, &request);
 	request.sweep.folder = request.run.out;

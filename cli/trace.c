@@ -109,7 +109,6 @@ static int parse_arguments(int argc, char **argv, struct launch_request *request
 	int option, status = 0;
 	char *errors;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, "+:h" CLUSTER_SHORT_OPTIONS, options, NULL)) != -1)
 		status |= take_option(option, argv, request, trace);
 	trace->launch.command = argv + optind;

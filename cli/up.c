@@ -68,7 +68,6 @@ static int parse_arguments(int argc, char **argv, struct launch_request *request
 		status = parse_user(user, &launch->orders.owner);
 		launch->orders.owner_group = strtoul(getenv("SUDO_GID") ?: "0", NULL, 10);
 	}
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options, NULL)) !=
 	       -1) {
 		if (option == OPTION_USER)

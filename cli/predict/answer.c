@@ -30,9 +30,8 @@ static void add_up(struct answer *answer)
 	answer->mfu = answer->tflops / job->gpu.tflops;
 	answer->days = answer->request->tokens / answer->tokens_per_s / DAY_S;
 	answer->cost = answer->days * 24 * world * answer->request->price;
-	must(emu_find_caveats(job, strategy, predictor->fullest->memory.total, &answer->caveats) ?
-		     NULL :
-		     answer);
+	must_succeed(!emu_find_caveats(job, strategy, predictor->fullest->memory.total,
+				       &answer->caveats));
 }
 
 char *answer_find(struct answer *answer, const struct request *request,

@@ -51,12 +51,10 @@ void answer_print_stages(const struct answer *answer);
 void answer_print_events(const struct answer *answer);
 void answer_print_caveats(const struct answer *answer);
 
-void add_keys(struct json_object *parent, const struct emu_keys *keys, const void *object);
 /* The model, the GPU, the stack and the cluster. */
 void answer_add_job(struct json_object *parent, const struct description *description);
 void answer_add_summary(struct json_object *parent, const struct answer *answer);
-void answer_add_details(struct json_object *parent, const struct answer *answer);
-/* All of those. Free it. */
+/* Both, with the advice, the stages and the events. Free it. */
 struct json_object *answer_to_json(const struct answer *answer);
 
 /* These return 0, or an exit status after saying why. The folder is there, and empty. */

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "cli/cli.h"
+#include "libemu/array.h"
 #include "libemu/topology.h"
 #include "libemu/whatif/plugin.h"
 
@@ -22,7 +23,8 @@ void catalog_free(struct catalog *catalog)
 	}
 }
 
-void wish_as_configured(struct emu_strategy *wishes, const struct emu_config *config)
+/* Takes what [parallel] has been given for each of @wishes that is still open. */
+static void wish_as_configured(struct emu_strategy *wishes, const struct emu_config *config)
 {
 	const struct {
 		const char *key;
@@ -35,7 +37,7 @@ void wish_as_configured(struct emu_strategy *wishes, const struct emu_config *co
 		{ "schedule", &wishes->schedule, config->schedule },
 	};
 
-	for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++)
+	for (size_t i = 0; i < EMU_LENGTH(keys); i++)
 		if (emu_config_given(config, "parallel", keys[i].key))
 			emu_assume(keys[i].wish, keys[i].value);
 	if (wishes->schedule == EMU_PIPELINE_INTERLEAVED &&

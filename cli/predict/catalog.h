@@ -65,9 +65,6 @@ char *catalog_model(struct catalog *catalog, const char *name, struct emu_model 
 /* If @library is not EMU_AUTO, it replaces the stack's. */
 char *catalog_resolve(struct catalog *catalog, struct description *description, int64_t library);
 
-/* Takes what [parallel] has been given for each of @wishes that is still open. */
-void wish_as_configured(struct emu_strategy *wishes, const struct emu_config *config);
-
 /* Why a time is void, for a negative errno of the predictor's. */
 char *timing_failure(const struct emu_config *config, int err);
 

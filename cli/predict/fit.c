@@ -80,7 +80,7 @@ static int read_runs(struct table *table, struct catalog *catalog, const char *p
 			say("%s: line %u is left out: %.*s", path, table->csv.line,
 			    (int)strcspn(error, "\n"), error);
 		else
-			must(EMU_APPEND(runs->list, runs->count, &run) ? runs : NULL);
+			must_succeed(EMU_APPEND(runs->list, runs->count, &run));
 		free(error);
 	}
 	if (found < 0 || !runs->count)
@@ -153,7 +153,7 @@ int fit_table(const struct request *request, struct table *table, const char *pa
 	int status = read_runs(table, &catalog, path, &runs);
 
 	if (!status) {
-		must(emu_fit_runs(runs.list, runs.count) ? NULL : &runs);
+		must_succeed(!emu_fit_runs(runs.list, runs.count));
 		puts("; Fitted to training runs by \"trainemu calibrate\". Give it to predict or search as --fitted.");
 	}
 	for (size_t i = 0; !status && i < runs.count; i++) {

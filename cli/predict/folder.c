@@ -18,9 +18,9 @@ static void gather_span(void *context, const struct stage_span *span)
 	struct gathered *gathered = context;
 	struct emu_span times = span->span;
 
-	if (span->pursuit != PURSUIT_PASS &&
-	    !EMU_APPEND(gathered->spans[span->pursuit], gathered->counts[span->pursuit], &times))
-		must(NULL);
+	if (span->pursuit != PURSUIT_PASS)
+		must_succeed(EMU_APPEND(gathered->spans[span->pursuit],
+					gathered->counts[span->pursuit], &times));
 }
 
 static void add_stage(struct json_object *object, const struct answer *answer, uint32_t stage)

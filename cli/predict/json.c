@@ -21,7 +21,7 @@ static void add_if_any(struct json_object *parent, const char *key, double value
 		add(parent, key, NULL);
 }
 
-void add_keys(struct json_object *parent, const struct emu_keys *keys, const void *object)
+static void add_keys(struct json_object *parent, const struct emu_keys *keys, const void *object)
 {
 	for (const struct emu_key *key = keys->keys; key->name; key++) {
 		char buffer[EMU_VALUE_MAX];
@@ -116,7 +116,7 @@ static double bus_bits_per_s(const struct emu_merged_event *event)
 		       NAN;
 }
 
-void answer_add_details(struct json_object *parent, const struct answer *answer)
+static void add_details(struct json_object *parent, const struct answer *answer)
 {
 	struct json_object *stages = add_array(parent, "stages"),
 			   *events = add_array(parent, "events");
@@ -143,7 +143,7 @@ struct json_object *answer_to_json(const struct answer *answer)
 
 	answer_add_summary(root, answer);
 	add_advice(root, &answer->estimates, answer->bottleneck, "estimates_s", 1e9);
-	answer_add_details(root, answer);
+	add_details(root, answer);
 	answer_add_job(root, answer->description);
 	return root;
 }

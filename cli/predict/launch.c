@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/predict/answer.h"
 #include "cli/report/text.h"
+#include "cli/shell.h"
 
 static void put_flag(FILE *out, const char *flag, int64_t value, bool needed)
 {
@@ -152,9 +153,9 @@ char *framework_flags(struct answer *answer, const char **framework)
 	FILE *out = must(open_memstream(&text, &size));
 
 	*framework = megatron ? "megatron" : "torchtitan";
-	if (gap &&
-	    emu_notes_add(&answer->caveats, false, "%s's flags leave out %s", *framework, gap))
-		must(NULL);
+	if (gap)
+		must_succeed(!emu_notes_add(&answer->caveats, false, "%s's flags leave out %s",
+					    *framework, gap));
 	(megatron ? put_megatron : put_torchtitan)(out, job, &answer->predictor->strategy);
 	close_text(out, &text);
 	return memmove(text, text + 1, strlen(text));

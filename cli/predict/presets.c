@@ -14,7 +14,7 @@ static char *find_file(struct preset *preset, char **path)
 {
 	const struct emu_keys *keys = preset->keys;
 	const char *name = preset->asked;
-	char why[PRESET_WHY_MAX], *folder = format_text("share/trainemu/%ss", keys->section);
+	char why[EMU_PRESET_WHY_MAX], *folder = format_text("share/trainemu/%ss", keys->section);
 	const char *suffix = strrchr(name, '.') ?: "";
 	struct stat status;
 	bool exists = !stat(name, &status);

@@ -152,18 +152,13 @@ static void tell_budget(FILE *out, const struct answer *answer)
 		fprintf(out, "; cost %.2f at %g for a GPU and hour", answer->cost, request->price);
 }
 
-/* One that has nothing to tell is left out. */
 static void pass_fact(void *to, const struct answer *answer, fact_printer *print, const char *label,
 		      teller *tell)
 {
-	char *text;
-	size_t size;
-	FILE *stream = must(open_memstream(&text, &size));
+	struct fact fact;
 
-	tell(stream, answer);
-	if (*close_text(stream, &text))
-		print(to, label, text);
-	free(text);
+	tell(fact_begin(&fact), answer);
+	fact_end(&fact, to, label, print);
 }
 
 void answer_job_facts(void *to, const struct answer *answer, fact_printer *print)

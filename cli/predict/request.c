@@ -61,7 +61,7 @@ static int add_override(struct request *request, struct override override, const
 		say("%s: %s", flag, why);
 		return EXIT_USAGE;
 	}
-	must(EMU_APPEND(request->overrides, request->nr_overrides, &override) ? request : NULL);
+	must_succeed(EMU_APPEND(request->overrides, request->nr_overrides, &override));
 	return 0;
 }
 
@@ -231,7 +231,6 @@ int request_parse(struct request *request, int argc, char **argv, const struct o
 
 	request_init(request);
 	list_options(&options, own);
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, ":h" CLUSTER_SHORT_OPTIONS, options.list, NULL)) !=
 	       -1) {
 		int result;

@@ -21,9 +21,7 @@ bool comparison_has_room(const struct comparison *comparison)
 
 void comparison_add(struct comparison *comparison, const struct digest *digest)
 {
-	must(EMU_APPEND(comparison->digests, comparison->count, (struct digest *)digest) ?
-		     comparison :
-		     NULL);
+	must_succeed(EMU_APPEND(comparison->digests, comparison->count, (struct digest *)digest));
 	if (!digest->page)
 		return;
 	comparison->nr_pages++;

@@ -12,6 +12,19 @@
 #define MAX_COMMAND 200
 #define MAX_OVERRIDES 100
 
+FILE *fact_begin(struct fact *fact)
+{
+	fact->out = must(open_memstream(&fact->text, &fact->size));
+	return fact->out;
+}
+
+void fact_end(struct fact *fact, void *to, const char *label, fact_printer *print)
+{
+	if (*close_text(fact->out, &fact->text))
+		print(to, label, fact->text);
+	free(fact->text);
+}
+
 struct link_name report_link_name(const struct emu_config *config)
 {
 	char rate[EMU_UNIT_MAX], latency[EMU_UNIT_MAX];
@@ -326,15 +339,11 @@ void report_each_fact(void *to, const struct run *run, fact_printer *print)
 	};
 	const struct emu_notes *warnings = &run->analysis.verdict.warnings;
 
-	for (size_t i = 0; i < sizeof(facts) / sizeof(*facts); i++) {
-		char *text;
-		size_t size;
-		FILE *stream = must(open_memstream(&text, &size));
+	for (size_t i = 0; i < EMU_LENGTH(facts); i++) {
+		struct fact fact;
 
-		facts[i].tell(stream, run);
-		if (*close_text(stream, &text))
-			print(to, facts[i].label, text);
-		free(text);
+		facts[i].tell(fact_begin(&fact), run);
+		fact_end(&fact, to, facts[i].label, print);
 	}
 	for (size_t i = 0; i < run->record.nccl.nr_overrides && i < MAX_OVERRIDES; i++)
 		print(to, "override", run->record.nccl.overrides[i]);

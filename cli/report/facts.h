@@ -8,6 +8,17 @@
 /* @text is one line, and not yet safe to print. */
 typedef void fact_printer(void *to, const char *label, const char *text);
 
+/* A fact that is being written. */
+struct fact {
+	FILE *out;
+	char *text;
+	size_t size;
+};
+
+FILE *fact_begin(struct fact *fact);
+/* Prints it, unless nothing was written. */
+void fact_end(struct fact *fact, void *to, const char *label, fact_printer *print);
+
 void report_each_fact(void *to, const struct run *run, fact_printer *print);
 
 /* A sentence; NULL if the step's split is not known. Free it. */

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define RECORD "record.jsonl"
+#include "daemon/control.h"
 
 static int read_record(struct emu_record *record, const char *path, char why[EMU_WHY_MAX])
 {
@@ -29,7 +29,7 @@ int report_load(struct run *run, const char *dir)
 	int err;
 
 	*run = (struct run){ .dir = dir };
-	path = path_in(dir, RECORD);
+	path = path_in(dir, RECORD_FILE);
 	err = read_record(&run->record, path, why);
 	if (!err && emu_analyse(&run->record, emu_collective_time, &run->analysis))
 		err = emu_refuse(why, "out of memory");

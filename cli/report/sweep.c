@@ -36,7 +36,7 @@ static void add_loss(struct sweep_report *report, size_t run, const struct outco
 	const char *usual = outcome->kind == OUTCOME_FAILED ? "it failed" : "it has no steps";
 	struct sweep_loss loss = { run, must(strdup(outcome->note ?: usual)) };
 
-	must(EMU_APPEND(report->losses, report->nr_losses, &loss) ? report : NULL);
+	must_succeed(EMU_APPEND(report->losses, report->nr_losses, &loss));
 }
 
 /* False, with nothing to free, unless it has ended well and has steps. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/report/text.h"
 
-#include <ctype.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -115,28 +114,4 @@ char *safe_text(const char *text, enum medium medium)
 char *close_text(FILE *stream, char **text)
 {
 	return must(fclose(stream) ? NULL : *text);
-}
-
-void put_quoted(FILE *out, const char *text)
-{
-	fputc('\'', out);
-	for (; *text; text++) {
-		if (*text == '\'')
-			fputs("'\\''", out);
-		else
-			fputc(*text, out);
-	}
-	fputc('\'', out);
-}
-
-void put_shell_word(FILE *out, const char *text)
-{
-	const char *rest = text;
-
-	while (isalnum((unsigned char)*rest) || (*rest && strchr("-_./=:%", *rest)))
-		rest++;
-	if (*rest || !*text)
-		put_quoted(out, text);
-	else
-		fputs(text, out);
 }

@@ -23,10 +23,6 @@ enum medium {
 
 void put_text(FILE *out, const char *text, enum medium medium);
 
-/* As one word for a shell. The second leaves the quotes out where they make no difference. */
-void put_quoted(FILE *out, const char *text);
-void put_shell_word(FILE *out, const char *text);
-
 /* put_text() as a string. Free it. */
 char *safe_text(const char *text, enum medium medium);
 

@@ -14,7 +14,7 @@ struct json_object *add(struct json_object *parent, const char *key, struct json
 	int err = key ? json_object_object_add(parent, key, value) :
 			json_object_array_add(parent, value);
 
-	must(err ? NULL : parent);
+	must_succeed(!err);
 	return value;
 }
 

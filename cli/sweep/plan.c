@@ -30,7 +30,7 @@ static int add_values(struct varied *varied, char *list)
 	while (list) {
 		char *value = must(strdup(emu_text_trim(strsep(&list, ","))));
 
-		must(EMU_APPEND(varied->values, varied->count, &value) ? value : NULL);
+		must_succeed(EMU_APPEND(varied->values, varied->count, &value));
 		if (!*value) {
 			refuse_key(varied->key, "has an empty value");
 			return EXIT_USAGE;

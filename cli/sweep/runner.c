@@ -10,11 +10,12 @@
 #include "cli/cli.h"
 #include "cli/report/text.h"
 #include "cli/run/launch.h"
+#include "cli/shell.h"
 #include "cli/sweep/sweep.h"
 #include "cli/terminal.h"
+#include "libemu/array.h"
 
 #define EXIT_SIGNAL 128
-#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
 
 struct progress {
 	size_t done, left; /* the run that is under way is one of those left */
@@ -128,7 +129,7 @@ static int execute(struct json_object *words, const char *log, const struct prog
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&signals);
 	/* Under nohup, one is ignored. */
-	for (size_t i = 0; i < sizeof(awaited) / sizeof(*awaited); i++)
+	for (size_t i = 0; i < EMU_LENGTH(awaited); i++)
 		if (!sigaction(awaited[i], NULL, &action) && action.sa_handler != SIG_IGN)
 			sigaddset(&signals, awaited[i]);
 	sigprocmask(SIG_BLOCK, &signals, &before);
@@ -233,27 +234,6 @@ int sweep_run_all(const struct sweep *sweep, struct outcome *outcomes, bool retr
 	return status;
 }
 
-/* For any POSIX shell. Only bash's $'' and its like keep a line break out of the line. */
-static void print_word(const char *word)
-{
-	bool breaks = strchr(word, '\n');
-
-	if (*word && !word[strspn(word, PLAIN_IN_SHELL)]) {
-		fputs(word, stdout);
-		return;
-	}
-	fputs(breaks ? "$'" : "'", stdout);
-	for (; *word; word++) {
-		if (*word == '\'')
-			fputs(breaks ? "\\'" : "'\\''", stdout);
-		else if (breaks && (*word == '\n' || *word == '\\'))
-			fputs(*word == '\n' ? "\\n" : "\\\\", stdout);
-		else
-			putchar(*word);
-	}
-	putchar('\'');
-}
-
 int sweep_print_all(const struct sweep *sweep, struct outcome *outcomes, bool retry)
 {
 	int status = 0;
@@ -268,7 +248,8 @@ int sweep_print_all(const struct sweep *sweep, struct outcome *outcomes, bool re
 		if (!words && !status)
 			say("run %zu cannot be made: %s", run + 1, outcomes[run].note ?: "");
 		for (size_t i = 0; words && i < json_object_array_length(words); i++) {
-			print_word(json_object_get_string(json_object_array_get_idx(words, i)));
+			put_shell_word(stdout,
+				       json_object_get_string(json_object_array_get_idx(words, i)));
 			putchar(i + 1 < json_object_array_length(words) ? ' ' : '\n');
 		}
 		json_object_put(words);

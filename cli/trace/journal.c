@@ -94,7 +94,7 @@ static uint32_t number_group(struct journal *journal, const struct event *event)
 		if (journal->groups[i].key == group.key &&
 		    journal->groups[i].library == group.library)
 			return i;
-	must(EMU_APPEND(journal->groups, journal->nr_groups, &group) ? journal : NULL);
+	must_succeed(EMU_APPEND(journal->groups, journal->nr_groups, &group));
 	return journal->nr_groups - 1;
 }
 

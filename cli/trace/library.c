@@ -108,7 +108,7 @@ enum library_kind library_kind_of(const char *path)
 
 static void add_site(struct library *library, struct site site)
 {
-	must(EMU_APPEND(library->sites, library->nr_sites, &site) ? library : NULL);
+	must_succeed(EMU_APPEND(library->sites, library->nr_sites, &site));
 }
 
 /*

@@ -4,13 +4,13 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/host.h"
 #include "libemu/array.h"
 
 #define ENV_DEBUG "TRAINEMU_BPF_DEBUG"
@@ -49,15 +49,6 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN && getenv(ENV_DEBUG) ? vfprintf(stderr, format, args) : 0;
-}
-
-static bool is_administrator(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, sets) &&
-	       sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
 }
 
 static int link_many(struct link_of_many link)
@@ -145,7 +136,7 @@ int probes_load(size_t buffer_bytes, event_handler *handle)
 
 	/* CAP_BPF and CAP_PERFMON would load the program, but recent kernels ask this for a uprobe.
 	 */
-	if (!is_administrator()) {
+	if (!has_capability(CAP_SYS_ADMIN)) {
 		say("trace needs root, or the capability CAP_SYS_ADMIN, to load a BPF program and attach uprobes. "
 		    "Run it with sudo; or start the job as yourself, and then: sudo trainemu trace --pid PID");
 		return -1;
@@ -188,7 +179,7 @@ static int keep(struct attachments *attachments, struct attachment attachment)
 {
 	if (attachment.fd < 0)
 		return attachment.fd;
-	must(EMU_APPEND(attachments->list, attachments->count, &attachment) ? attachments : NULL);
+	must_succeed(EMU_APPEND(attachments->list, attachments->count, &attachment));
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/ceiling.h"
 #include "cli/cli.h"
 #include "cli/cluster.h"
+#include "cli/flag.h"
 #include "cli/report/tree.h"
 
 #define OPTION_JSON 0x200

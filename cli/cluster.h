@@ -72,10 +72,4 @@ void cluster_flags_with_gpu(struct cluster_flags *whole, const struct cluster_fl
 const char *cluster_flag_at(const struct cluster_flags *flags, size_t index, const char **text);
 void cluster_flags_free(struct cluster_flags *flags);
 
-/*
- * Explains a '?' or ':' from getopt_long(), called with opterr = 0 and an option string that starts
- * with ":" or "+:". Returns EXIT_USAGE.
- */
-int bad_option(int option, char **argv, const struct option *options);
-
 #endif

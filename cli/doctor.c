@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/cluster.h"
 #include "cli/doctor.h"
+#include "cli/flag.h"
 #include "cli/report/text.h"
 #include "cli/terminal.h"
 #include "libemu/array.h"

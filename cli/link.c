@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/cluster.h"
 #include "cli/flag.h"
 #include "cli/steer.h"
 

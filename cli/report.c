@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "cli/cli.h"
+#include "cli/flag.h"
 #include "cli/page/page.h"
 #include "cli/report/combined.h"
 #include "cli/report/summary.h"

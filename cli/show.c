@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* trainemu show: a running cluster's links and peers, and what each operation waits for. */
 #include "cli/cli.h"
-#include "cli/cluster.h"
+#include "cli/flag.h"
 #include "cli/show/watch.h"
 #include "cli/steer.h"
-#include "libemu/units.h"
+#include "libemu/config.h"
 
 #define DEFAULT_INTERVAL_NS 1000000000
 /* The daemon answers between its frames, so asking all the time would disturb the run. */

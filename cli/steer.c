@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/cluster.h"
+#include "cli/flag.h"
 
 #define OPTION_FLAG 0x200
 #define PATIENCE_S 10

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/flag.h"
 #include "libemu/array.h"
 #include "libemu/text.h"
 

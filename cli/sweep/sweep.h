@@ -56,15 +56,18 @@ struct outcome {
 
 /* Those that return int return 0, or an exit status after saying why. */
 
-/* plan.c */
+/* varied.c */
 int sweep_vary(struct sweep *sweep, const char *text);
 /* The SECTION.KEY that a varied key is short for, or else itself. */
 const char *sweep_full_key(const char *key);
+void sweep_forget_varied(struct sweep *sweep);
 void sweep_free(struct sweep *sweep);
 size_t sweep_runs(const struct sweep *sweep);
 const char *sweep_value(const struct sweep *sweep, size_t run, size_t varied);
 /* Of the run's folder, or with a @suffix of a file beside it. Free it. */
 char *sweep_path(const struct sweep *sweep, size_t run, const char *suffix);
+
+/* plan.c */
 /* Makes the folder, or finds the same sweep there. */
 int sweep_begin(struct sweep *sweep);
 int sweep_read(struct sweep *sweep);

@@ -7,9 +7,9 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/terminal.h"
 
 #define SHOW_EVERY_S 0.2
 /* In a log, a line now and then. */
@@ -21,7 +21,7 @@ struct crew {
 	pthread_mutex_t lock; /* of the rest, and of the search's tally */
 	struct effort effort;
 	double best, shown_at;
-	bool terminal, shown;
+	bool terminal;
 };
 
 static _Atomic int interruption;
@@ -41,14 +41,19 @@ static double now_s(void)
 
 static void show_progress(struct crew *crew)
 {
+	const struct emu_search *search = crew->search;
+	char text[128];
+
 	if (now_s() - crew->shown_at < (crew->terminal ? SHOW_EVERY_S : LOG_EVERY_S))
 		return;
 	crew->shown_at = now_s();
-	crew->shown = true;
-	fprintf(stderr,
-		"%strainemu: %zu of %zu families, %" PRIu64 " strategies; best so far %.4g s%s",
-		crew->terminal ? "\r" : "", crew->effort.searched, crew->search->nr_families,
-		crew->search->tally.evaluated, crew->best, crew->terminal ? "\033[K" : "\n");
+	snprintf(text, sizeof(text),
+		 "%zu of %zu families, %" PRIu64 " strategies; best so far %.4g s",
+		 crew->effort.searched, search->nr_families, search->tally.evaluated, crew->best);
+	if (crew->terminal)
+		progress_show((double)crew->effort.searched / search->nr_families, text);
+	else
+		say("%s", text);
 }
 
 static void work(struct crew *crew, struct emu_predictor *predictor)
@@ -103,7 +108,7 @@ struct effort crew_search(struct emu_search *search, struct emu_predictor *predi
 	const struct sigaction action = { .sa_handler = interrupt,
 					  .sa_flags = SA_RESTART | SA_RESETHAND };
 	struct crew crew = { search, .lock = PTHREAD_MUTEX_INITIALIZER, .shown_at = now_s(),
-			     .terminal = isatty(STDERR_FILENO) };
+			     .terminal = is_terminal(stderr) };
 	size_t wanted = count_helpers(search, threads), started = 0;
 	pthread_t *helpers = must(calloc(wanted + 1, sizeof(*helpers)));
 
@@ -115,8 +120,7 @@ struct effort crew_search(struct emu_search *search, struct emu_predictor *predi
 	while (started)
 		pthread_join(helpers[--started], NULL);
 	free(helpers);
-	if (crew.terminal && crew.shown)
-		fputs("\r\033[K", stderr);
+	progress_clear();
 	crew.effort.signal = crew.effort.searched < search->nr_families ? interruption : 0;
 	return crew.effort;
 }

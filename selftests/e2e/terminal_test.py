@@ -33,5 +33,13 @@ def test_a_sweep_has_no_bar_elsewhere():
         assert "run 2 of 2" in text and not {"\x1b", "\r", "#"} & set(text)
 
 
+def test_a_search_has_no_bar_on_a_dumb_terminal():
+    # Numbers with many factors make it last long enough for one.
+    job = "search --model gpt2-345m --set model.heads=48 --set model.hidden=3072 --seq-len 1440"
+    job += " --gpu h100 --world 240 --global-batch 5040 --stack pytorch --threads 1 --top 1"
+    text = on_terminal(*job.split(), env={"TERM": "dumb"})
+    assert "searched" in text and not {"\x1b", "\r"} & set(text)
+
+
 if __name__ == "__main__":
     main()

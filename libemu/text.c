@@ -121,31 +121,37 @@ char *emu_text_trim(char *text)
 	return text;
 }
 
-/* In bytes; 0 unless a whole printable character starts here. */
-static size_t character_width(const unsigned char *text)
+uint32_t emu_text_decode(const char *start, size_t *width)
 {
-	size_t width = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *text = (const unsigned char *)start;
+	size_t bytes = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+	uint32_t code = *text & 0x7f >> bytes;
 
+	*width = 1;
 	if (*text < 0x80)
-		return !iscntrl(*text);
-	if (*text < 0xc2 || *text > 0xf4)
-		return 0;
-	for (size_t i = 1; i < width; i++) {
+		return *text;
+	if (*text < 0xc0 || *text > 0xf4)
+		return EMU_TEXT_BROKEN;
+	for (size_t i = 1; i < bytes; i++) {
 		if ((text[i] & 0xc0) != 0x80)
-			return 0;
+			return EMU_TEXT_BROKEN;
+		code = code << 6 | (text[i] & 0x3f);
 	}
-	return width;
+	if (code < least[bytes] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return EMU_TEXT_BROKEN;
+	*width = bytes;
+	return code;
 }
 
 void emu_text_print(FILE *out, const char *text)
 {
-	while (*text) {
-		size_t width = character_width((const unsigned char *)text);
+	for (size_t width; *text; text += width) {
+		uint32_t code = emu_text_decode(text, &width);
 
-		if (width)
-			fwrite(text, 1, width, out);
-		else
+		if (code == EMU_TEXT_BROKEN || code < ' ' || code == 0x7f)
 			fputc('?', out);
-		text += width ?: 1;
+		else
+			fwrite(text, 1, width, out);
 	}
 }

@@ -19,6 +19,11 @@ char *emu_text_line(char **cursor);
 /* In place; returns the first character that is not white space. */
 char *emu_text_trim(char *text);
 
+#define EMU_TEXT_BROKEN UINT32_MAX
+
+/* The character at @start, and its bytes in *@width; EMU_TEXT_BROKEN for one that starts none. */
+uint32_t emu_text_decode(const char *start, size_t *width);
+
 /* For messages that quote the user: '?' stands for control characters and broken UTF-8. */
 void emu_text_print(FILE *out, const char *text);
 

@@ -39,8 +39,8 @@ static void put_megatron_state(FILE *out, const struct emu_strategy *strategy)
 static void put_megatron(FILE *out, const struct emu_job *job, const struct emu_strategy *strategy)
 {
 	bool padded = emu_dealing_of(job, strategy->pp, strategy->chunks) == EMU_DEALING_PADDED;
-	int64_t layers =
-		(emu_model_depth(&job->model) + 2 * padded) / strategy->pp / strategy->chunks;
+	int64_t layers = emu_dealt_layers(job, strategy->pp, strategy->chunks) / strategy->pp /
+			 strategy->chunks;
 
 	put_flag(out, "--tensor-model-parallel-size", strategy->tp, true);
 	put_words(out, "--sequence-parallel", strategy->sequence_parallel);
@@ -124,12 +124,10 @@ static void put_torchtitan(FILE *out, const struct emu_job *job,
 static const char *unsayable(const struct emu_job *job, const struct emu_strategy *strategy,
 			     bool megatron)
 {
-	bool padded = emu_dealing_of(job, strategy->pp, strategy->chunks) == EMU_DEALING_PADDED;
-
 	if (strategy->swap || strategy->pipelined_updates)
 		return strategy->swap ? "swapping" : "pipelined updates";
-	if (megatron &&
-	    (emu_model_depth(&job->model) + 2 * padded) % (strategy->pp * strategy->chunks))
+	if (megatron && emu_dealt_layers(job, strategy->pp, strategy->chunks) %
+				(strategy->pp * strategy->chunks))
 		return "stages with unequal layers";
 	if (megatron)
 		return strategy->schedule == EMU_PIPELINE_GPIPE ? "GPipe" : NULL;

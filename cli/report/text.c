@@ -7,8 +7,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-
-#define BROKEN UINT32_MAX
+#include "libemu/text.h"
 
 /* Four digits, which show a difference of 1% at any size. */
 static struct figure scaled(double value, double factor, const char *const *unit)
@@ -53,29 +52,6 @@ struct figure as_percent(double share)
 	return figure;
 }
 
-/* The character at @text, or BROKEN for one byte that starts none. */
-static uint32_t decode(const unsigned char *text, size_t *width)
-{
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t bytes = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-	uint32_t code = *text & 0x7f >> bytes;
-
-	*width = 1;
-	if (*text < 0x80)
-		return *text;
-	if (*text < 0xc0 || *text > 0xf4)
-		return BROKEN;
-	for (size_t i = 1; i < bytes; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return BROKEN;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	if (code < least[bytes] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return BROKEN;
-	*width = bytes;
-	return code;
-}
-
 /* The last two ranges reorder the text around them. */
 static bool is_control(uint32_t code)
 {
@@ -86,9 +62,9 @@ static bool is_control(uint32_t code)
 void put_text(FILE *out, const char *text, enum medium medium)
 {
 	for (size_t width; *text; text += width) {
-		uint32_t code = decode((const unsigned char *)text, &width);
+		uint32_t code = emu_text_decode(text, &width);
 
-		if (code == BROKEN)
+		if (code == EMU_TEXT_BROKEN)
 			fputs("\ufffd", out);
 		else if (medium != FOR_JSON && code == '\n')
 			fputs("\\n", out);

@@ -14,6 +14,12 @@ enum emu_dealing emu_dealing_of(const struct emu_job *job, int64_t pp, int64_t c
 	return depth % pieces && !((depth + 2) % pieces) ? EMU_DEALING_PADDED : EMU_DEALING_EQUAL;
 }
 
+int64_t emu_dealt_layers(const struct emu_job *job, int64_t pp, int64_t chunks)
+{
+	return emu_model_depth(&job->model) +
+	       (emu_dealing_of(job, pp, chunks) == EMU_DEALING_PADDED ? 2 : 0);
+}
+
 /* Frameworks are told the layers of a chunk, and not every number of chunks follows from one. */
 int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after)
 {
@@ -21,8 +27,7 @@ int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after)
 
 	for (int64_t chunks = after + 1; chunks == 1 || pp * chunks <= depth + 2; chunks++) {
 		enum emu_dealing dealing = emu_dealing_of(job, pp, chunks);
-		int64_t units = depth + (dealing == EMU_DEALING_PADDED ? 2 : 0),
-			pieces = pp * chunks;
+		int64_t units = emu_dealt_layers(job, pp, chunks), pieces = pp * chunks;
 
 		if (chunks == 1 || (dealing == EMU_DEALING_EQUAL ?
 					    !(units % pieces) :

@@ -24,6 +24,9 @@ struct emu_deal {
 /* The stack's, with EMU_DEALING_EITHER settled. */
 enum emu_dealing emu_dealing_of(const struct emu_job *job, int64_t pp, int64_t chunks);
 
+/* Those that are divided among the stages: if padded, with the embedding and the head. */
+int64_t emu_dealt_layers(const struct emu_job *job, int64_t pp, int64_t chunks);
+
 /* The least number of chunks above @after that the stack can give each of @pp stages, or 0. */
 int64_t emu_next_chunks(const struct emu_job *job, int64_t pp, int64_t after);
 

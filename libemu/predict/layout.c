@@ -33,13 +33,6 @@ static struct emu_pipeline_shape shape_of(const struct emu_strategy *strategy)
 	};
 }
 
-static double mean_hop(struct emu_predictor *predictor)
-{
-	const struct emu_route *route = emu_predictor_route(predictor);
-
-	return route ? route->latency_s + route->byte_s * predictor->hop_bytes : 0;
-}
-
 /* The part of a stage's passes in which its tensor group has the NIC too. */
 static double nic_load(const struct emu_predictor *predictor, uint32_t stage)
 {
@@ -59,7 +52,7 @@ static void fill_stage(struct emu_predictor *predictor, struct emu_layout *layou
 	const struct emu_pipeline_shape *shape = &layout->pipeline.shape;
 	const struct emu_route *route = emu_predictor_route(predictor);
 	struct emu_pipeline_stage *stage = &layout->pipeline.stages[number];
-	double blocked = emu_hops_block(predictor) ? mean_hop(predictor) : 0;
+	double blocked = emu_hops_block(predictor) ? emu_predictor_hop(predictor) : 0;
 	size_t passes = emu_pipeline_passes(shape);
 
 	for (enum emu_verb verb = 0; verb < EMU_PASSES; verb++) {
@@ -89,11 +82,11 @@ static void list_hops(struct emu_predictor *predictor)
 {
 	const struct emu_strategy *strategy = &predictor->strategy;
 
-	emu_list_event(predictor,
-		       (struct emu_merged_event){ "send", EMU_ACTIVITY_PIPELINE, 2,
-						  predictor->hop_bytes, mean_hop(predictor),
-						  2.0 * (strategy->pp * strategy->chunks - 1) *
-							  emu_pipeline_batches(strategy) });
+	emu_list_event(predictor, (struct emu_merged_event){
+					  "send", EMU_ACTIVITY_PIPELINE, 2, predictor->hop_bytes,
+					  emu_predictor_hop(predictor),
+					  2.0 * (strategy->pp * strategy->chunks - 1) *
+						  emu_pipeline_batches(strategy) });
 }
 
 int emu_lay_out(struct emu_predictor *predictor, struct emu_layout *layout)

@@ -104,33 +104,24 @@ struct emu_memory emu_memory_of(const struct emu_job *job, const struct emu_stra
 	double weight = emu_element_bytes(strategy);
 	double gradient = fmax(job->stack.gradient_bytes, weight);
 	int64_t zero = emu_zero_in_passes(strategy);
-	double heads = strategy->schedule == EMU_PIPELINE_GPIPE ? in_flight(strategy, stage) : 1;
-	struct emu_memory
-		memory = { .kinds = {
-				   [EMU_MEMORY_WEIGHTS] = weight * (zero == 3 ? holding.owned :
-										holding.parameters),
-				   [EMU_MEMORY_GRADIENTS] =
-					   gradient * (zero ? holding.owned : holding.parameters) *
-					   (strategy->pipelined_updates ? 2 : 1),
-				   [EMU_MEMORY_OPTIMIZER] =
-					   emu_optimizer_bytes(&job->stack, strategy) *
-					   holding.owned,
-				   [EMU_MEMORY_ACTIVATIONS] =
-					   in_flight(strategy, stage) * holding.kept +
-					   heads * holding.head,
-				   /* The logits are gone by the time a layer is recomputed. */
-				   [EMU_MEMORY_BUFFERS] = job->stack.reserve +
-							  fmax(holding.working - holding.head, 0),
-			   } };
+	double batches = in_flight(strategy, stage);
+	double heads = strategy->schedule == EMU_PIPELINE_GPIPE ? batches : 1;
+	struct emu_memory memory = {};
+	double *kinds = memory.kinds;
 
+	kinds[EMU_MEMORY_WEIGHTS] = weight * (zero == 3 ? holding.owned : holding.parameters);
+	kinds[EMU_MEMORY_GRADIENTS] = gradient * (zero ? holding.owned : holding.parameters) *
+				      (strategy->pipelined_updates ? 2 : 1);
+	kinds[EMU_MEMORY_OPTIMIZER] = emu_optimizer_bytes(&job->stack, strategy) * holding.owned;
+	kinds[EMU_MEMORY_ACTIVATIONS] = batches * holding.kept + heads * holding.head;
+	/* The logits are gone by the time a layer is recomputed. */
+	kinds[EMU_MEMORY_BUFFERS] = job->stack.reserve + fmax(holding.working - holding.head, 0);
 	if (strategy->pp > 1)
-		memory.kinds[EMU_MEMORY_BUFFERS] += job->stack.boundary *
-						    in_flight(strategy, stage) *
-						    activation_bytes(job, strategy);
+		kinds[EMU_MEMORY_BUFFERS] +=
+			job->stack.boundary * batches * activation_bytes(job, strategy);
 	if (zero)
-		memory.kinds[EMU_MEMORY_BUFFERS] +=
-			job->stack.unit * holding.largest *
-			(gradient + (zero == 3 ? RESIDENT_PARTS * weight : 0));
+		kinds[EMU_MEMORY_BUFFERS] += job->stack.unit * holding.largest *
+					     (gradient + (zero == 3 ? RESIDENT_PARTS * weight : 0));
 	if (strategy->swap)
 		swap_out(&memory, &holding);
 	for (enum emu_memory_kind kind = 0; kind < EMU_MEMORY_KINDS; kind++)

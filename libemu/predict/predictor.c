@@ -105,6 +105,13 @@ const struct emu_route *emu_predictor_route(struct emu_predictor *predictor)
 	return stages.count > 1 ? emu_network_route(&predictor->network, stages) : NULL;
 }
 
+double emu_predictor_hop(struct emu_predictor *predictor)
+{
+	const struct emu_route *route = emu_predictor_route(predictor);
+
+	return route ? route->latency_s + route->byte_s * predictor->hop_bytes : 0;
+}
+
 double emu_predictor_finish(const struct emu_predictor *predictor, double time)
 {
 	double update = 0, stale = 0;
@@ -127,7 +134,7 @@ double emu_predictor_formula(struct emu_predictor *predictor, int64_t batches)
 {
 	const struct emu_strategy *strategy = &predictor->strategy;
 	const struct emu_route *route = emu_predictor_route(predictor);
-	double hop = route ? route->latency_s + route->byte_s * predictor->hop_bytes : 0;
+	double hop = emu_predictor_hop(predictor);
 	double wire = route ? route->worst_byte_s * predictor->hop_bytes : 0;
 	double chunks = strategy->chunks, trip = 2 * (strategy->pp - 1) * hop;
 	double all = 0, slowest = 0, openings = 0, closing = 0, lead = 0, period;

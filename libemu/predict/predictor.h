@@ -127,4 +127,7 @@ struct emu_pass emu_pass_through(const struct emu_predictor *predictor,
 /* NULL if there is one stage, or on failure. */
 const struct emu_route *emu_predictor_route(struct emu_predictor *predictor);
 
+/* The mean time of a transfer along that. */
+double emu_predictor_hop(struct emu_predictor *predictor);
+
 #endif

@@ -96,7 +96,7 @@ static enum emu_rule check_depth(const struct emu_job *job, const struct emu_str
 		.part = strategy->chunks > 1 ? "pp * chunks" : "pp",
 		.divisor = strategy->pp * strategy->chunks,
 		.whole = padded ? "layers + 2" : "layers",
-		.dividend = emu_model_depth(&job->model) + 2 * padded,
+		.dividend = emu_dealt_layers(job, strategy->pp, strategy->chunks),
 	};
 	/* Balancing leaves the stages that it has no use for empty. */
 	int64_t most = dealing == EMU_DEALING_BALANCED ? EMU_MAX_LAYERS : layers.dividend;

@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -54,6 +55,9 @@ def check_contents(prefix):
     for page in ("man1/trainemu.1", "man5/trainemu.ini.5", "man8/trainemud.8"):
         assert list(prefix.glob(f"share/man/{page}*")), page
     assert listing(prefix / "share/doc/trainemu/docs") == listing(ROOT / "docs")
+    for page in (prefix / "share/doc/trainemu").rglob("*.md"):
+        for target in re.findall(r"\]\((?!\w+://)([^)#\s]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
     assert listing(prefix / "include/libemu") == {"trainemu.h", "trainemu_plugin.h"}
     assert (prefix / "share/bash-completion/completions/trainemu").is_file()
 

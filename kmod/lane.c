@@ -224,6 +224,12 @@ void temu_link_drain_begin(struct temu_link *link)
 	temu_link_unlock(link);
 }
 
+/* A poll that is under way holds packets that may yet be answered. */
+static bool temu_lane_idle(const struct temu_lane *lane)
+{
+	return !lane->truesize && !(lane->open && test_bit(NAPI_STATE_SCHED, &lane->napi.state));
+}
+
 /* A reset can take a round trip, when its receiver first challenges it. */
 void temu_link_drain_end(struct temu_link *link)
 {
@@ -232,7 +238,8 @@ void temu_link_drain_end(struct temu_link *link)
 
 		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 		temu_link_lock(link);
-		done = !link->lanes[TEMU_NIC].truesize && !link->lanes[TEMU_PEERS].truesize;
+		done = temu_lane_idle(&link->lanes[TEMU_NIC]) &&
+		       temu_lane_idle(&link->lanes[TEMU_PEERS]);
 		done |= tries == TEMU_DRAIN_TRIES;
 		link->draining -= done;
 		temu_link_unlock(link);

@@ -4,7 +4,7 @@
 #include "cli/predict/answer.h"
 #include "cli/predict/job.h"
 #include "cli/report/tree.h"
-#include "cli/run/launch.h"
+#include "cli/out.h"
 
 enum {
 	OPTION_CSV = 0x300,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* trainemu run: a job against emulated peers. */
 #include "cli/cli.h"
+#include "cli/out.h"
 #include "cli/run/command.h"
 
 /* clang-format off */

@@ -9,6 +9,7 @@
 
 #include "cli/cli.h"
 #include "cli/flag.h"
+#include "shim/descriptor.h"
 
 #define OPTION_FLAG 0x200
 #define PATIENCE_S 10
@@ -36,28 +37,19 @@ static int connect_to(const char *name)
 }
 
 /* A socket with a time limit is not restarted after a signal. */
-static ssize_t receive(int connection, struct msghdr *message)
+static ssize_t receive(int connection, struct steer_reply *reply, int *fd)
 {
 	ssize_t length;
 
 	do {
 		errno = 0;
-		length = recvmsg(connection, message, MSG_CMSG_CLOEXEC);
+		length = recv_with_descriptor(connection, reply, sizeof(*reply), 0, fd);
 	} while (length < 0 && errno == EINTR);
 	return length;
 }
 
 int steer_ask(const char *name, struct steer_request *request, struct steer_reply *reply, int *fd)
 {
-	union {
-		char bytes[CMSG_SPACE(sizeof(*fd))];
-		struct cmsghdr header;
-	} control = {};
-	struct iovec vector = { reply, sizeof(*reply) };
-	struct msghdr message = { .msg_iov = &vector,
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = sizeof(control) };
 	int connection = connect_to(name), err = 0;
 
 	*fd = -1;
@@ -65,10 +57,8 @@ int steer_ask(const char *name, struct steer_request *request, struct steer_repl
 		return connection;
 	snprintf(request->version, sizeof(request->version), TRAINEMU_VERSION);
 	if (send(connection, request, sizeof(*request), MSG_NOSIGNAL) < 0 ||
-	    receive(connection, &message) != sizeof(*reply))
+	    receive(connection, reply, fd) != sizeof(*reply))
 		err = errno == EAGAIN ? -ETIMEDOUT : -EACCES;
-	else if (message.msg_controllen)
-		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
 	close(connection);
 	return err;
 }

@@ -179,7 +179,7 @@ int trace_main(int argc, char **argv)
 	int status = parse_arguments(argc, argv, &request, &trace);
 
 	if (!status && request.help)
-		fputs(help, stdout);
+		status = finish_output(fputs(help, stdout) < 0);
 	else if (!status)
 		status = trace_job(&trace, request.out);
 	launch_free(&request, &trace.launch);

@@ -162,7 +162,7 @@ int up_main(int argc, char **argv)
 	int status = parse_arguments(argc, argv, &request, &launch);
 
 	if (!status && request.help)
-		fputs(help, stdout);
+		status = finish_output(fputs(help, stdout) < 0);
 	else if (!status)
 		status = launch.orders.detached ? detach(&launch, request.out) :
 						  keep_up(&launch, request.out, -1);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "cli/out.h"
 #include "cli/report/run.h"
 #include "cli/report/text.h"
 #include "cli/run/command.h"

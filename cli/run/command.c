@@ -87,7 +87,6 @@ static int parse_arguments(int argc, char **argv, const struct option *options,
 {
 	int option, status = 0;
 
-	opterr = 0;
 	while ((option = getopt_long(argc, argv, "+:h" CLUSTER_SHORT_OPTIONS, options, NULL)) != -1)
 		status |= command_option(option, argv, options, request, launch);
 	launch->command = argv + optind;
@@ -118,7 +117,7 @@ int command_main(int argc, char **argv, const struct command *command)
 	int status = parse_arguments(argc, argv, command->options, &request, &launch);
 
 	if (!status && request.help)
-		fputs(command->help, stdout);
+		status = finish_output(fputs(command->help, stdout) < 0);
 	else if (!status)
 		status = command->run(&launch, &request);
 	launch_free(&request, &launch);

@@ -28,14 +28,6 @@
 
 static const struct ending undecided;
 
-int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
-}
-
 __attribute__((noreturn)) static void become_job(const struct launch *launch, uint32_t seat)
 {
 	int error;

@@ -13,6 +13,7 @@
 #include "cli/cli.h"
 #include "cli/report.h"
 #include "cli/run/environment.h"
+#include "libemu/array.h"
 #include "libemu/node.h"
 #include "libemu/units.h"
 
@@ -24,7 +25,7 @@ void launch_prepare_process(struct launch *launch)
 	sigset_t signals;
 
 	sigemptyset(&signals);
-	for (size_t i = 0; i < sizeof(held) / sizeof(held[0]); i++)
+	for (size_t i = 0; i < EMU_LENGTH(held); i++)
 		sigaddset(&signals, held[i]);
 	sigprocmask(SIG_BLOCK, &signals, &launch->original_signals);
 	signal(SIGCHLD, SIG_DFL);

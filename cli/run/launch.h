@@ -54,8 +54,6 @@ struct ending {
 #define OWN_FAILURE ((struct ending){ EXIT_TRAINEMU, "failed" })
 #define TAKEN_DOWN ((struct ending){ 0, "down" })
 
-int64_t now_ns(void);
-
 /* Those that return int return 0, or an exit status after saying why. */
 
 /* launch.c. From here on a signal is the job's affair, and must not cost us the report. */
@@ -84,14 +82,14 @@ void overrides_review(const struct launch *launch);
 int stages_measure(struct launch *launch);
 
 /* folder.c */
-/* Makes @path, unless it is an empty folder. */
-int folder_take(const char *path);
-int folder_make_dated(char *name, size_t size);
 int folder_create(struct launch *launch, const char *wanted);
 /* For a configuration that has changed since. */
 int folder_rewrite_config(const struct launch *launch);
 /* Takes back what has been made for a cluster that never came up. */
 void folder_discard(const struct launch *launch);
+int folder_append_to_record(const struct launch *launch, const char *line);
+
+/* record.c */
 int record_start(const struct launch *launch);
 int record_failure(const struct launch *launch, const char *text);
 int record_exit(const struct launch *launch, struct ending ending);

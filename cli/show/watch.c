@@ -9,7 +9,6 @@
 
 #include "cli/cli.h"
 #include "cli/report/text.h"
-#include "cli/run/launch.h"
 #include "cli/show/screen.h"
 #include "cli/steer.h"
 #include "cli/terminal.h"

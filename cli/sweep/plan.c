@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/report/files.h"
 #include "cli/report/tree.h"
-#include "cli/run/launch.h"
+#include "cli/out.h"
 #include "cli/sweep/sweep.h"
 #include "libemu/array.h"
 #include "libemu/text.h"

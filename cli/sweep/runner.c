@@ -9,10 +9,10 @@
 
 #include "cli/cli.h"
 #include "cli/report/text.h"
-#include "cli/run/launch.h"
 #include "cli/shell.h"
 #include "cli/sweep/sweep.h"
 #include "cli/terminal.h"
+#include "daemon/control.h"
 #include "libemu/array.h"
 
 #define EXIT_SIGNAL 128

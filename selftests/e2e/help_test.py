@@ -37,6 +37,15 @@ def test_both_programs_tell_their_version():
     assert daemon().returncode == daemon("--world").returncode == 2
 
 
+def test_help_that_cannot_be_written_is_a_failure():
+    with open("/dev/full", "w") as full:
+        for name in subcommands():
+            done = subprocess.run(
+                [TRAINEMU, name, "--help"], stdout=full, stderr=subprocess.PIPE, check=False
+            )
+            assert done.returncode == 125 and b"cannot write" in done.stderr, name
+
+
 def test_each_subcommand_has_an_example_with_flags_that_it_knows():
     helps = subcommands()
     for name, text in helps.items():

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "libemu/fabric.h"
+#include "shim/descriptor.h"
 
 #define PATIENCE_S 20
 
@@ -200,13 +201,8 @@ int rig_read_to_the_end(int fd)
 
 void rig_pass_descriptor(int channel, int *fd, bool sends)
 {
-	union {
-		char bytes[CMSG_SPACE(sizeof(int))];
-		struct cmsghdr header;
-	} control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
-	struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof(control) };
+	char byte = 0;
 
-	memcpy(CMSG_DATA(&control.header), fd, sizeof(int));
-	MUST((sends ? sendmsg(channel, &message, 0) : recvmsg(channel, &message, 0)) >= 0);
-	memcpy(fd, CMSG_DATA(&control.header), sizeof(int));
+	MUST((sends ? send_with_descriptor(channel, &byte, 1, *fd) :
+		      recv_with_descriptor(channel, &byte, 1, 0, fd)) == 1);
 }

@@ -195,37 +195,6 @@ bool debuginfo_find_pointee(struct debuginfo *info, const char *unit, const char
 	return search_units(info, unit, search_pointees, name, &die) && describe(&die, type);
 }
 
-static bool search_enumeration(Dwarf_Die *type, const char *name, Dwarf_Die *found)
-{
-	for (bool more = first_child(type, found); more; more = next_sibling(found)) {
-		if (is_called(found, name, strlen(name)))
-			return true;
-	}
-	return false;
-}
-
-static bool search_enumerators(Dwarf_Die *unit, const char *name, Dwarf_Die *found)
-{
-	Dwarf_Die die;
-
-	for (bool more = first_child(unit, &die); more; more = next_sibling(&die)) {
-		if (dwarf_tag(&die) == DW_TAG_enumeration_type &&
-		    search_enumeration(&die, name, found))
-			return true;
-	}
-	return false;
-}
-
-bool debuginfo_find_enumerator(struct debuginfo *info, const char *unit, const char *name,
-			       int64_t *value)
-{
-	Dwarf_Die die;
-
-	/* Compilers give negative values a signed form, whose sign this keeps. */
-	return search_units(info, unit, search_enumerators, name, &die) &&
-	       get_number(&die, DW_AT_const_value, (uint64_t *)value);
-}
-
 /* In bits. A union's members have no location, which means 0. */
 static uint64_t position_of(Dwarf_Die *member)
 {
@@ -282,16 +251,4 @@ bool debuginfo_find_member(struct debuginfo *info, struct debuginfo_type record,
 	member->shift = position % 8;
 	member->bits = dwarf_hasattr(&die, DW_AT_bit_size) ? dwarf_bitsize(&die) : 0;
 	return describe(&type, &member->type);
-}
-
-bool debuginfo_find_target(struct debuginfo *info, struct debuginfo_type type,
-			   struct debuginfo_type *target)
-{
-	Dwarf_Die die;
-
-	if (!dwarf_offdie(info->dwarf, type.entry, &die))
-		return false;
-	if (dwarf_tag(&die) != DW_TAG_pointer_type && dwarf_tag(&die) != DW_TAG_array_type)
-		return false;
-	return get_type(&die, &die) && describe(&die, target);
 }

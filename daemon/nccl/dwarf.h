@@ -37,15 +37,8 @@ bool debuginfo_find_type(struct debuginfo *info, const char *unit, const char *n
 bool debuginfo_find_pointee(struct debuginfo *info, const char *unit, const char *name,
 			    struct debuginfo_type *type);
 
-bool debuginfo_find_enumerator(struct debuginfo *info, const char *unit, const char *name,
-			       int64_t *value);
-
 /* @path is as in C: "stage.state", where anonymous structs and unions need no name. */
 bool debuginfo_find_member(struct debuginfo *info, struct debuginfo_type record, const char *path,
 			   struct debuginfo_member *member);
-
-/* What a pointer points to, or an array's element. */
-bool debuginfo_find_target(struct debuginfo *info, struct debuginfo_type type,
-			   struct debuginfo_type *target);
 
 #endif

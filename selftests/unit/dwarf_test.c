@@ -31,13 +31,8 @@ struct sample {
 	struct undefined *opaque;
 };
 
-enum shade {
-	BELOW = -3,
-	BRIGHT = 200
-};
-
 struct sample sample = { .low = 0, .middle = 0x7f, .high = 0 };
-enum shade shade;
+int shade;
 
 FIXTURE(own)
 {
@@ -96,17 +91,6 @@ TEST_F(own, find_pointee__in_an_inlined_function)
 	EXPECT_FALSE(debuginfo_find_pointee(self->info, UNIT, "shade", &type));
 }
 
-TEST_F(own, find_enumerator__keeps_the_sign)
-{
-	int64_t value;
-
-	ASSERT_TRUE(debuginfo_find_enumerator(self->info, UNIT, "BELOW", &value));
-	EXPECT_EQ(BELOW, value);
-	ASSERT_TRUE(debuginfo_find_enumerator(self->info, UNIT, "BRIGHT", &value));
-	EXPECT_EQ(BRIGHT, value);
-	EXPECT_FALSE(debuginfo_find_enumerator(self->info, UNIT, "DIM", &value));
-}
-
 TEST_F(own, find_member__through_named_and_anonymous_records)
 {
 	struct debuginfo_member member;
@@ -131,23 +115,6 @@ TEST_F(own, find_member__bit_field)
 	EXPECT_EQ(7, member.bits);
 	memcpy(&word, (char *)&sample + member.offset, sizeof(word));
 	EXPECT_EQ(0x7f << member.shift, word);
-}
-
-TEST_F(own, find_target__of_arrays_and_pointers)
-{
-	struct debuginfo_member member;
-	struct debuginfo_type target;
-
-	ASSERT_TRUE(debuginfo_find_member(self->info, self->type, "pairs", &member));
-	EXPECT_EQ(sizeof(sample.pairs), member.type.size);
-	ASSERT_TRUE(debuginfo_find_target(self->info, member.type, &target));
-	EXPECT_EQ(sizeof(pair), target.size);
-	ASSERT_TRUE(debuginfo_find_member(self->info, self->type, "pointer", &member));
-	ASSERT_TRUE(debuginfo_find_target(self->info, member.type, &target));
-	EXPECT_EQ(sizeof(pair), target.size);
-	ASSERT_TRUE(debuginfo_find_member(self->info, self->type, "opaque", &member));
-	EXPECT_FALSE(debuginfo_find_target(self->info, member.type, &target));
-	EXPECT_FALSE(debuginfo_find_target(self->info, self->type, &target));
 }
 
 TEST_HARNESS_MAIN

@@ -10,7 +10,9 @@
  */
 #define STRETCHES 5
 
-static struct emu_crowd_effect effect_during(const struct emu_record *record, struct emu_span span)
+/* False if the record has no counts for that time. */
+static bool effect_during(const struct emu_record *record, struct emu_span span,
+			  struct emu_crowd_effect *effect)
 {
 	double time = 0, cpu = 0, queued = 0, busy = 0, stolen = 0, own;
 
@@ -26,30 +28,33 @@ static struct emu_crowd_effect effect_during(const struct emu_record *record, st
 		stolen += weight * each->stolen;
 	}
 	if (!time)
-		return (struct emu_crowd_effect){};
+		return false;
 	/* Threads that wait for each other would on a cluster too, so only the others' part counts.
 	 */
 	own = busy > cpu ? cpu / busy : 1;
 	/* Threads that run side by side lose their time side by side. */
 	time = fmax(time, cpu);
-	return (struct emu_crowd_effect){ (1 - own) * queued / time, own * stolen / time };
+	*effect = (struct emu_crowd_effect){ (1 - own) * queued / time, own * stolen / time };
+	return true;
 }
 
 struct emu_crowd_effect emu_crowd_effect(const struct emu_record *record,
 					 const struct emu_steps *steps)
 {
 	const struct emu_step *steady = steps->step + steps->first_steady;
-	size_t count = emu_steps_steady(steps), stretches = MIN(count, STRETCHES);
+	size_t count = emu_steps_steady(steps), stretches = MIN(count, STRETCHES), known = 0;
 	double queued[STRETCHES], stolen[STRETCHES];
 
 	for (size_t i = 0; i < stretches; i++) {
 		struct emu_span span = { steady[i * count / stretches].span.start,
 					 steady[(i + 1) * count / stretches - 1].span.end };
-		struct emu_crowd_effect effect = effect_during(record, span);
+		struct emu_crowd_effect effect;
 
-		queued[i] = effect.queued;
-		stolen[i] = effect.stolen;
+		if (!effect_during(record, span, &effect))
+			continue;
+		queued[known] = effect.queued;
+		stolen[known++] = effect.stolen;
 	}
-	return (struct emu_crowd_effect){ emu_stats_of(queued, stretches).median,
-					  emu_stats_of(stolen, stretches).median };
+	return (struct emu_crowd_effect){ emu_stats_of(queued, known).median,
+					  emu_stats_of(stolen, known).median };
 }

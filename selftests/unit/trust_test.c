@@ -174,6 +174,13 @@ TEST_F(run, other_work_in_the_warm_up_and_a_few_steps)
 	EXPECT_TRUE(trusted(self));
 }
 
+TEST_F(run, steps_after_the_last_count_are_not_taken_for_quiet)
+{
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 5, (struct emu_crowding){ .cpu = 20, .queued = 4, .busy = 80 });
+	EXPECT_FALSE(trusted(self));
+}
+
 TEST_F(run, our_own_failure)
 {
 	add_clean_steps(self, 10);

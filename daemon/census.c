@@ -5,12 +5,21 @@
 #include <dirent.h>
 #include <sched.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "daemon/loop.h"
 #include "libemu/array.h"
 
-#define MAX_GENERATIONS 16
+#define MAX_DESCENDANTS 4096
+
+/* A census that is being taken. */
+struct count {
+	struct census_job *job;
+	struct census *census;
+	cpu_set_t allowed; /* to any of the ranks' threads */
+	int descendants[MAX_DESCENDANTS], nr_descendants;
+};
 
 /* Of a processor's line in /proc/stat. */
 enum {
@@ -36,20 +45,36 @@ static FILE *open_thread(int pid, int thread, const char *name)
 	return fopen(path, "re");
 }
 
-static void count_thread(int pid, int thread, struct census *census)
+static void count_thread(struct count *count, int pid, int id)
 {
-	FILE *file = open_thread(pid, thread, "schedstat");
-	int64_t times[2];
+	struct census_thread *thread = &count->job->threads[id % CENSUS_THREADS];
+	struct census *census = count->census;
+	FILE *file = open_thread(pid, id, "schedstat");
+	int64_t running_and_queued[2];
+	cpu_set_t allowed;
 	char line[128];
 
 	if (!file)
 		return;
-	if (fgets(line, sizeof(line), file)) {
-		parse_numbers(line, times, EMU_LENGTH(times));
-		census->cpu_ns += times[0];
-		census->queued_ns += times[1];
+	if (fgets(line, sizeof(line), file) && !sched_getaffinity(id, sizeof(allowed), &allowed)) {
+		parse_numbers(line, running_and_queued, EMU_LENGTH(running_and_queued));
+		if (thread->id == id)
+			census->queued_ns = emu_max(census->queued_ns,
+						    running_and_queued[1] - thread->queued_ns);
+		*thread = (struct census_thread){ id, running_and_queued[1] };
+		CPU_OR(&count->allowed, &count->allowed, &allowed);
 	}
 	fclose(file);
+}
+
+static int64_t cpu_ns_of(int pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (!pid || clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+		return 0;
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
 static bool is_listed(const struct census_job *job, int pid)
@@ -60,28 +85,24 @@ static bool is_listed(const struct census_job *job, int pid)
 	return false;
 }
 
-static bool count_process(const struct census_job *job, int pid, int generation,
-			  struct census *census);
-
-static void count_children(const struct census_job *job, FILE *list, int generation,
-			   struct census *census)
+static void list_children(struct count *count, int pid, int thread)
 {
+	FILE *file = open_thread(pid, thread, "children");
 	char word[16];
 
-	if (!list)
+	if (!file)
 		return;
-	while (generation < MAX_GENERATIONS && fscanf(list, "%15s", word) == 1) {
+	while (count->nr_descendants < MAX_DESCENDANTS && fscanf(file, "%15s", word) == 1) {
 		int child = (int)strtol(word, NULL, 10);
 
-		if (!is_listed(job, child))
-			count_process(job, child, generation + 1, census);
+		if (!is_listed(count->job, child))
+			count->descendants[count->nr_descendants++] = child;
 	}
-	fclose(list);
+	fclose(file);
 }
 
-/* False if it has ended. */
-static bool count_process(const struct census_job *job, int pid, int generation,
-			  struct census *census)
+/* False if it has ended. A data loader works ahead, so only a rank's own waits count. */
+static bool count_process(struct count *count, int pid, bool is_rank)
 {
 	char path[32];
 	DIR *threads;
@@ -93,12 +114,13 @@ static bool count_process(const struct census_job *job, int pid, int generation,
 	for (const struct dirent *entry; (entry = readdir(threads));) {
 		int thread = (int)strtol(entry->d_name, NULL, 10);
 
-		if (!thread)
-			continue;
-		count_thread(pid, thread, census);
-		count_children(job, open_thread(pid, thread, "children"), generation, census);
+		if (thread && is_rank)
+			count_thread(count, pid, thread);
+		if (thread)
+			list_children(count, pid, thread);
 	}
 	closedir(threads);
+	count->census->cpu_ns += cpu_ns_of(pid);
 	return true;
 }
 
@@ -133,21 +155,13 @@ void census_add(struct census_job *job, int pid)
 
 void census_take(struct census_job *job, struct census *census)
 {
-	struct census daemon = {};
-	cpu_set_t allowed, own;
+	struct count count = { .job = job, .census = census };
 
-	*census = (struct census){};
-	CPU_ZERO(&allowed);
-	for (int i = job->count - 1; i >= 0; i--) {
-		if (!count_process(job, job->pids[i], 0, census))
+	*census = (struct census){ .cpu_ns = cpu_ns_of(job->helper) };
+	for (int i = job->count - 1; i >= 0; i--)
+		if (!count_process(&count, job->pids[i], true))
 			job->pids[i] = job->pids[--job->count];
-		else if (!sched_getaffinity(job->pids[i], sizeof(own), &own))
-			CPU_OR(&allowed, &allowed, &own);
-	}
-	if (!census->cpu_ns)
-		return;
-	/* Its own waits are in the record already, as lateness. */
-	count_process(job, job->daemon, 0, &daemon);
-	census->cpu_ns += daemon.cpu_ns;
-	count_processors(&allowed, census);
+	for (int i = 0; i < count.nr_descendants; i++)
+		count_process(&count, count.descendants[i], false);
+	count_processors(&count.allowed, census);
 }

@@ -6,17 +6,24 @@
 #include "libemu/core/platform.h"
 
 #define CENSUS_MAX_PROCESSES 256
+#define CENSUS_THREADS 4096
 
 struct census_job {
-	int daemon;
+	int helper; /* a process whose CPU time counts as the job's, or 0 */
 	int pids[CENSUS_MAX_PROCESSES], count;
+	/* As at the last census, each in the place that its number gives it. */
+	struct census_thread {
+		int id;
+		int64_t queued_ns;
+	} threads[CENSUS_THREADS];
 };
 
 struct census {
 	int64_t time;
-	int64_t cpu_ns;	   /* of the job's threads that are alive, and of the daemon */
-	int64_t queued_ns; /* those threads were ready to run, and had no processor */
-	int processors;	   /* 0 if the counts are not to be had */
+	int64_t cpu_ns; /* of the job's processes, and of their descendants that are alive */
+	/* The longest that one thread has waited for a processor since the last census. */
+	int64_t queued_ns;
+	int processors; /* 0 if the counts are not to be had */
 	int64_t idle_ns, stolen_ns;
 };
 

@@ -14,8 +14,9 @@
 #include "daemon/census.h"
 #include "daemon/recorder.h"
 
-#define MIN_PERIOD_MS 100
-/* The child rests for this many times as long as it has worked. */
+/* Within these limits, the child rests for so many times as long as it has worked. */
+#define MIN_REST_MS 100
+#define MAX_REST_MS 500
 #define REST_FACTOR 200
 
 struct lookout {
@@ -28,10 +29,11 @@ static int rest_ms(void)
 {
 	static clock_t worked;
 	clock_t before = worked;
+	int64_t rest;
 
 	worked = clock();
-	return (int)emu_max(MIN_PERIOD_MS,
-			    (worked - before) * REST_FACTOR / (CLOCKS_PER_SEC / 1000));
+	rest = (worked - before) * REST_FACTOR / (CLOCKS_PER_SEC / 1000);
+	return (int)emu_min(emu_max(rest, MIN_REST_MS), MAX_REST_MS);
 }
 
 static void tell_change(int fd, const struct census *old, const struct census *new)
@@ -39,23 +41,23 @@ static void tell_change(int fd, const struct census *old, const struct census *n
 	const struct emu_crowding change = {
 		.span = { old->time, new->time },
 		.cpu = new->cpu_ns - old->cpu_ns,
-		.queued = new->queued_ns - old->queued_ns,
+		.queued = new->queued_ns,
 		.busy = emu_max((new->time - old->time) * new->processors -
 					(new->idle_ns - old->idle_ns),
 				0),
 		.stolen = new->stolen_ns - old->stolen_ns,
 	};
 
-	/* A thread that ends takes its counts with it. */
+	/* A process that ends takes its CPU time with it. */
 	if (old->processors && old->processors == new->processors &&change.cpu >= 0 &&
-	    change.queued >= 0 && change.stolen >= 0)
+	    change.stolen >= 0)
 		send(fd, &change, sizeof(change), MSG_DONTWAIT);
 }
 
-__attribute__((noreturn)) static void keep_counting(int fd)
+__attribute__((noreturn)) static void keep_counting(int fd, int helper)
 {
 	struct pollfd news = { fd, POLLIN, 0 };
-	struct census_job job = { .daemon = getppid() };
+	struct census_job job = { .helper = helper };
 	struct census old = {}, new;
 	int pid;
 
@@ -103,13 +105,13 @@ struct lookout *lookout_create(struct daemon *daemon)
 		close(ends[0]);
 		dup2(ends[1], STDIN_FILENO);
 		syscall(SYS_close_range, STDIN_FILENO + 1, ~0u, 0);
-		keep_counting(STDIN_FILENO);
+		/* The verdict has other means to see what the daemon costs, unless it spins. */
+		keep_counting(STDIN_FILENO, daemon->orders.spin ? 0 : getppid());
 	}
 	close(ends[1]);
-	if (lookout->child < 0 || loop_add(&daemon->loop, &lookout->watch)) {
-		lookout_destroy(lookout);
-		return NULL;
-	}
+	/* The report then says that other work was not measured. */
+	if (lookout->child < 0 || loop_add(&daemon->loop, &lookout->watch))
+		loop_close(&daemon->loop, &lookout->watch);
 	return lookout;
 }
 

@@ -149,8 +149,19 @@ void cluster_check(void)
 		close(dial());
 }
 
+/* Returns 0 or an errno. */
+static int send_announcement(const struct announcement *announcement)
+{
+	while (send(connection, announcement, sizeof(*announcement), MSG_NOSIGNAL) < 0)
+		if (errno != EINTR)
+			return errno;
+	correspondence.messages++;
+	return 0;
+}
+
 static void deliver(struct announcement *announcement, bool can_wait)
 {
+	bool takes_turn = correspondence.mailbox;
 	int error = 0;
 
 	if (connection < 0) {
@@ -162,14 +173,12 @@ static void deliver(struct announcement *announcement, bool can_wait)
 	announcement->rank = cluster.rank;
 	if (!announcement->time)
 		announcement->time = now_ns();
-	pthread_mutex_lock(&turn);
-	if (!can_wait || !mailbox_put(&correspondence, announcement)) {
-		while (!error &&
-		       send(connection, announcement, sizeof(*announcement), MSG_NOSIGNAL) < 0)
-			error = errno == EINTR ? 0 : errno;
-		correspondence.messages++;
-	}
-	pthread_mutex_unlock(&turn);
+	if (takes_turn)
+		pthread_mutex_lock(&turn);
+	if (!takes_turn || !can_wait || !mailbox_put(&correspondence, announcement))
+		error = send_announcement(announcement);
+	if (takes_turn)
+		pthread_mutex_unlock(&turn);
 	if (error)
 		lost(error);
 }
@@ -209,21 +218,30 @@ void announce_and_ask(struct announcement *announcement, void *answer, size_t si
 	ask(announcement, answer, size);
 }
 
-void open_mailbox(void)
+static struct mailbox *map_mailbox(int fd)
 {
-	int fd = ask(&(struct announcement){ .type = ANNOUNCE_MAILBOX }, NULL, 0);
 	struct mailbox *mailbox;
 
 	if (fd < 0)
-		return;
+		return NULL;
 	mailbox = mmap(NULL, sizeof(*mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
 	if (mailbox == MAP_FAILED)
-		return;
+		return NULL;
 	madvise(mailbox, sizeof(*mailbox), MADV_DONTFORK);
-	pthread_mutex_lock(&turn);
-	correspondence.mailbox = mailbox;
-	pthread_mutex_unlock(&turn);
+	return mailbox;
+}
+
+void open_mailbox(void)
+{
+	static pid_t asked;
+
+	pthread_mutex_lock(&lock);
+	if (asked != getpid())
+		correspondence.mailbox = map_mailbox(
+			ask(&(struct announcement){ .type = ANNOUNCE_MAILBOX }, NULL, 0));
+	asked = getpid();
+	pthread_mutex_unlock(&lock);
 }
 
 void announce_and_wait(struct announcement *announcement)

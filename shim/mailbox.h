@@ -31,9 +31,9 @@ struct mailbox {
 
 /* Each side has its own. Starts zeroed. */
 struct correspondence {
-	struct mailbox *mailbox; /* NULL if there is none */
-	uint64_t letters, taken; /* that it has put or taken; that the shim knows to be taken */
-	uint64_t messages;	 /* that it has sent or heard on the socket */
+	struct mailbox *_Atomic mailbox; /* NULL if there is none */
+	uint64_t letters, taken;   /* that it has put or taken; that the shim knows to be taken */
+	_Atomic uint64_t messages; /* that it has sent or heard on the socket */
 };
 
 /* False if there is no room. */

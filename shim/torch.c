@@ -31,7 +31,6 @@ void torch_join(void)
 	python_hook_torch();
 	snprintf(process.text, sizeof(process.text), "%s", python_torch_version());
 	announce(&process);
-	open_mailbox();
 
 	if (process.text[0] && strverscmp(process.text, OLDEST) < 0)
 		unsupported("PyTorch %s is not supported. " CURE, process.text);

@@ -298,8 +298,9 @@ static void tell_trust(FILE *out, const struct run *run)
 	if (run_is_trusted(run) && run->record.traced)
 		fputs("yes; no event was lost", out);
 	else if (run_is_trusted(run))
-		fprintf(out, "yes; this host added at most %.2f%% to the step",
-			100 * analysis->verdict.host_ns / analysis->length.median);
+		fprintf(out, "yes; this host added up to %.2f%% to the step%s",
+			100 * analysis->verdict.host_ns / analysis->length.median,
+			analysis->verdict.crowd_known ? "" : ", if nothing else ran on it");
 	else
 		fputs("NO", out);
 }

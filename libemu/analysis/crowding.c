@@ -14,7 +14,7 @@
 static bool effect_during(const struct emu_record *record, struct emu_span span,
 			  struct emu_crowd_effect *effect)
 {
-	double time = 0, cpu = 0, queued = 0, busy = 0, stolen = 0, own;
+	double time = 0, cpu = 0, queued = 0, busy = 0, stolen = 0, other;
 
 	for (size_t i = 0; i < record->nr_crowdings; i++) {
 		const struct emu_crowding *each = &record->crowdings[i];
@@ -29,12 +29,14 @@ static bool effect_during(const struct emu_record *record, struct emu_span span,
 	}
 	if (!time)
 		return false;
-	/* Threads that wait for each other would on a cluster too, so only the others' part counts.
+	/*
+	 * Threads that wait for each other would on a cluster too. One that waits has a single
+	 * processor's worth of the job against it at most, and perhaps all of the other work.
 	 */
-	own = busy > cpu ? cpu / busy : 1;
-	/* Threads that run side by side lose their time side by side. */
-	time = fmax(time, cpu);
-	*effect = (struct emu_crowd_effect){ (1 - own) * queued / time, own * stolen / time };
+	other = fmax(busy - cpu, 0);
+	effect->queued = other ? queued / time * other / (other + fmin(cpu, time)) : 0;
+	/* What is stolen from several processors at once is lost once. */
+	effect->stolen = stolen / fmax(time, cpu) * (other ? cpu / busy : 1);
 	return true;
 }
 
@@ -56,5 +58,5 @@ struct emu_crowd_effect emu_crowd_effect(const struct emu_record *record,
 		stolen[known++] = effect.stolen;
 	}
 	return (struct emu_crowd_effect){ emu_stats_of(queued, known).median,
-					  emu_stats_of(stolen, known).median };
+					  emu_stats_of(stolen, known).median, known };
 }

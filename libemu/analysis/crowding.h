@@ -9,9 +9,9 @@
 struct emu_crowd_effect {
 	double queued; /* behind other processes */
 	double stolen; /* by a hypervisor */
+	bool known;    /* or else the record does not tell, and those are 0 */
 };
 
-/* Zeros if the record does not tell. */
 struct emu_crowd_effect emu_crowd_effect(const struct emu_record *record,
 					 const struct emu_steps *steps);
 

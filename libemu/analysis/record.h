@@ -84,7 +84,7 @@ struct emu_record_stage {
 struct emu_crowding {
 	struct emu_span span;
 	int64_t cpu;	      /* of the job and the daemon */
-	int64_t queued;	      /* the job's threads were ready to run, and had no processor */
+	int64_t queued;	      /* the longest that one of its threads waited for a processor */
 	int64_t busy, stolen; /* of all the processors that the job may use */
 };
 

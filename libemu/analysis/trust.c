@@ -28,7 +28,7 @@ static double stall_over_lateness(const struct emu_step *step)
 static const char *blame(double emulation, bool stalls, struct emu_crowd_effect crowd)
 {
 	if (crowd.queued > fmax(emulation, crowd.stolen))
-		return "the job waited for processors that other work had; use a quieter host";
+		return "the job waited for processors that other work had; use a quieter host, or one with more of them";
 	if (crowd.stolen > emulation)
 		return "the hypervisor kept the processors waiting; use a quieter host";
 	if (stalls)
@@ -48,8 +48,9 @@ static int judge_host(const struct emu_record *record, const struct emu_steps *s
 		return -ENOMEM;
 	verdict->host_ns =
 		fmin(effect.median + (crowd.queued + crowd.stolen) * length.median, length.median);
-	verdict->host_bound = verdict->host_ns > EMU_MAX_HOST_SHARE * length.median;
-	if (!verdict->host_bound)
+	verdict->crowd_known = crowd.known;
+	verdict->host_bound = effect.median > EMU_MAX_HOST_SHARE * length.median;
+	if (verdict->host_ns <= EMU_MAX_HOST_SHARE * length.median)
 		return 0;
 	return emu_notes_add(&verdict->warnings, true,
 			     "up to %.1f%% of the step is this host's doing, mostly because %s",

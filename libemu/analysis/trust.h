@@ -11,7 +11,9 @@
 struct emu_verdict {
 	struct emu_notes warnings; /* the result is trusted unless warnings.untrusted */
 	double host_ns;		   /* what the host may have added to the median step */
-	bool host_bound;	   /* that is over EMU_MAX_HOST_SHARE of it */
+	bool crowd_known;	   /* that includes what other work did */
+	bool host_bound; /* the emulation added over EMU_MAX_HOST_SHARE, which the model leaves out
+			  */
 };
 
 /* @steps are re-timed. Returns 0 or -ENOMEM. Either way, free verdict->warnings. */

@@ -184,7 +184,8 @@ def test_doctor_explains_the_module():
     assert "module is version 0.0.1" in doctor("mount --bind version /sys/module/trainemu/version")
     Path("efi/efivars").mkdir(parents=True)
     Path("efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c").write_bytes(b"\6\0\0\0\1")
-    advice = doctor("mount --bind . /sys/firmware; mount -t tmpfs none /sys/module/trainemu")
+    hidden = "mount -t tmpfs none /sys/module/trainemu; mount -t tmpfs none /lib/modules"
+    advice = doctor(f"mount --bind . /sys/firmware; {hidden}")
     assert "mokutil" in advice
     assert f"linux-headers-{os.uname().release}" in advice
 

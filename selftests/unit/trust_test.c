@@ -149,13 +149,21 @@ TEST_F(run, waiting_behind_its_own_threads)
 	EXPECT_TRUE(trusted(self));
 }
 
+TEST_F(run, a_rival_for_one_of_many_threads)
+{
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 12, (struct emu_crowding){ .cpu = 6350, .queued = 45, .busy = 6400 });
+	EXPECT_FALSE(trusted(self));
+	EXPECT_TRUE(warns(self, "15.0%"));
+	EXPECT_FALSE(self->analysis.verdict.host_bound);
+}
+
 TEST_F(run, other_work_on_other_processors)
 {
 	add_clean_steps(self, 12);
-	add_crowding(self, 0, 12,
-		     (struct emu_crowding){ .cpu = 800, .queued = 4, .busy = 3200, .stolen = 8 });
+	add_crowding(self, 0, 12, (struct emu_crowding){ .cpu = 800, .busy = 3200, .stolen = 8 });
 	EXPECT_TRUE(trusted(self));
-	EXPECT_MS(0.625, self->analysis.verdict.host_ns);
+	EXPECT_MS(0.25, self->analysis.verdict.host_ns);
 }
 
 TEST_F(run, a_busy_hypervisor)

@@ -17,6 +17,7 @@ static void *create_among_peers(create_device_fn *create, void *device,
 		return create(device, asked);
 	/* Every release of Gloo comes here first, so even the oldest is refused by name. */
 	torch_join();
+	open_mailbox();
 	torch_verify(!asked->hostname.text[asked->hostname.length] &&
 			     !asked->interface.text[asked->interface.length],
 		     "tcp::attr");

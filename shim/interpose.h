@@ -3,9 +3,20 @@
 #ifndef SHIM_INTERPOSE_H
 #define SHIM_INTERPOSE_H
 
+#include <dlfcn.h>
 #include <stddef.h>
 
 #define EXPORTED_AS(symbol) __asm__(symbol) __attribute__((visibility("default")))
+
+/* libc's @symbol, which has the type of @like. Other libraries' constructors run before ours. */
+#define LIBC(symbol, like)                                \
+	({                                                \
+		static __typeof__(like) *_Atomic found;   \
+                                                          \
+		if (!found)                               \
+			found = dlsym(RTLD_NEXT, symbol); \
+		(__typeof__(like) *)found;                \
+	})
 
 struct original {
 	const char *symbol;

@@ -14,7 +14,7 @@
 
 #define GLOO_ACCEPT "_ZN4gloo9transport3tcp6Socket6accept"
 
-enum acceptor {
+enum library {
 	OF_THE_JOB,
 	OF_GLOO,
 	OF_NCCL,
@@ -23,47 +23,46 @@ enum acceptor {
 /*
  * NCCL's proxy polls its listener last, and then serves nothing until it has accepted a caller that
  * it knows. So it gets one try for each poll, and then an error, which it only logs.
+ *
+ * Any code may poll, even a signal handler, so who did is looked up only on the way to an accept().
  */
-static __thread struct {
-	int listener;
-	bool woken, tried;
-} proxy;
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	const void *by; /* NULL unless its last descriptor was ready */
+	int fd;
+	bool tried;
+} last_poll;
 
 int watched_poll(struct pollfd *fds, nfds_t count, int timeout) EXPORTED_AS("poll");
 int guarded_accept(int listener, struct sockaddr *address, socklen_t *length) EXPORTED_AS("accept");
 
 int watched_poll(struct pollfd *fds, nfds_t count, int timeout)
 {
-	static __typeof__(watched_poll) *_Atomic next;
-	int ready;
+	int ready = LIBC("poll", watched_poll)(fds, count, timeout);
 
-	if (!next)
-		next = dlsym(RTLD_NEXT, "poll");
-	ready = next(fds, count, timeout);
-	if (connected() && count > 1) {
-		proxy.woken = ready > 0 && fds[count - 1].revents;
-		proxy.listener = proxy.woken ? fds[count - 1].fd : -1;
-		proxy.tried = false;
+	if (ready > 0 && count > 1) {
+		last_poll.by = fds[count - 1].revents ? __builtin_return_address(0) : NULL;
+		last_poll.fd = fds[count - 1].fd;
+		last_poll.tried = false;
 	}
 	return ready;
 }
 
-static enum acceptor acceptor_at(const void *code)
+static enum library library_at(const void *code)
 {
 	/* dladdr() goes through all of PyTorch's symbols. */
 	static __thread const void *known;
-	static __thread enum acceptor acceptor;
+	static __thread enum library library;
 	Dl_info info = {};
 
 	if (code == known)
-		return acceptor;
+		return library;
 	known = code;
 	dladdr(code, &info);
 	if (!strncmp(info.dli_sname ?: "", GLOO_ACCEPT, strlen(GLOO_ACCEPT)))
-		acceptor = OF_GLOO;
+		library = OF_GLOO;
 	else
-		acceptor = strstr(info.dli_fname ?: "", "libnccl.so") ? OF_NCCL : OF_THE_JOB;
-	return acceptor;
+		library = strstr(info.dli_fname ?: "", "libnccl.so") ? OF_NCCL : OF_THE_JOB;
+	return library;
 }
 
 /* Under sudo, the daemon's sockets need be neither root's nor the job's. */
@@ -76,36 +75,34 @@ static int64_t daemon_user(void)
 	return socket_user(&store, &(struct sockaddr_in){});
 }
 
-static bool is_welcome(int fd, enum acceptor acceptor)
+static bool is_welcome(int fd, enum library library)
 {
 	int64_t caller = caller_of(fd);
 
 	/* NCCL's messages end like that, and have a secret. Another real rank may have finished. */
 	if (caller == CALLER_GONE)
-		return acceptor == OF_NCCL || cluster.real_ranks > 1;
+		return library == OF_NCCL || cluster.real_ranks > 1;
 	return caller == CALLER_UNKNOWN || !caller || caller == geteuid() ||
 	       caller == daemon_user();
 }
 
 int guarded_accept(int listener, struct sockaddr *address, socklen_t *length)
 {
-	static __typeof__(guarded_accept) *_Atomic next;
-	enum acceptor acceptor =
-		connected() ? acceptor_at(__builtin_return_address(0)) : OF_THE_JOB;
-	bool is_proxy = acceptor == OF_NCCL && proxy.woken && proxy.listener == listener;
+	__typeof__(guarded_accept) *next = LIBC("accept", guarded_accept);
+	enum library library = connected() ? library_at(__builtin_return_address(0)) : OF_THE_JOB;
+	bool is_proxy = library == OF_NCCL && last_poll.by && last_poll.fd == listener &&
+			library_at(last_poll.by) == OF_NCCL;
 
-	if (!next)
-		next = dlsym(RTLD_NEXT, "accept");
-	if (acceptor == OF_THE_JOB)
+	if (library == OF_THE_JOB)
 		return next(listener, address, length);
-	while (!is_proxy || !proxy.tried) {
+	while (!is_proxy || !last_poll.tried) {
 		int fd = next(listener, address, length);
 
-		proxy.tried |= is_proxy;
+		last_poll.tried |= is_proxy;
 		if (fd < 0 && errno == EMFILE)
 			unsupported(
 				"the real rank cannot take a peer's connection: " TOO_MANY_FILES);
-		if (fd < 0 || is_welcome(fd, acceptor))
+		if (fd < 0 || is_welcome(fd, library))
 			return fd;
 		close(fd);
 	}

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "shim/socket.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 #include "shim/client.h"
@@ -11,20 +10,12 @@
 
 ssize_t libc_send(int fd, const void *memory, size_t length, int flags)
 {
-	static __typeof__(libc_send) *_Atomic next;
-
-	if (!next)
-		next = dlsym(RTLD_NEXT, "send");
-	return next(fd, memory, length, flags);
+	return LIBC("send", libc_send)(fd, memory, length, flags);
 }
 
 ssize_t libc_recv(int fd, void *memory, size_t length, int flags)
 {
-	static __typeof__(libc_recv) *_Atomic next;
-
-	if (!next)
-		next = dlsym(RTLD_NEXT, "recv");
-	return next(fd, memory, length, flags);
+	return LIBC("recv", libc_recv)(fd, memory, length, flags);
 }
 
 __typeof__(libc_send) diverted_send EXPORTED_AS("send");

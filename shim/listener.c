@@ -79,9 +79,9 @@ static bool is_welcome(int fd, enum library library)
 {
 	int64_t caller = caller_of(fd);
 
-	/* NCCL's messages end like that, and have a secret. Another real rank may have finished. */
+	/* NCCL's messages end like that, and have a secret. For Gloo, see company_meet(). */
 	if (caller == CALLER_GONE)
-		return library == OF_NCCL || cluster.real_ranks > 1;
+		return library == OF_NCCL;
 	return caller == CALLER_UNKNOWN || !caller || caller == geteuid() ||
 	       caller == daemon_user();
 }

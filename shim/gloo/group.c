@@ -131,11 +131,23 @@ static void open_group(const struct gloo_transport *transport)
 	announce_and_wait(&opening);
 }
 
+static void meet_if_untouched(const struct group *group)
+{
+	uint64_t *members;
+
+	if (!group || !group->untouched)
+		return;
+	members = members_of_job(&(struct place){ .ranks = group->ranks, .rank = group->rank });
+	company_meet(members, group->ranks);
+	free(members);
+}
+
 INTERPOSE(void, connect_pairs, GLOO_CONNECT, struct gloo_transport *transport, void *store)
 {
 	if (emulated())
 		open_group(transport);
 	ORIGINAL(connect_pairs)(transport, store);
+	meet_if_untouched(group_of_transport(transport));
 }
 
 static void close_group(const struct gloo_transport *transport)

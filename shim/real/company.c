@@ -87,3 +87,14 @@ struct company *company_make(const uint64_t *members, uint32_t ranks)
 		post_connect(fellow->rank);
 	return company;
 }
+
+void company_meet(const uint64_t *members, uint32_t ranks)
+{
+	struct company *company = company_make(members, ranks);
+
+	for_each_other_fellow(fellow, company)
+		post_letter(fellow->rank, company->key, NULL, 0);
+	for_each_other_fellow(fellow, company)
+		letter_free(post_take(fellow->rank, company->key));
+	company_free(company);
+}

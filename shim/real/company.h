@@ -23,6 +23,12 @@ bool company_is_untouched(const uint64_t *members, uint32_t ranks);
 struct company *company_make(const uint64_t *members, uint32_t ranks);
 void company_free(struct company *company);
 
+/*
+ * Waits until all of an untouched group have come here. A caller that has hung up could be any user
+ * and is turned away, so none may leave before the others have taken its calls.
+ */
+void company_meet(const uint64_t *members, uint32_t ranks);
+
 /* NULL for a peer. @company may be NULL. */
 static inline const struct fellow *company_fellow(const struct company *company, uint32_t place)
 {

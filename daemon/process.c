@@ -28,6 +28,7 @@ struct process {
 	int pidfd; /* -1 on a kernel without them */
 	bool expelled;
 	bool made_groups;
+	struct post_name post;
 };
 
 struct processes {
@@ -185,6 +186,16 @@ static void hear_of_bracket(struct seat *seat, const struct announcement *bracke
 		record_bracket(seat->daemon->recorder, bracket);
 }
 
+static void tell_post(const struct process *asker, uint64_t rank)
+{
+	struct post_name post = {};
+
+	emu_list_for_each(const struct process, process, &asker->processes->list, node)
+		if (process->post.digits[0] && process->seat->rank == rank)
+			post = process->post;
+	send(asker->watch.fd, &post, sizeof(post), 0);
+}
+
 static bool is_time(int64_t time)
 {
 	return time >= 0 && time < EMU_NEVER / 4;
@@ -238,6 +249,12 @@ static bool hear(struct process *process, struct announcement *announcement)
 		return true;
 	case ANNOUNCE_UNSUPPORTED:
 		daemon_fail(daemon, "%s", text);
+		return true;
+	case ANNOUNCE_POST:
+		process->post = announcement->post;
+		return true;
+	case ANNOUNCE_FIND_POST:
+		tell_post(process, announcement->id);
 		return true;
 	default:
 		return hear_of_group(process, announcement);

@@ -57,6 +57,8 @@ enum announcement_type {
 	ANNOUNCE_NOTE,	      /* text: for the report */
 	ANNOUNCE_REFUSE,      /* text: why the job cannot be run as it was launched */
 	ANNOUNCE_UNSUPPORTED, /* text: what the shim cannot work with */
+	ANNOUNCE_POST,	      /* post: where it hears the other real ranks */
+	ANNOUNCE_FIND_POST,   /* of the real rank @id. Answered with that, which may be empty */
 
 	ANNOUNCE_NCCL,	       /* text: its path; id: its version. Answered with a welcome */
 	ANNOUNCE_OVERRIDE,     /* text: a variable of the job's, and what has become of it */
@@ -106,6 +108,11 @@ struct split {
 	uint8_t shrinks; /* so the members are ranks of the parent, and not global ones */
 };
 
+/* The name that Linux has picked for a socket in the abstract namespace. */
+struct post_name {
+	char digits[5];
+};
+
 struct announcement {
 	uint32_t type;
 	uint32_t rank;	/* the real one that speaks */
@@ -122,6 +129,7 @@ struct announcement {
 		};
 		struct place place;
 		struct split split;
+		struct post_name post;
 		struct nccl_task task;
 		struct nccl_proxy_op proxy_op;
 		uint32_t invented;

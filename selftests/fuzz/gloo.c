@@ -34,6 +34,8 @@ static int join(struct seed *seed, uint32_t rank)
 	ACT(seed, ACT_DIAL, AT_ANNOUNCEMENTS, rank);
 	seed->shim = OUR_CALL(seed->calls++);
 	ANNOUNCE(seed, ANNOUNCE_PROCESS, .rank = rank, .text = "2.8");
+	ANNOUNCE(seed, ANNOUNCE_POST, .post = { "0a1b2" });
+	ANNOUNCE(seed, ANNOUNCE_FIND_POST, .id = rank);
 	ANNOUNCE(seed, ANNOUNCE_GROUP, .place = { seed->world, rank, seed->world, rank });
 	ANNOUNCE(seed, ANNOUNCE_MEMBERS, .runs = { { 0, seed->world, 0, 1 } });
 	snprintf(key, sizeof(key), PREFIX "%u", rank);

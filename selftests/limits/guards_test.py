@@ -8,12 +8,13 @@ import os
 import signal
 import socket
 import struct
+import time
 from pathlib import Path
 
 from harness import TRAINEMU, main
 from rig import LIBRARIES
-from runs import processes, read_until, record, run, running, script, started
-from staging import GLOO, LAZY_GLOO, finish, go_on, nccl, reached
+from runs import eventually, processes, read_until, record, run, running, script, started
+from staging import GLOO, JOBS, LAZY_GLOO, finish, go_on, nccl, reached
 from strangers import call, is_turned_away, listeners, local_listeners, need_root, stranger
 
 # Gloo takes a caller for the peer whose number it gives.
@@ -24,6 +25,17 @@ SILENT = [b""] * 20
 
 def calls(addresses, greetings):
     return [call(address, greeting=greeting) for address in addresses for greeting in greetings]
+
+
+@contextlib.contextmanager
+def stopped(*pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
 
 
 def turned_away(callers):
@@ -93,6 +105,75 @@ def test_real_ranks_turn_strangers_away():
         assert len(posts) == 2
         with stranger(visit):
             finish(process)
+
+
+def test_nor_can_one_take_a_real_ranks_place_by_hanging_up_early():
+    def visit():
+        for caller in calls(addresses, AS_PEERS):
+            caller.close()
+
+    need_root()
+    with started(LAZY_GLOO, "--rank", "0-1") as process:
+        jobs = [reached(process, "joined") for _ in range(2)]
+        addresses = [address for job in jobs for address in listeners(job)]
+        with stopped(*jobs), stranger(visit):
+            pass
+        finish(process)
+
+
+def test_a_real_rank_may_leave_a_group_before_another_has_taken_its_call():
+    # Which of two ranks calls depends on their ports, so it takes several tries.
+    tries = 8
+    command = script(f"""
+        sys.path.append("{JOBS}")
+        from gates import reach
+        dist.init_process_group("gloo")
+        rank = dist.get_rank()
+        for turn in range({tries}):
+            reach(f"{{turn}}-{{rank}}")
+            dist.destroy_process_group(dist.new_group([0, 1]))
+            dist.barrier()
+    """)
+    with started(command, "--rank", "0-1", "--set", "cluster.ranks_per_node=2") as process:
+        for turn in range(tries):
+            lines = sorted(read_until(process, f"reached {turn}-") for _ in range(2))
+            go_on(f"{turn}-0")
+            time.sleep(0.2)
+            with stopped(int(lines[0].split()[-1])):
+                go_on(f"{turn}-1")
+                time.sleep(0.2)
+        assert process.wait(60) == 0
+
+
+def test_a_stranger_cannot_take_the_name_of_a_real_ranks_socket():
+    def visit():
+        # All that follow from the names that can be seen so far.
+        names = {*seen, *(f"{name}/{rank}" for name in seen for rank in range(2))}
+        names |= {name[:-1] + digit for name in seen for digit in "01"}
+        taken = [socket.socket(socket.AF_UNIX) for _ in names]
+        for name, taker in zip(names, taken, strict=True):
+            with contextlib.suppress(OSError):
+                taker.bind(name)
+                taker.listen()
+        return taken
+
+    need_root()
+    late = (
+        'echo "rank $RANK is $$"; [ $RANK = 0 ] || until [ -e go ]; do sleep 0.1; done; exec "$@"'
+    )
+    with started(["sh", "-c", late, "sh", *GLOO], "--rank", "0-1") as process:
+        first = int(read_until(process, "rank 0 is").split()[-1])
+        eventually(lambda: local_listeners(first))
+        seen = [
+            name for pid in (first, processes()["trainemud"]) for name, _ in local_listeners(pid)
+        ]
+        with stranger(visit):
+            go_on("go")
+            finish(process)
+
+
+def test_a_poll_of_the_jobs_own_does_not_disturb_nccl():
+    run(nccl(job="polling.py"))
 
 
 def test_a_server_of_the_jobs_own_is_open_to_all():

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "shim/client.h"
@@ -12,8 +12,14 @@
 #include "shim/socket.h"
 #include "shim/thread.h"
 
-#define RETRY_US 2000
+#define RETRY_US 10000
 #define PATIENCE_S 30
+
+struct address {
+	sa_family_t family;
+	char abstract; /* 0 */
+	struct post_name name;
+};
 
 struct header {
 	uint64_t key, size;
@@ -33,14 +39,6 @@ static int listener;
 static struct correspondent *correspondent_of(uint32_t rank)
 {
 	return &correspondents[rank - cluster.first_real];
-}
-
-static socklen_t address_of(uint32_t rank, struct sockaddr_un *address)
-{
-	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	return offsetof(struct sockaddr_un, sun_path) + 1 +
-	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "%s/%u",
-			cluster.announce, rank);
 }
 
 /* An abstract socket has no permissions of its own. */
@@ -146,19 +144,22 @@ static void close_in_child(void)
 	forget_all();
 }
 
+/* Another user could take any name that was agreed on, so Linux picks one and the daemon tells it.
+ */
 static void listen_once(void)
 {
-	struct sockaddr_un address;
+	struct address address = { .family = AF_UNIX };
 
 	if (listener)
 		return;
 	forget_all();
 	listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (listener < 0 ||
-	    bind(listener, (struct sockaddr *)&address, address_of(cluster.rank, &address)) ||
-	    listen(listener, MAX_REAL_RANKS) || !thread_start(accept_all, NULL))
+	if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof(address.family)) ||
+	    getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }) ||
+	    listen(listener, SOMAXCONN) || !thread_start(accept_all, NULL))
 		unsupported("real rank %u cannot listen for the others: %m", cluster.rank);
 	pthread_atfork(NULL, NULL, close_in_child);
+	announce(&(struct announcement){ .type = ANNOUNCE_POST, .post = address.name });
 }
 
 static void complain_of(uint32_t rank, const char *deed)
@@ -167,22 +168,35 @@ static void complain_of(uint32_t rank, const char *deed)
 		PATIENCE_S, cluster.rank, rank, deed);
 }
 
+/* -1 unless it listens. If it has just ended, the name may be a stranger's, who never accepts. */
+static int try_dialling(uint32_t rank)
+{
+	struct address address = { .family = AF_UNIX };
+	int fd;
+
+	announce_and_ask(&(struct announcement){ .type = ANNOUNCE_FIND_POST, .id = rank },
+			 &address.name, sizeof(address.name));
+	if (!address.name.digits[0])
+		return -1;
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0)
+		unsupported("real rank %u cannot reach real rank %u: %m", cluster.rank, rank);
+	if (!connect(fd, (struct sockaddr *)&address, sizeof(address)) && is_ours(fd) &&
+	    !ioctl(fd, FIONBIO, &(int){ 0 }) && move_all(fd, &cluster.rank, sizeof(uint32_t), true))
+		return fd;
+	close(fd);
+	return -1;
+}
+
 static int dial(uint32_t rank)
 {
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address;
-	socklen_t length = address_of(rank, &address);
+	int fd;
 
-	for (long tries = 1; fd >= 0 && connect(fd, (struct sockaddr *)&address, length); tries++) {
-		if (errno != ECONNREFUSED && errno != EINTR)
-			break;
+	for (long tries = 1; (fd = try_dialling(rank)) < 0; tries++) {
 		if (tries == PATIENCE_S * 1000000L / RETRY_US)
 			complain_of(rank, "make a group with it");
-		check_daemon();
 		usleep(RETRY_US);
 	}
-	if (fd < 0 || !is_ours(fd) || !move_all(fd, &cluster.rank, sizeof(uint32_t), true))
-		unsupported("real rank %u cannot reach real rank %u: %m", cluster.rank, rank);
 	return fd;
 }
 

@@ -56,6 +56,21 @@ def test_16384_ranks():
     assert "[16384.0, 16384.0, 16384.0]" in run(command, world=16384).stdout
 
 
+def test_operations_on_one_tensor_may_run_at_once():
+    # What two of them change is then a matter of chance, as among real ranks.
+    command = script("""
+        dist.init_process_group("gloo")
+        tensor = torch.ones(10**7)
+        whole = dist.all_reduce(tensor, async_op=True)
+        time.sleep(0.05)
+        dist.all_reduce(tensor[:1000])
+        whole.wait()
+        assert tensor[:1000].min() >= 4 and (tensor[1000:] == 4).all()
+    """)
+    run(command, "--rate", "1gbit")
+    assert sum("end" in operation for operation in record("op")) == 2
+
+
 def losses(output):
     return [line for line in output.splitlines() if line.startswith("loss")]
 

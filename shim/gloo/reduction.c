@@ -67,8 +67,10 @@ static void fold_instead(struct landing *landing, size_t offset, size_t length)
 	struct reduction *reduction = emu_container_of(landing, struct reduction, landing);
 
 	(void)offset;
-	fold_next(reduction, length);
-	if (!reduction->left)
+	/* If it is another's, the worker may still be folding. It does the rest at the end. */
+	if (!landing->shared)
+		fold_next(reduction, length);
+	if (landing->shared || !reduction->left)
 		landing->arrived = NULL;
 }
 

@@ -30,6 +30,10 @@ __attribute__((constructor)) static void prepare_for_forks(void)
 void landing_open(struct landing *landing)
 {
 	pthread_mutex_lock(&lock);
+	emu_list_for_each(struct landing, other, &landings, node)
+		if (other->start < landing->start + landing->size &&
+		    landing->start < other->start + other->size)
+			other->shared = landing->shared = true;
 	emu_list_append(&landings, &landing->node);
 	nr_landings++;
 	pthread_mutex_unlock(&lock);

@@ -17,6 +17,8 @@ struct landing {
 	size_t size;
 	/* @length bytes have come for @offset. NULL keeps what is there. */
 	void (*_Atomic arrived)(struct landing *landing, size_t offset, size_t length);
+	/* Another has had some of its memory, so what arrives may be another operation's. */
+	_Atomic bool shared;
 
 	struct emu_list node;
 	_Atomic int users;

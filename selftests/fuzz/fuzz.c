@@ -92,11 +92,14 @@ bool run_parser(const struct parser *parsers, size_t count, struct bytes input)
 	struct reader reader = { .rest = input };
 	const struct parser *parser = &parsers[read_number(&reader, 1) % count];
 	struct buffer text = {};
+	FILE *out = stdout;
 	bool accepted;
 
 	buffer_append(&text, reader.rest.data, reader.rest.length);
 	buffer_append(&text, NULL, 1);
+	stdout = fuzz_errors();
 	accepted = parser->read(text.data, reader.rest.length);
+	stdout = out;
 	buffer_free(&text);
 	return accepted;
 }

@@ -1,18 +1,26 @@
 // SPDX-License-Identifier: MIT
-/* What "trainemu report" reads: records, prediction.json and torch's traces, up to its output. */
+/* What "trainemu report" reads, up to its output: records, predictions, sweeps and traces. */
 #include <json-c/json.h>
 #include <json-c/json_visit.h>
 #include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "cli/cli.h"
 #include "cli/page/page.h"
 #include "cli/report/summary.h"
+#include "cli/report/sweep.h"
 #include "cli/report/torch_trace.h"
+#include "cli/run/launch.h"
 #include "libemu/core/platform.h"
 #include "selftests/fuzz/fuzz.h"
 
-/* The real one simulates each packet. */
-static int time_cheaply(const struct emu_config *config, const struct emu_op *op,
-			const struct emu_method *method, struct emu_op_time *time)
+#define SWEEP_RUNS 4
+#define MOST_SWEEP_RUNS 64 /* the others are pending, and more would only take time */
+
+/* In place of emu_collective_time(), which simulates each packet. */
+int time_cheaply(const struct emu_config *config, const struct emu_op *op,
+		 const struct emu_method *method, struct emu_op_time *time)
 {
 	if (op->bytes > 1ull << 32 || op->kind >= EMU_OP_KINDS)
 		return -E2BIG;
@@ -138,7 +146,80 @@ static bool read_trace(char *text, size_t length)
 	SPAN("kernel", at, ",\"messages\":2,\"excess\":0")                                      \
 	SPAN("bracket", at, ",\"called\":" at "0500,\"returned\":" at "1500") UPDATE(at)
 #define EXIT "{\"type\":\"exit\",\"time\":999000,\"status\":0,\"reason\":\"exited\"}\n"
+#define WORLD(ranks) "{\"type\":\"run\",\"format\":1,\"start\":1000,\"config\":{\"cluster\":{\"world\":\"" ranks "\"}}}\n"
+/* clang-format on */
 
+/* @text begins the run's record, or else says why it failed. Without any, it is pending. */
+static void write_run(const struct sweep *sweep, size_t run, const char *text)
+{
+	static const char steps[] =
+		GLOO_STEP("1") GLOO_STEP("2") GLOO_STEP("3") GLOO_STEP("4") GLOO_STEP("5") EXIT;
+	char *folder = sweep_path(sweep, run, ""), *failure = sweep_path(sweep, run, ".failed");
+	char *path = sweep_path(sweep, run, "/" RECORD_FILE), *record;
+
+	mkdir(folder, 0700);
+	unlink(failure);
+	unlink(path);
+	record = format_text("%s%s", text ?: "", steps);
+	if (text)
+		fuzz_file(*text == '{' ? path : failure,
+			  bytes_of_text(*text == '{' ? record : text));
+	free(record);
+	free(path);
+	free(failure);
+	free(folder);
+}
+
+static void merge_sweep(const struct sweep *sweep)
+{
+	struct outcome outcomes[MOST_SWEEP_RUNS] = {};
+
+	for (size_t run = 0; run < sweep_runs(sweep); run++)
+		outcome_read(sweep, run, &outcomes[run]);
+	MUST(!results_save(sweep, outcomes));
+	results_print(sweep, outcomes);
+	for (size_t run = 0; run < sweep_runs(sweep); run++)
+		free(outcomes[run].note);
+}
+
+/* Returns whether any run has a result. */
+static bool report_sweep(const struct sweep *sweep)
+{
+	struct sweep_report report;
+	size_t results;
+
+	MUST(!sweep_report_load(&report, sweep->folder));
+	sweep_report_print(&report);
+	page_sweep(fuzz_errors(), &report);
+	results = report.results.count;
+	sweep_report_free(&report);
+	return results;
+}
+
+/* The plan and then each run, with form feeds between. */
+static bool read_sweep(char *text, size_t length)
+{
+	struct sweep sweep = { "sweep", .options = json_object_new_array(),
+			       .cluster = &(struct cluster_flags){},
+			       .command = (char *[]){ "a", NULL } };
+	bool accepted;
+
+	mkdir(sweep.folder, 0700);
+	fuzz_file("sweep/" PLAN_FILE, bytes_of_text(strsep(&text, "\f")));
+	for (size_t run = 0; run < SWEEP_RUNS; run++)
+		write_run(&sweep, run, strsep(&text, "\f"));
+	accepted = !sweep_read(&sweep) && sweep_runs(&sweep) <= MOST_SWEEP_RUNS;
+	if (accepted) {
+		merge_sweep(&sweep);
+		accepted = report_sweep(&sweep);
+		/* To resume it compares the rest of the plan. */
+		sweep_begin(&sweep);
+	}
+	sweep_free(&sweep);
+	return accepted;
+}
+
+/* clang-format off */
 static const struct parser parsers[] = {
 	{ read_record,
 	  { RUN("user", "") GLOO_STEP("1") GLOO_STEP("2") GLOO_STEP("3") GLOO_STEP("4") GLOO_STEP("5") EXIT,
@@ -166,6 +247,12 @@ static const struct parser parsers[] = {
 	{ read_trace,
 	  { "{\"schemaVersion\":1,\"baseTimeNanoseconds\":1700000000000000000,\"traceEvents\":[{\"ph\":\"X\","
 	    "\"name\":\"a\\\"b\",\"pid\":7,\"ts\":12.5,\"args\":{\"c\":[1,null]}},{\"id\":3,\"pid\":\"Spans\",\"ts\":20}]}" } },
+	{ read_sweep,
+	  { "{\"format\":1,\"vary\":[\"world=4,8\"],\"options\":[],\"config\":{\"link\":{\"rate\":\"1gbit\"}},"
+	    "\"command\":[\"a\"],\"repeats\":2,\"samples\":32,\"weak\":true}"
+	    "\f" WORLD("4") "\f" WORLD("8") "\f" WORLD("4") "\fexit status 1\n",
+	    "{\"format\":1,\"vary\":[\"fabric=a,b\",\"link.rate=1gbit, 2gbit\"],\"repeats\":1}"
+	    "\f" WORLD("4") "\f" WORLD("4") EXIT "\f" WORLD("4") } },
 };
 /* clang-format on */
 

@@ -5,6 +5,7 @@
 #include <sanitizer/lsan_interface.h>
 #include <setjmp.h>
 
+#include "cli/cli.h"
 #include "shim/values/answer.c" /* NOLINT(bugprone-suspicious-include) */
 
 struct cluster cluster;
@@ -25,7 +26,7 @@ void *scratch_alloc(size_t size)
 	return malloc(size);
 }
 
-/* A refusal leaves its line behind. */
+/* Without a @file, the overrides. A refusal leaves its line behind. */
 static bool read_or_refuse(FILE *file)
 {
 	__lsan_disable();
@@ -33,9 +34,34 @@ static bool read_or_refuse(FILE *file)
 		__lsan_enable();
 		return false;
 	}
-	read_recording(file);
+	if (file)
+		read_recording(file);
+	else
+		read_overrides();
 	__lsan_enable();
 	return true;
+}
+
+static void free_answers(struct answer **list, size_t length)
+{
+	for (struct answer *answer; (answer = *list); free(answer)) {
+		MUST(answer->kind < EMU_OP_KINDS && answer->size && 2 * answer->size < length);
+		*list = answer->next;
+	}
+}
+
+bool read_overrides_text(const char *text)
+{
+	char *variables[] = { format_text(ENV_OVERRIDES "=%s", text), NULL }, **before = environ;
+	bool accepted;
+
+	/* setenv() would keep every value for ever. */
+	environ = variables;
+	accepted = read_or_refuse(NULL);
+	environ = before;
+	free(*variables);
+	free_answers(&overrides, strlen(text));
+	return accepted;
 }
 
 bool read_recording_text(char *text, size_t length)
@@ -43,12 +69,7 @@ bool read_recording_text(char *text, size_t length)
 	FILE *file = fmemopen(text, length, "r");
 	bool accepted = file && read_or_refuse(file);
 
-	for (struct answer *next; replayed; replayed = next) {
-		MUST(replayed->kind < EMU_OP_KINDS && replayed->size &&
-		     2 * replayed->size < length);
-		next = replayed->next;
-		free(replayed);
-	}
+	free_answers(&replayed, length);
 	if (file)
 		fclose(file);
 	return accepted;

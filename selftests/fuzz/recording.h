@@ -6,5 +6,7 @@
 
 /* Has the shim read @text as a rank's recording. */
 bool read_recording_text(char *text, size_t length);
+/* And as the value of ENV_OVERRIDES. */
+bool read_overrides_text(const char *text);
 
 #endif

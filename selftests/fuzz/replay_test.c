@@ -146,5 +146,6 @@ REPLAY(nccl)
 REPLAY(config)
 REPLAY(files)
 REPLAY(record)
+REPLAY(request)
 
 TEST_HARNESS_MAIN

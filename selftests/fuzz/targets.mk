@@ -10,7 +10,7 @@ FUZZ_DRIVERS := selftests/fuzz/libfuzzer selftests/fuzz/replay_test
 FUZZ_OBJECTS := $(filter-out $(FUZZ_DRIVERS:%=$(O)/obj/%.o),$(call objects,selftests/fuzz))
 FUZZ_MOCKS := $(filter %_mock.o,$(FUZZ_OBJECTS))
 FUZZ_DAEMON := $(O)/selftests/fuzz/daemon.a
-FUZZ_REPORTS := $(O)/selftests/fuzz/reports.a
+FUZZ_CLI := $(O)/selftests/fuzz/cli.a
 # Unlike gcc, clang objects to NULL + 0, which every loop over an empty array has.
 FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
 
@@ -27,16 +27,16 @@ $(FUZZ_DAEMON): $(call objects,daemon) $(O)/obj/libemu/config_ini.o $(FUZZ_MOCKS
 	objcopy --redefine-sym main=daemon_main --redefine-sym say=daemon_say \
 		$$(nm $(FUZZ_MOCKS) | sed -n 's/.* [TB] mock_\(.*\)/--redefine-sym \1=mock_\1/p') $@
 
-$(FUZZ_REPORTS): $(call objects,cli/report) $(call objects,cli/page) $(O)/obj/cli/cli.o \
-	$(O)/obj/cli/terminal.o
+# The command, but that it complains in silence and that its reports time operations cheaply.
+$(FUZZ_CLI): $(filter-out $(O)/obj/cli/main.o $(O)/obj/cli/trace%,$(call objects,cli))
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
-	objcopy --redefine-sym stderr=mock_stderr $@
+	objcopy --redefine-sym stderr=mock_stderr --redefine-sym emu_collective_time=time_cheaply $@
 
 $(O)/selftests/fuzz/libfuzzer: LIBS += -lstdc++ \
 	$(shell $(CC) -print-runtime-dir)/libclang_rt.fuzzer_no_main*$(shell uname -m).a
 $(FUZZ_DRIVERS:%=$(O)/%): $(O)/%: $(O)/obj/%.o $(FUZZ_OBJECTS) $(FUZZ_DAEMON) \
-	$(FUZZ_REPORTS) $(LIBEMU)
+	$(FUZZ_CLI) $(LIBEMU)
 	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS) $(DWARF_LIBS)
 
 .PHONY: fuzz fuzzer

@@ -71,6 +71,23 @@ def test_an_operation_on_nccl():
     assert f"send of {TIB + 1} bytes: the limit is 1 TiB" in errors, errors
 
 
+def test_an_operations_frames():
+    command = ["env", "NCCL_P2P_NET_CHUNKSIZE=4096", *nccl(job="nccl_send.py"), TIB // 8]
+    errors = capped_run(LARGE, command)
+    assert f"send of {TIB // 8} bytes: the limit is 16,777,216 messages" in errors, errors
+
+
+def test_a_recording():
+    source = """message = torch.ones(65536, dtype=torch.uint8)
+for _ in range(1030):
+    dist.broadcast(message, 0)"""
+    words = "record", "--world", 2, "--steps", 2000, "--out", OUT, "--", *script(BEGIN + source)
+    errors = capped(LARGE, *words, status=0)
+    assert errors.count("rank-1.txt is full; later messages are left out") == 1, errors
+    with (OUT / "rank-1.txt").open() as lines:
+        assert sum(line == f"broadcast {'01' * 65536}\n" for line in lines) == 1024
+
+
 def test_a_request_to_the_store():
     errors = capped_run(SMALL, [sys.executable, "-c", STORE_CLIENT], status=0)
     assert errors.count("is over 64 MiB") == 1

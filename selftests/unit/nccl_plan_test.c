@@ -208,4 +208,34 @@ TEST_F(kernel, a_share_that_no_engine_could_hold_is_refused)
 	EXPECT_EQ(-E2BIG, emu_nccl_plan(&self->situation, &self->plan));
 }
 
+/* A kernel with that many ring all-reduces, each on two sockets of its own. */
+static int plan_rings(FIXTURE_DATA(kernel) * self, uint32_t rings)
+{
+	static struct emu_nccl_connection connections[257][2];
+	static struct emu_nccl_part parts[257];
+
+	self->part.algorithm = EMU_NCCL_RING;
+	self->part.nr_connections = emu_nccl_connections(&self->part, self->connections);
+	self->situation.nr_sockets = 0;
+	for (uint32_t i = 0; i < rings; i++) {
+		parts[i] = self->part;
+		parts[i].connections = connections[i];
+		for (int k = 0; k < 2; k++) {
+			connections[i][k] = self->connections[k];
+			connections[i][k].messages = emu_nccl_messages(&self->part);
+			connections[i][k].socket = self->situation.nr_sockets++;
+		}
+	}
+	self->situation.parts = parts;
+	self->situation.nr_parts = rings;
+	emu_nccl_plan_free(&self->plan);
+	return emu_nccl_plan(&self->situation, &self->plan);
+}
+
+TEST_F(kernel, collectives_may_send_on_256_sockets)
+{
+	EXPECT_EQ(0, plan_rings(self, 256));
+	EXPECT_EQ(-E2BIG, plan_rings(self, 257));
+}
+
 TEST_HARNESS_MAIN

@@ -7,6 +7,7 @@ import sys
 import torch
 import torch.distributed as dist
 from gates import reach
+from heap import print_heap
 
 LAPS, COUNT = map(int, sys.argv[1:])
 # More than the daemon keeps plans for.
@@ -43,5 +44,6 @@ dist.init_process_group("gloo")
 world = dist.get_world_size()
 for lap in range(LAPS):
     run_lap()
+    print_heap()
     reach(f"lap-{lap}")
 dist.destroy_process_group()

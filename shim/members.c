@@ -2,15 +2,67 @@
 #include "shim/members.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "shim/client.h"
 #include "shim/python.h"
+#include "shim/torch.h"
+
+/* The nearest of PyTorch's functions on the stack that makes a group, or has one as an argument. */
+#define FIND_GROUP                                                                                 \
+	"import ctypes, sys, traceback\n"                                                          \
+	"c10d = sys.modules.get('torch.distributed.distributed_c10d')\n"                           \
+	"def members():\n"                                                                         \
+	"    for frame, _ in traceback.walk_stack(sys._getframe()):\n"                             \
+	"        in_torch = str(frame.f_globals.get('__name__')).startswith('torch.')\n"           \
+	"        names = frame.f_locals if in_torch else {}\n"                                     \
+	"        if 'global_ranks_in_group' in names:\n"                                           \
+	"            return names['global_ranks_in_group'] or range(names.get('group_size', 0))\n" \
+	"        if names.get('my_group') and 'parent_group_to_global_ranks' in names:\n"          \
+	"            return map(names['parent_group_to_global_ranks'].get, names['my_group'])\n"   \
+	"        for name in 'group', 'process_group', 'pg':\n"                                    \
+	"            if isinstance(names.get(name), c10d.ProcessGroup):\n"                         \
+	"                return c10d._world.pg_group_ranks.get(names[name], ())\n"                 \
+	"    return ()\n"                                                                          \
+	"if c10d:\n"                                                                               \
+	"    ranks = list(members())\n"                                                            \
+	"    known = c10d.is_initialized()\n"                                                      \
+	"    ctypes.PYFUNCTYPE(None, *[ctypes.c_uint] * 3, ctypes.c_void_p)(%p)(\n"                \
+	"        known and c10d.get_world_size(), known and c10d.get_rank(), len(ranks),\n"        \
+	"        (ctypes.c_uint64 * len(ranks))(*ranks))\n"
+
+static _Thread_local struct question {
+	struct place *place;
+	uint64_t **members;
+} question;
 
 uint32_t new_group_number(void)
 {
 	static _Atomic uint32_t made;
 
 	return made++;
+}
+
+static void group_found(unsigned int world, unsigned int rank, unsigned int count,
+			const uint64_t *members)
+{
+	question.place->world = world;
+	question.place->world_rank = rank;
+	if (!question.members || !count)
+		return;
+	question.place->ranks = count;
+	*question.members = calloc(count, sizeof(*members));
+	if (*question.members)
+		memcpy(*question.members, members, count * sizeof(*members));
+}
+
+void python_find_group(struct place *place, uint64_t **members)
+{
+	if (!python_runs())
+		return;
+	question = (struct question){ place, members };
+	torch_verify_hook(python_run(APART(FIND_GROUP), group_found), "its groups");
+	question = (struct question){};
 }
 
 uint64_t *members_of_job(struct place *place)

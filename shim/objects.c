@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "shim/objects.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "shim/client.h"
-#include "shim/interpreter.h"
+#include "shim/python.h"
 #include "shim/values/answer.h"
 
 /*
@@ -103,15 +102,8 @@ static void checkpoint_failed(void)
 
 bool objects_hook(void)
 {
-	char source[sizeof(HOOKS) + 100];
-
-	snprintf(source, sizeof(source), APART(HOOKS), check_object);
-	if (!python_run(source))
-		return false;
-	snprintf(source, sizeof(source), APART(SHARD_HOOK), cluster.first_real,
-		 cluster.first_real + cluster.real_ranks);
-	if (!python_run(source))
-		return false;
-	snprintf(source, sizeof(source), APART(CHECKPOINT_HOOK), checkpoint_failed);
-	return python_run(source);
+	return python_run(APART(HOOKS), check_object) &&
+	       python_run(APART(SHARD_HOOK), cluster.first_real,
+			  cluster.first_real + cluster.real_ranks) &&
+	       python_run(APART(CHECKPOINT_HOOK), checkpoint_failed);
 }

@@ -1,25 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* What only the interpreter knows: PyTorch's version, its groups, and its optimisers' updates. */
+/* Runs Python in the job's interpreter, with or without its lock. */
 #ifndef SHIM_PYTHON_H
 #define SHIM_PYTHON_H
 
-#include "shim/announce.h"
+#include <stdbool.h>
 
+/* With globals of its own, it leaves no name in the job's. */
+#define APART(source) "exec('''" source "''', {})"
+
+/* Whether this program has an interpreter, and whether that has been started. */
 bool python_present(void);
+bool python_runs(void);
 
-/* Empty in a program without Python. */
-const char *python_torch_version(void);
-
-/* May be called with or without the interpreter's lock. Only the first call does anything. */
-void python_hook_torch(void);
-
-/*
- * Likewise. Sets the world in @place, if PyTorch has a default group. If this thread is in a call
- * about one of its groups, also sets that group's size, and *@members unless @members is NULL.
- */
-void python_find_group(struct place *place, uint64_t **members);
-
-/* The address on the GPU of the tensor that this thread is gathering, if it has this size. */
-const void *python_gather_input(size_t size);
+/* Returns whether it has succeeded. */
+__attribute__((format(printf, 1, 2))) bool python_run(const char *format, ...);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether the shim can work with this PyTorch. */
+/* Checks that the shim can work with this PyTorch, and sets its hooks. */
 #ifndef SHIM_TORCH_H
 #define SHIM_TORCH_H
 
@@ -12,5 +12,7 @@ void torch_join(void);
 
 /* Stops the run unless @holds: a private structure, which @what names, is not as we know it. */
 void torch_verify(bool holds, const char *what);
+/* Likewise, for some Python of ours that looks into it. */
+void torch_verify_hook(bool worked, const char *what);
 
 #endif

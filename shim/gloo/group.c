@@ -8,7 +8,6 @@
 #include "shim/gloo/symbols.h"
 #include "shim/members.h"
 #include "shim/memory.h"
-#include "shim/python.h"
 #include "shim/real/post.h"
 #include "shim/torch.h"
 

@@ -3,10 +3,10 @@
 #include "shim/cuda/bracket.h"
 #include "shim/nccl/answer.h"
 #include "shim/nccl/batch.h"
+#include "shim/nccl/gather.h"
 #include "shim/nccl/library.h"
 #include "shim/nccl/operator.h"
 #include "shim/nccl/shadow.h"
-#include "shim/python.h"
 
 /* Hands the result to the batch, and leaves the call with the sink for its output. */
 static ncclResult_t divert(struct call *call, struct fill fill)
@@ -166,7 +166,7 @@ static ncclResult_t receive_from(struct call *call)
 		return await(call, TASK_RECEIVE);
 	if (call->shared.ranks)
 		return take_shared(call, EMU_OP_RECV);
-	call->in = python_gather_input(call->bytes);
+	call->in = gather_input(call->bytes);
 	if (!call->in)
 		return await(call, TASK_RECEIVE);
 	note_receives(call, INVENTED_NOTHING);

@@ -11,7 +11,6 @@
 #include "shim/nccl/communicator.h"
 #include "shim/nccl/library.h"
 #include "shim/nccl/shadow.h"
-#include "shim/python.h"
 #include "shim/real/company.h"
 
 /* The real one would start a root that waits for ever, and read NCCL's variables too soon. */

@@ -48,6 +48,20 @@ void gpu_leave(int capture_mode)
 	CUDA(cuCtxPopCurrent_v2, &(CUcontext){ NULL });
 }
 
+char *gpu_pin(const struct gpu *gpu, size_t size)
+{
+	char *memory = NULL;
+	int mode;
+
+	if (gpu && !gpu_enter(gpu, &mode)) {
+		CUDA(cuMemHostAlloc, &memory, size, CU_MEMHOSTALLOC_DEVICEMAP);
+		gpu_leave(mode);
+	}
+	if (!memory)
+		unsupported("cannot pin %zu bytes for a recorded or overridden result", size);
+	return memory;
+}
+
 static int load_kernel(struct gpu *gpu)
 {
 	CUmodule module;

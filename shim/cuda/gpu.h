@@ -45,6 +45,9 @@ struct gpu *gpu_of_device(int ordinal);
 int gpu_enter(const struct gpu *gpu, int *capture_mode);
 void gpu_leave(int capture_mode);
 
+/* Host memory that is never freed, since a graph may refer to it. Failure stops the run. */
+char *gpu_pin(const struct gpu *gpu, size_t size);
+
 /* Launches nothing if nothing would change. */
 int gpu_fill(const struct gpu *gpu, CUstream stream, struct fill fill);
 

@@ -6,34 +6,6 @@
 #include <string.h>
 
 #include "shim/client.h"
-#include "shim/memory.h"
-#include "shim/nccl/library.h"
-
-struct note {
-	struct emu_list node;
-	struct call call;
-	char *copy;
-};
-
-static _Thread_local struct {
-	struct emu_list notes;
-	bool mirrored; /* they are an all-to-all or an all-gather, which is never replayed */
-} batch;
-
-/* It is never freed, since a graph may refer to it. */
-static char *pinned(const struct gpu *gpu, size_t size)
-{
-	char *memory = NULL;
-	int mode;
-
-	if (gpu && !gpu_enter(gpu, &mode)) {
-		CUDA(cuMemHostAlloc, &memory, size, CU_MEMHOSTALLOC_DEVICEMAP);
-		gpu_leave(mode);
-	}
-	if (!memory)
-		unsupported("cannot pin %zu bytes for a recorded or overridden result", size);
-	return memory;
-}
 
 struct fill answer_fill(const struct call *call, struct answer *answer, size_t size)
 {
@@ -41,7 +13,7 @@ struct fill answer_fill(const struct call *call, struct answer *answer, size_t s
 
 	if (!answer->pinned)
 		answer->pinned =
-			memcpy(pinned(call->gpu, answer->size), answer->data, answer->size);
+			memcpy(gpu_pin(call->gpu, answer->size), answer->data, answer->size);
 	fill.from = answer->pinned;
 	fill.period = answer->size;
 	return fill;
@@ -57,82 +29,4 @@ void answer_report(const struct answer *answer)
 		 answer->op_bytes);
 	if (!answer->pinned)
 		announce(&override);
-}
-
-static bool has_own_root(const struct call *call)
-{
-	static struct original original = { "ncclCommUserRank", NULL };
-	ncclResult_t (*rank_of)(ncclComm_t comm, int *rank) = nccl_address(&original);
-	int rank;
-
-	return rank_of(call->comm, &rank) || rank == call->root;
-}
-
-void recording_note(const struct call *call)
-{
-	size_t bytes = call->count * type_width(call->type);
-	struct note *note;
-
-	if ((call->kind != EMU_OP_RECV && call->kind != EMU_OP_BROADCAST &&
-	     call->kind != EMU_OP_SCATTER) ||
-	    cluster.real_ranks < 2 || !bytes)
-		return;
-	if (has_own_root(call)) {
-		batch.mirrored = true;
-		return;
-	}
-	if (!batch.notes.next)
-		emu_list_init(&batch.notes);
-	note = scratch_alloc(sizeof(*note));
-	*note = (struct note){ .call = *call };
-	note->call.bytes = bytes;
-	emu_list_append(&batch.notes, &note->node);
-}
-
-static void write_down(void *argument)
-{
-	struct note *note = argument;
-
-	answer_record(note->call.kind, note->copy, note->call.bytes);
-	scratch_free(note, sizeof(*note));
-}
-
-/* Waiting for the stream here could wait for a send that this thread has yet to make. */
-static void queue_copy(struct note *note)
-{
-	const struct call *call = &note->call;
-	struct gpu *gpu = call_gpu(call);
-	int mode;
-
-	note->copy = pinned(gpu, call->bytes);
-	if (gpu_enter(gpu, &mode))
-		return;
-	if (!CUDA(cuMemcpyDtoHAsync_v2, note->copy, call->out, call->bytes, call->stream))
-		CUDA(cuLaunchHostFunc, call->stream, write_down, note);
-	gpu_leave(mode);
-}
-
-ncclResult_t recording_take(ncclResult_t result)
-{
-	bool mirrored = batch.mirrored;
-
-	batch.mirrored = false;
-	if (!batch.notes.next)
-		return result;
-	emu_list_for_each(struct note, note, &batch.notes, node) {
-		const struct call *call = &note->call;
-		bool floating = type_is_floating(call->type);
-		bool wanted = !mirrored && answer_is_recorded(call->kind, call->bytes, floating);
-
-		if (!mirrored)
-			answer_came(call->kind, call->bytes, floating);
-		if (wanted && result == ncclInProgress)
-			refuse("a communicator that does not block cannot be recorded; unset TORCH_NCCL_USE_COMM_NONBLOCKING");
-		emu_list_remove(&note->node);
-		if (result || !wanted || stream_is_capturing(call->stream))
-			scratch_free(note, sizeof(*note));
-		else
-			queue_copy(note);
-	}
-	return result;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Results that are recorded, replayed or overridden, as the GPU has to move them. */
+/* Results that are replayed or overridden, as the GPU has to move them. */
 #ifndef SHIM_NCCL_ANSWER_H
 #define SHIM_NCCL_ANSWER_H
 
@@ -11,11 +11,5 @@ struct fill answer_fill(const struct call *call, struct answer *answer, size_t s
 
 /* Has an override listed in the report, before its first use. */
 void answer_report(const struct answer *answer);
-
-/* Notes a call among real ranks alone, whose result may be recorded. */
-void recording_note(const struct call *call);
-
-/* NCCL has queued the noted calls, with this @result, which is returned. */
-ncclResult_t recording_take(ncclResult_t result);
 
 #endif

@@ -3,8 +3,8 @@
 
 #include "shim/cuda/bracket.h"
 #include "shim/memory.h"
-#include "shim/nccl/answer.h"
 #include "shim/nccl/library.h"
+#include "shim/nccl/recording.h"
 #include "shim/nccl/shadow.h"
 #include "shim/nccl/transfer.h"
 

@@ -6,6 +6,7 @@
 #include "shim/nccl/gather.h"
 #include "shim/nccl/library.h"
 #include "shim/nccl/operator.h"
+#include "shim/nccl/recording.h"
 #include "shim/nccl/shadow.h"
 
 /* Hands the result to the batch, and leaves the call with the sink for its output. */

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "shim/interpose.h"
 
-#include <dlfcn.h>
-
 #include "shim/client.h"
 
 /* The linker marks the ends of the section that INTERPOSE() fills. */
 extern struct original first_original[] __asm__("__start_originals");
 extern struct original last_original[] __asm__("__stop_originals");
 
+void *library_symbol(const char *library, const char *symbol)
+{
+	/* Python loads libraries with local scope, where RTLD_NEXT does not look. */
+	return dlsym(dlopen(library, RTLD_LAZY | RTLD_NOLOAD) ?: RTLD_NEXT, symbol);
+}
+
 void *torch_symbol(const char *symbol)
 {
-	/* Python loads PyTorch with local scope, where RTLD_NEXT does not look. */
-	void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-
-	return dlsym(torch ? torch : RTLD_NEXT, symbol);
+	return library_symbol("libtorch_cpu.so", symbol);
 }
 
 void *original_address(struct original *original)

@@ -38,7 +38,8 @@ void *original_address(struct original *original);
 /* The first interposed symbol that this PyTorch lacks, or NULL. */
 const char *original_missing(void);
 
-/* NULL if there is none. */
+/* NULL if there is none. A library is never loaded for this. */
+void *library_symbol(const char *library, const char *symbol);
 void *torch_symbol(const char *symbol);
 
 /* C++ values, as libstdc++ lays them out. */

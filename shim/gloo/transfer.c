@@ -65,8 +65,7 @@ static struct group *group_of_request(const struct gloo_buffer *buffer)
 	return group;
 }
 
-/* NULL for part of a collective, for one that is not played, and for a peer that Gloo will object
- * to. */
+/* NULL for part of a collective, for one that is not played, and for a peer that Gloo refuses. */
 static struct transfer *start_transfer(enum emu_op_kind kind, const struct gloo_buffer *buffer,
 				       int peer, uint64_t tag)
 {

@@ -13,7 +13,6 @@ typedef struct CUstream_st *cudaStream_t;
 typedef enum {
 	ncclSuccess = 0,
 	ncclUnhandledCudaError = 1,
-	ncclInvalidArgument = 4,
 	ncclInProgress = 7,
 } ncclResult_t;
 

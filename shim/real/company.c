@@ -40,8 +40,7 @@ bool company_is_untouched(const uint64_t *members, uint32_t ranks)
 	return ranks > 1;
 }
 
-/* With L real ranks, peer p mirrors the one that is p mod L, or by its place if that is no member.
- */
+/* Of L real ranks, peer p mirrors number p mod L, or by its place if that is no member. */
 static void choose_mirrors(struct company *company, const uint64_t *members)
 {
 	int indices[MAX_REAL_RANKS];

@@ -144,8 +144,7 @@ static void close_in_child(void)
 	forget_all();
 }
 
-/* Another user could take any name that was agreed on, so Linux picks one and the daemon tells it.
- */
+/* Another user could take an agreed name first, so Linux picks one and the daemon tells it. */
 static void listen_once(void)
 {
 	struct address address = { .family = AF_UNIX };

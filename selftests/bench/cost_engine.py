@@ -6,12 +6,12 @@ from collections import defaultdict
 from statistics import median
 
 import emulated
-from common import BUILD, Figure, progress, workload
+from common import BUILD, KIB, Figure, progress, workload
 
 MIN_RATE_PERCENT = 85
 LATENESS_TARGETS_US = {"sleeping": 30, "spinning": 5}
-SHIM_TARGET_US = 5
-SHIM_WORLDS = (2, 8)
+# Ranks, bytes and the target. The last is too large for its start to go into the mailbox.
+SHIM_CASES = ((2, 4, 5), (8, 4, 5), (2, 128 * KIB, None))
 # A trial takes a few seconds, and the host's speed wanders between its two sides.
 TRIALS_PER_REPEAT = 5
 
@@ -44,14 +44,16 @@ def measure_engine(repeats: int) -> list[Figure]:
     ]
 
 
-def measure_shim_at(world: int, repeats: int) -> Figure:
+def measure_shim_case(world: int, size: int, target_us: float | None, repeats: int) -> Figure:
     probe = BUILD / "selftests/bench/shim_probe.so"
-    job = ["sh", "-c", 'LD_PRELOAD=$0:$LD_PRELOAD exec "$@"', str(probe), *workload("shim_time")]
+    preload = ["sh", "-c", 'LD_PRELOAD=$0:$LD_PRELOAD exec "$@"', str(probe)]
+    job = [*preload, *workload("shim_time", str(size))]
     runs = [json.loads(emulated.run([f"--world={world}"], job).output) for _ in range(repeats)]
-    shim_us, whole_us = (median(run[key] for run in runs) for key in ("shim_us", "whole_us"))
-    name = f"shim's part in a small all-reduce on {world} ranks, us"
-    return Figure(name, shim_us, SHIM_TARGET_US, f"of {whole_us:.0f} us")
+    us = {key: median(run[key] for run in runs) for key in runs[0]}
+    name = f"shim's part in an all-reduce of {size} bytes on {world} ranks, us"
+    basis = f"of {us['whole']:.0f} us; its mean is {us['shim_mean']:.1f}"
+    return Figure(name, us["shim"], target_us, basis)
 
 
 def measure_shim(repeats: int) -> list[Figure]:
-    return [measure_shim_at(world, repeats) for world in SHIM_WORLDS]
+    return [measure_shim_case(*case, repeats) for case in SHIM_CASES]

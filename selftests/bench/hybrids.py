@@ -14,7 +14,7 @@ from statistics import mean, median
 import emulated
 import namespace
 import real
-from common import BUILD, Cluster, Figure, Loop, print_table, progress, run_benchmark, workload
+from common import BUILD, Cluster, Figure, Loop, print_figures, progress, run_benchmark, workload
 from layouts import Layout
 
 TRAINEMU = str(BUILD / "bin/trainemu")
@@ -104,8 +104,7 @@ def main() -> bool:
             word for i, two in enumerate(PROFILED) for word in profile(two, folder / str(i))
         ]
         figures = [figure for layout in names for figure in compare(layout, profiles, folder)]
-    print_table([["figure", "basis", "value", "target", ""], *(f.row() for f in figures)])
-    return all(figure.met for figure in figures)
+    return print_figures(figures)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from common import BUILD, KIB, BenchError, Figure, print_table, run_benchmark
+from common import BUILD, KIB, BenchError, Figure, print_figures, print_table, run_benchmark
 from emulated import timed
 
 Row = dict[str, str]
@@ -176,8 +176,7 @@ def main() -> bool:
     args = parser.parse_args()
     alike = ["hidden"] if args.by_width else ["hidden", "layers"]
     figures = [*(accuracy(args.file, alike) if args.file else []), *speed()]
-    print_table([["figure", "basis", "value", "target", ""], *(f.row() for f in figures)])
-    return all(figure.met for figure in figures)
+    return print_figures(figures)
 
 
 if __name__ == "__main__":

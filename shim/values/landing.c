@@ -13,18 +13,33 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct emu_list landings = { &landings, &landings };
-static _Atomic int nr_landings;
+/* They all lie between these, which spares most reads the lock. */
+static _Atomic uintptr_t lowest, highest;
 
 static void forget_in_child(void)
 {
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	emu_list_init(&landings);
-	nr_landings = 0;
+	lowest = highest = 0;
 }
 
 __attribute__((constructor)) static void prepare_for_forks(void)
 {
 	pthread_atfork(NULL, NULL, forget_in_child);
+}
+
+static void find_bounds(void)
+{
+	uintptr_t low = UINTPTR_MAX, high = 0;
+
+	emu_list_for_each(const struct landing, landing, &landings, node) {
+		uintptr_t start = (uintptr_t)landing->start;
+
+		low = start < low ? start : low;
+		high = start + landing->size > high ? start + landing->size : high;
+	}
+	lowest = low;
+	highest = high;
 }
 
 void landing_open(struct landing *landing)
@@ -35,7 +50,7 @@ void landing_open(struct landing *landing)
 		    landing->start < other->start + other->size)
 			other->shared = landing->shared = true;
 	emu_list_append(&landings, &landing->node);
-	nr_landings++;
+	find_bounds();
 	pthread_mutex_unlock(&lock);
 	landing->open = true;
 }
@@ -47,7 +62,7 @@ void landing_close(struct landing *landing)
 	landing->open = false;
 	pthread_mutex_lock(&lock);
 	emu_list_remove(&landing->node);
-	nr_landings--;
+	find_bounds();
 	pthread_mutex_unlock(&lock);
 	while (landing->users)
 		sched_yield();
@@ -57,6 +72,8 @@ static struct landing *landing_at(uintptr_t address, size_t length)
 {
 	struct landing *found = NULL;
 
+	if (address < lowest || address >= highest)
+		return NULL;
 	pthread_mutex_lock(&lock);
 	emu_list_for_each(struct landing, landing, &landings, node) {
 		size_t offset = address - (uintptr_t)landing->start;
@@ -104,7 +121,7 @@ static void land(struct landing *landing, char *memory, size_t length)
 
 ssize_t landing_recv(int fd, void *memory, size_t length, int flags)
 {
-	struct landing *landing = nr_landings ? landing_at((uintptr_t)memory, length) : NULL;
+	struct landing *landing = landing_at((uintptr_t)memory, length);
 	/* Gloo asks for a whole payload at first, and then for what is left of it. */
 	bool thinned = is_thinned(fd, length);
 	ssize_t received =

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Time all-reduces of one number, and the shim's part in each, with shim_probe.c preloaded."""
+"""Time all-reduces of so many bytes, and the shim's part in each, with shim_probe.c preloaded."""
 
 import ctypes
 import json
 import sys
 import time
-from statistics import median
+from statistics import mean, median
 
 import torch
 import torch.distributed as dist
@@ -18,7 +18,7 @@ OPERATIONS = 5000
 def main() -> None:
     probe = ctypes.PyDLL(None)
     probe.probe_total_ns.restype = ctypes.c_int64
-    value = torch.zeros(1)
+    value = torch.zeros(int(sys.argv[1]) // torch.float32.itemsize)
     whole_ns, shim_ns = [], []
     with process_group():
         dist.all_reduce(value)
@@ -29,8 +29,9 @@ def main() -> None:
             dist.all_reduce(value)
             whole_ns.append(time.perf_counter_ns() - start)
             shim_ns.append(probe.probe_total_ns() - before)
-    times = {"whole_us": whole_ns[WARM_UP:], "shim_us": shim_ns[WARM_UP:]}
-    print(json.dumps({name: median(each) / 1e3 for name, each in times.items()}))
+    del whole_ns[:WARM_UP], shim_ns[:WARM_UP]
+    times = {"whole": median(whole_ns), "shim": median(shim_ns), "shim_mean": mean(shim_ns)}
+    print(json.dumps({name: each / 1e3 for name, each in times.items()}))
 
 
 if __name__ == "__main__":

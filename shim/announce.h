@@ -26,11 +26,13 @@
 #define ENV_RANKS_PER_NODE "TRAINEMU_RANKS_PER_NODE"
 
 /*
- * Thinning: of a payload this long, a peer at this address sends only the last byte. The rest would
- * be zeros that the shim writes over, so the shim lets Gloo read it without the socket.
+ * Thinning: of a payload this long, a peer in this network sends only the last byte. The rest would
+ * be zeros that the shim writes over, so the shim lets Gloo read it without the socket. Each peer
+ * has an address of its own there, since one has too few ports for an all-to-all.
  */
 #define THIN_MIN_BYTES 4096
-#define THIN_PEER_ADDRESS 0x7ffffffe
+#define THIN_NETWORK 0x7ff00000u
+#define THIN_NETMASK 0xfff00000u
 
 /* The store tells them apart by the address that they dial: 127.0.0.1 for the first, and so on. */
 #define MAX_REAL_RANKS 64

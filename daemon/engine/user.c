@@ -223,7 +223,7 @@ int user_engine_create(struct loop *loop, const struct emu_link_settings *link,
 	if (!user)
 		return -ENOMEM;
 	user->engine.ops = &ops;
-	user->engine.site = (struct engine_site){ "lo", INADDR_LOOPBACK, THIN_PEER_ADDRESS, 0 };
+	user->engine.site = (struct engine_site){ "lo", INADDR_LOOPBACK, THIN_NETWORK, 1 };
 	user->engine.alert = true;
 	user->loop = loop;
 	user->armed = EMU_NEVER;

@@ -43,7 +43,7 @@ bool gloo_group_open(struct seat *seat, int pid, uint32_t alias, const struct pl
 				      .size = place->ranks,
 				      .rank = place->rank };
 	group->untouched = place->untouched;
-	if (daemon->engine->site.first_peer == THIN_PEER_ADDRESS)
+	if (daemon->engine->site.first_peer == THIN_NETWORK)
 		format.thin_from = THIN_MIN_BYTES;
 	return groups_add(daemon->groups, &group->base, place->ranks, &format);
 }

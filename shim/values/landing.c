@@ -94,7 +94,8 @@ static bool is_thinned(int fd, size_t length)
 
 	return length >= THIN_MIN_BYTES && connected() &&
 	       !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) }) &&
-	       peer.sin_family == AF_INET && peer.sin_addr.s_addr == htonl(THIN_PEER_ADDRESS);
+	       peer.sin_family == AF_INET &&
+	       (ntohl(peer.sin_addr.s_addr) & THIN_NETMASK) == THIN_NETWORK;
 }
 
 /* Nothing is written to memory that is kept, but the time of a copy still has to pass. */

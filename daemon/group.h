@@ -26,6 +26,7 @@ struct group {
 	struct emu_list dials; /* that are under way */
 
 	uint32_t nr_sockets;
+	uint32_t reserved; /* descriptors, for those that are about to be connected */
 	struct emu_frame_format format;
 	uint32_t moving;      /* runs in the engine that will end */
 	bool doomed, severed; /* it has met a dead peer; the others have hung up for that */

@@ -37,7 +37,8 @@
 /* The store tells them apart by the address that they dial: 127.0.0.1 for the first, and so on. */
 #define MAX_REAL_RANKS 64
 
-#define TOO_MANY_FILES "too many open files; raise \"ulimit -Hn\", or set TORCH_GLOO_LAZY_INIT=1"
+#define RAISE_FILE_LIMIT "too many open files; raise \"ulimit -Hn\""
+#define TOO_MANY_FILES RAISE_FILE_LIMIT ", or set TORCH_GLOO_LAZY_INIT=1"
 
 #define ANNOUNCE_TEXT_MAX 400
 #define ANNOUNCE_RUNS_MAX 32
@@ -72,6 +73,7 @@ enum announcement_type {
 	ANNOUNCE_PROXY_OP,     /* this and the next two are of the task @id */
 	ANNOUNCE_KERNEL_START, /* on one of its channels */
 	ANNOUNCE_KERNEL_END,
+	ANNOUNCE_PARTNERS, /* id: how many peers it has sent to, plus those received from */
 
 	ANNOUNCE_MAILBOX, /* answered with one byte, and its descriptor if there is to be one */
 };

@@ -2,6 +2,7 @@
 #include "daemon/gloo/group.h"
 
 #include "daemon/engine/engine.h"
+#include "daemon/descriptors.h"
 #include "daemon/dial.h"
 #include "libemu/gloo/wire.h"
 
@@ -30,7 +31,7 @@ bool gloo_group_open(struct seat *seat, int pid, uint32_t alias, const struct pl
 
 	if (!groups_admit(seat, pid, place))
 		return false;
-	group = calloc(1, sizeof(*group) + place->ranks * sizeof(*group->dialled));
+	group = calloc(1, sizeof(*group) + place->ranks * sizeof(*group->peers));
 	if (!group) {
 		daemon_fail(daemon, "cannot make a group: %s", strerror(ENOMEM));
 		return false;
@@ -59,6 +60,15 @@ static bool is_unpublished(const struct gloo_group *group)
 	return group && !group->record.length;
 }
 
+/* Only a context that connects to all peers at once has numbered them. */
+static bool reserve_if_eager(struct gloo_group *group)
+{
+	const struct demand all = { "connecting", group->base.size - 1, .eager = true };
+
+	return group->untouched || !group->address.pair_ids.length ||
+	       descriptors_reserve(&group->base, &all);
+}
+
 static void publish(struct daemon *daemon, struct gloo_group *group, struct bytes prefix,
 		    struct bytes record)
 {
@@ -75,7 +85,7 @@ static void publish(struct daemon *daemon, struct gloo_group *group, struct byte
 	else if (!gloo_address_is(&group->address, daemon->engine->site.real_address))
 		daemon_fail(daemon, "the real rank listens on an address that is not the one of %s",
 			    daemon->engine->site.interface);
-	else if (bytes_contain(prefix, "default_pg/0//cpu/"))
+	else if (reserve_if_eager(group) && bytes_contain(prefix, "default_pg/0//cpu/"))
 		groups_check_default(group->base.seat, group->base.size, group->base.rank);
 }
 
@@ -114,9 +124,12 @@ static void introduce_peer(struct daemon *daemon, struct gloo_group *group, uint
 
 	gloo_address_forge(&group->address, peer,
 			   engine_peer_address(engine, group->base.members[peer]), record);
-	if (!group->dialled[peer] && gloo_address_is(&group->address, engine->site.real_address))
+	if (group->peers[peer] == PEER_DIALLED)
+		return;
+	group->peers[peer] = PEER_DIALLED;
+	descriptors_take(&group->base);
+	if (gloo_address_is(&group->address, engine->site.real_address))
 		dial_start(daemon, &group->base, &call);
-	group->dialled[peer] = true;
 }
 
 bool gloo_peer_address(struct seat *seat, struct bytes key, struct buffer *record)
@@ -135,6 +148,26 @@ bool gloo_peer_address(struct seat *seat, struct bytes key, struct buffer *recor
 		return true;
 	}
 	return false;
+}
+
+/* Every transfer begins with a frame from the real rank, so the inputs name all peers. */
+bool gloo_group_reserve(struct group *base, const struct emu_op *op,
+			const struct emu_schedule *schedule)
+{
+	struct gloo_group *group = gloo_group_of(base);
+	struct demand demand = { .purpose = emu_op_name(op->kind), .sockets = base->reserved };
+
+	for (uint32_t i = 0; i < schedule->nr_inputs && !group->address.pair_ids.length; i++) {
+		const struct emu_input *input = &schedule->inputs[i];
+
+		for (uint32_t k = 0; k < (input->peer_stride ? input->count : 1); k++) {
+			uint8_t *peer = &group->peers[(input->peer + k) % base->size];
+
+			demand.sockets += *peer == PEER_UNUSED;
+			*peer = emu_max(*peer, PEER_COUNTED);
+		}
+	}
+	return descriptors_reserve(base, &demand);
 }
 
 void gloo_check_groups(struct daemon *daemon, int64_t now)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/gloo/group.h"
 #include "daemon/step_limit.h"
 #include "libemu/gloo/algorithm.h"
 #include "libemu/gloo/wire.h"
@@ -142,11 +143,12 @@ static void start(struct operations *operations, struct operation *operation)
 	const struct emu_op op = operation->record.call.op;
 	int err = plan(operations, group, operation);
 
-	if (err) {
+	if (err || !gloo_group_reserve(group, &op, &operation->plan->plan.schedule)) {
 		operations->held -= operation->plan != NULL;
 		operation->recorded = false;
 		retire(operations, operation);
-		fail_to_play(operations, &op, err);
+		if (err)
+			fail_to_play(operations, &op, err);
 		return;
 	}
 	operations->held--;

@@ -6,6 +6,7 @@
  */
 #include "daemon/nccl/connection.h"
 
+#include "daemon/descriptors.h"
 #include "daemon/dial.h"
 #include "daemon/nccl/communicator.h"
 #include "daemon/nccl/stream.h"
@@ -13,6 +14,10 @@
 
 #define TAG_DISTANCE_SHIFT 8
 #define TAG_SYNC 0x80
+#define TAG_GRAPH 0x7f /* 0 for the connections of sends and receives */
+
+/* NCCL_CONNECT_ROUND_MAX_PEERS: it listens for so many before it takes their connections. */
+#define PEERS_PER_ROUND 128
 
 /* A send or a receive uses two channels in a large communicator, and more in a small one. */
 #define SOCKETS_PER_RANK 8
@@ -69,6 +74,7 @@ static bool add(struct communicator *communicator, uint32_t peer, bool sends,
 		return false;
 	}
 	connections->newest[peer] = connections->count;
+	descriptors_take(&communicator->base);
 	return true;
 }
 
@@ -169,6 +175,20 @@ static uint32_t peer_at(const struct group *group, enum side side, uint32_t dist
 	return emu_wrap(group->rank + (side == AHEAD ? 1 : -1) * (int64_t)distance, group->size);
 }
 
+/* Every partner gets as many channels, which only a request for them tells. */
+static bool reserve(struct communicator *communicator, uint32_t channels)
+{
+	const struct connections *connections = &communicator->connections;
+	int64_t missing = (int64_t)connections->partners * channels - connections->nr_paired;
+	const struct demand demand = {
+		.purpose = "an all-to-all or a batch of sends and receives",
+		.sockets = emu_min(emu_max(missing, 0), UINT32_MAX),
+		.scaffolding = PEERS_PER_ROUND * channels,
+	};
+
+	return descriptors_reserve(&communicator->base, &demand);
+}
+
 /* A receiver's entry has a magic number, and they come first. The answer's are ordered likewise. */
 static void take_entries(struct communicator *communicator, uint32_t tag, struct bytes body)
 {
@@ -217,14 +237,21 @@ static bool take_sync(struct communicator *communicator, uint32_t tag)
 
 bool connections_serve(struct communicator *communicator, uint32_t tag, struct bytes body)
 {
-	uint32_t distance = tag >> TAG_DISTANCE_SHIFT;
+	uint32_t size = communicator->library.welcome.layout.connect.size;
+	uint32_t distance = tag >> TAG_DISTANCE_SHIFT, entries = body.length / size;
 
 	if (!distance || distance >= communicator->base.size)
 		return false;
 	if (tag & TAG_SYNC)
 		return !body.length && take_sync(communicator, tag);
-	if (!body.length || body.length % communicator->library.welcome.layout.connect.size)
+	if (!entries || body.length % size)
 		return false;
+	if (!(tag & TAG_GRAPH)) {
+		/* The request to the rank opposite has both directions. */
+		if (2 * distance != communicator->base.size && !reserve(communicator, entries))
+			return true;
+		communicator->connections.nr_paired += entries;
+	}
 	take_entries(communicator, tag, body);
 	return true;
 }

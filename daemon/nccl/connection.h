@@ -20,6 +20,8 @@ struct connections {
 	uint32_t *newest;  /* by peer, like connection.older */
 	uint8_t *unsynced; /* by distance: the sides that have yet to say that they are connected */
 	uint32_t nr_unsynced;
+	uint32_t partners;  /* as the shim has announced them */
+	uint32_t nr_paired; /* those of all that are for sends and receives */
 };
 
 uint32_t connections_most(uint32_t ranks);

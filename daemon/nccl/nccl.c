@@ -113,8 +113,12 @@ static bool hear_of_split(struct nccl *nccl, const struct speaker *speaker,
 static bool hear_of_communicator(struct communicator *communicator,
 				 const struct announcement *announcement)
 {
-	if (!communicator || announcement->type > ANNOUNCE_KERNEL_END)
+	if (!communicator || announcement->type > ANNOUNCE_PARTNERS)
 		return false;
+	if (announcement->type == ANNOUNCE_PARTNERS) {
+		communicator->connections.partners = (uint32_t)announcement->id;
+		return true;
+	}
 	if (announcement->type != ANNOUNCE_INVENTION)
 		return communicator->failed || kernels_hear(communicator, announcement);
 	if (announcement->id >= EMU_OP_KINDS || announcement->invented >= INVENTIONS)

@@ -32,6 +32,14 @@ future.wait()"""
     assert "the worker is done" in run(script(BEGIN + source), "--latency", "50ms").stdout
 
 
+def test_an_all_to_all_says_how_many_descriptors_it_needs():
+    command = script(BEGIN + "dist.all_to_all_single(torch.ones(2000), torch.ones(2000))")
+    limited = ["sh", "-c", 'ulimit -n 200 && exec "$@"', "sh", *command]
+    errors = run(limited, world=2000, status=125).stderr
+    assert "all_to_all in group 0 (2000 ranks) needs about 20" in errors, errors
+    assert "descriptors, and the limit is 200:" in errors
+
+
 def test_an_interrupt():
     with started(script(FOREVER)) as process:
         read_until(process, "on\n")

@@ -226,6 +226,7 @@ static void sow_operation(enum cluster cluster, unsigned int flags, enum emu_op_
 	struct ring ring = join(&seed, kind % 2 ? nccl_releases : NEWEST);
 
 	ANNOUNCE(&seed, ANNOUNCE_INVENTION, .id = kind, .invented = INVENTED_KEPT);
+	ANNOUNCE(&seed, ANNOUNCE_PARTNERS, .id = 2);
 	play(&ring, &(struct emu_nccl_part){ { kind, ring.ranks, ring.rank, 1, BYTES, 4 },
 					     algorithm,
 					     algorithm == EMU_NCCL_RING && flags ? EMU_NCCL_LL :

@@ -49,6 +49,13 @@ def test_ll128_is_refused_by_name():
     assert "NCCL has chosen LL128" in done.stderr
 
 
+def test_an_all_to_all_says_how_many_descriptors_it_needs():
+    limited = ["sh", "-c", 'ulimit -n 200 && exec "$@"', "sh", WITH_GPU, COLLECTIVES]
+    errors = run([*limited, "all_to_all:8000"], world=2000, status=125).stderr
+    assert "receives in group 0 (2000 ranks) needs about 41" in errors, errors
+    assert "descriptors, and the limit is 200:" in errors
+
+
 def test_a_kernel_that_stands_still_ends_the_job():
     compile_job("mute.c", "-shared", "-fPIC", "-o", "mute.so")
     command = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:./mute.so" exec "$@"', "sh"]

@@ -205,6 +205,7 @@ static ncclResult_t play(struct call *call, ncclResult_t (*operation)(struct cal
 	}
 	if (!call->gpu)
 		return ncclUnhandledCudaError;
+	communicator_meets(call->communicator, call->kind, call->root);
 	asked = *call;
 	if (shadow_takes(call))
 		result = batch_add((struct task){ .role = TASK_SHARE, .call = asked });

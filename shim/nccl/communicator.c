@@ -10,6 +10,11 @@
 #include "shim/nccl/shadow.h"
 #include "shim/values/answer.h"
 
+enum direction {
+	SENDS = 1,
+	RECEIVES = 2,
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct emu_list communicators = { &communicators, &communicators };
 
@@ -32,7 +37,8 @@ struct communicator *communicator_begin(const void *address, uint32_t ranks, uin
 	if (!identity.handle)
 		unsupported("NCCL has made a communicator of %u ranks that the peers do not know",
 			    ranks);
-	new = scratch_alloc(sizeof(*new));
+	new = scratch_alloc(sizeof(*new) + ranks);
+	memset(new->directions, 0, ranks);
 	*new = (struct communicator){ .number = identity.number,
 				      .ranks = ranks,
 				      .rank = rank,
@@ -51,7 +57,7 @@ void communicator_end(struct communicator *communicator)
 	pthread_mutex_unlock(&lock);
 	announce_and_wait(
 		&(struct announcement){ .type = ANNOUNCE_CLOSE, .group = communicator->number });
-	scratch_free(communicator, sizeof(*communicator));
+	scratch_free(communicator, sizeof(*communicator) + communicator->ranks);
 }
 
 struct communicator *communicator_find(ncclComm_t comm)
@@ -98,4 +104,38 @@ void communicator_invented(struct communicator *communicator, enum emu_op_kind k
 						 .group = communicator->number,
 						 .id = kind,
 						 .invented = invention });
+}
+
+static void add_partners(struct communicator *communicator, uint32_t first, uint32_t count,
+			 uint8_t directions)
+{
+	uint32_t added = 0;
+
+	for (uint32_t peer = first; peer < first + count; peer++) {
+		if (peer == communicator->rank)
+			continue;
+		added += __builtin_popcount(directions & ~communicator->directions[peer]);
+		communicator->directions[peer] |= directions;
+	}
+	communicator->partners += added;
+	if (added)
+		announce(&(struct announcement){ .type = ANNOUNCE_PARTNERS,
+						 .group = communicator->number,
+						 .id = communicator->partners });
+}
+
+void communicator_meets(struct communicator *communicator, enum emu_op_kind kind, uint32_t root)
+{
+	bool is_root = root == communicator->rank;
+
+	if (kind == EMU_OP_SEND || (kind == EMU_OP_GATHER && !is_root))
+		add_partners(communicator, root, 1, SENDS);
+	else if (kind == EMU_OP_RECV || (kind == EMU_OP_SCATTER && !is_root))
+		add_partners(communicator, root, 1, RECEIVES);
+	else if (kind == EMU_OP_SCATTER)
+		add_partners(communicator, 0, communicator->ranks, SENDS);
+	else if (kind == EMU_OP_GATHER)
+		add_partners(communicator, 0, communicator->ranks, RECEIVES);
+	else if (kind == EMU_OP_ALL_TO_ALL)
+		add_partners(communicator, 0, communicator->ranks, SENDS | RECEIVES);
 }

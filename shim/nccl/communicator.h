@@ -19,6 +19,8 @@ struct communicator {
 	_Atomic bool miscounted;
 	_Atomic uint64_t started; /* the task that was last said to have begun */
 	_Atomic int64_t aborted;  /* when the job gave it up, or 0 */
+	uint32_t partners;	  /* the bits that are set below */
+	uint8_t directions[];	  /* by peer, of sends and receives so far */
 };
 
 /* NCCL is initialising the one whose record has this @address. NULL if it has no peers. */
@@ -37,5 +39,8 @@ bool communicator_was_aborted(uint32_t number, int64_t time);
 /* Tells the report where the results of operations of this kind come from. */
 void communicator_invented(struct communicator *communicator, enum emu_op_kind kind,
 			   enum invention invention);
+
+/* Tells the daemon how many connections to expect, before NCCL makes them for such a call. */
+void communicator_meets(struct communicator *communicator, enum emu_op_kind kind, uint32_t root);
 
 #endif

@@ -27,6 +27,8 @@ static void describe(struct operations *operations, const struct operation *oper
 		snprintf(status->cause, room, "another stage, which waits for the real one");
 	else if (run_query(operations->daemon, &operation->run, group, &state))
 		snprintf(status->cause, room, "the real rank to return; its peers are done");
+	else if (group->reserved)
+		snprintf(status->cause, room, "Gloo to connect to %u more peers", group->reserved);
 	else if (state.awaits_real_rank && engine->mode == EMU_MODE_PACKET)
 		snprintf(status->cause, room,
 			 "the real rank to %s rank %u, or the virtual NIC to deliver that",

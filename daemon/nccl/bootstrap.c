@@ -11,6 +11,7 @@
 
 #define TAG_SPLIT (1u << 29)
 #define RING_FIELD_BYTES 128
+#define SLOW_ABOVE_RANKS 32768
 
 void bootstrap_send(struct communicator *communicator, uint32_t from, uint32_t tag,
 		    struct bytes body)
@@ -190,4 +191,6 @@ void bootstrap_describe(const struct communicator *communicator, struct buffer *
 		buffer_printf(text, "; the next rank awaits the ring's connection");
 	else if (!communicator->ready && communicator->gather.count >= GATHERS_AT_START)
 		buffer_printf(text, "; NCCL has not loaded the shim as its profiler plugin");
+	else if (!communicator->ready && communicator->base.size > SLOW_ABOVE_RANKS)
+		buffer_printf(text, "; NCCL may be comparing every two of its ranks");
 }

@@ -104,7 +104,7 @@ static void print_line(const char *name, bool has_comm, const double *seconds, l
 	printf(", \"seconds\": [");
 	for (long i = 0; i < count; i++)
 		printf("%s%.9f", i ? ", " : "", seconds[i]);
-	printf("]");
+	printf("], \"ended\": %.6f", now());
 	print_tally();
 	printf("}\n");
 	fflush(stdout);

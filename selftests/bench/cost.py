@@ -1,22 +1,19 @@
 # SPDX-License-Identifier: MIT
-"""Measure trainemu's start-up time and memory in a large world, CPU per byte and highest rate."""
+"""Measure trainemu's start-up and shutdown in large worlds, CPU per byte and highest rate."""
 
 import argparse
-import os
 import sys
 import tempfile
 from collections.abc import Callable
 from statistics import median
 
 import cost_nccl
+import cost_scale
 import emulated
 import namespace
 import real
 from common import BUILD, HERE, MIB, Cluster, Figure, print_table, progress, run_benchmark, workload
 
-LARGE_WORLD = 1024
-START_UP_TARGET_S = 3
-MEMORY_TARGET_MIB = 100
 HYBRID_WORLD = 4096
 HYBRID_TARGET_S = 10
 CPU_RATIO_TARGET = 0.5
@@ -24,44 +21,6 @@ CPU_RATIO_TARGET = 0.5
 # Each all_reduce loop keeps its link busy for about five seconds.
 ALL_REDUCE_BYTES = {Cluster(4, 100): 4 * MIB, Cluster(4, 1000): 40 * MIB}
 ALL_REDUCE_STEPS = 10
-
-
-def time_alone(command: list[str]) -> float:
-    """Return the wall time of a job that is a real world of one."""
-    environment = os.environ | {
-        "RANK": "0",
-        "WORLD_SIZE": "1",
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(real.STORE_PORT),
-        "GLOO_SOCKET_IFNAME": "lo",
-    }
-    return emulated.timed(command, environment)[1]
-
-
-def measure_start_up(repeats: int) -> list[Figure]:
-    command = workload("start_up")
-    time_alone(command)  # Whichever side went first would otherwise read PyTorch from disk.
-    alone_s, emulated_s, peaks = [], [], []
-    for _ in range(repeats):
-        alone_s.append(time_alone(command))
-        run = emulated.run(["--world", str(LARGE_WORLD)], command)
-        emulated_s.append(run.wall_s)
-        peaks.append(run.report["daemon"]["peak_memory_bytes"] / MIB)
-        progress(f"start-up: {alone_s[-1]:.2f} s alone, {run.wall_s:.2f} s emulated")
-    return [
-        Figure(
-            f"start-up added at world {LARGE_WORLD}, s",
-            median(emulated_s) - median(alone_s),
-            START_UP_TARGET_S,
-            f"{median(emulated_s):.2f} s against {median(alone_s):.2f} s alone",
-        ),
-        Figure(
-            f"daemon's peak memory at world {LARGE_WORLD}, MiB",
-            max(peaks),
-            MEMORY_TARGET_MIB,
-            f"the largest of {repeats}",
-        ),
-    ]
 
 
 def measure_hybrid_start(repeats: int) -> list[Figure]:
@@ -116,10 +75,10 @@ def measure_cpus(repeats: int) -> list[Figure]:
 
 
 PARTS: dict[str, Callable[[int], list[Figure]]] = {
-    "start-up": measure_start_up,
+    "start-up": cost_scale.measure_gloo,
     "hybrid-start": measure_hybrid_start,
     "cpu": measure_cpus,
-    "nccl-init": cost_nccl.measure_init,
+    "nccl-start-up": cost_scale.measure_nccl,
     "nccl-rate": cost_nccl.measure_rates,
 }
 

@@ -1,17 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""NCCL's init in the largest world, and the fastest link that this host keeps up with."""
+"""The fastest link that this host keeps up with, for NCCL."""
 
 import itertools
-import json
 from statistics import median
 
 import emulated
 import nccl
 from common import MIB, Figure, progress
-
-LARGE_WORLD = 16384
-INIT_TARGET_S = 3
-MEMORY_TARGET_MIB = 256
 
 WORLD = 8
 ALL_REDUCE_BYTES = 1024 * MIB
@@ -19,19 +14,6 @@ STEPS = 11
 GBITS = (50, 100, 150, 200, 250, 300, 400)
 TARGET_GBIT = 100
 TOLERANCE_PERCENT = 3
-
-
-def measure_init(repeats: int) -> list[Figure]:
-    """The all-reduce is there for the daemon's memory, which has to hold its plan."""
-    job = nccl.on_gpu(nccl.COLLECTIVES, "--no-check", "all_reduce:1MiB")
-    runs = [emulated.run(["--world", str(LARGE_WORLD)], job) for _ in range(repeats)]
-    inits = [json.loads(run.output.splitlines()[0])["seconds"][0] for run in runs]
-    peak = max(run.report["daemon"]["peak_memory_bytes"] for run in runs) / MIB
-    whole = f"in a run of {median(run.wall_s for run in runs):.2f} s"
-    return [
-        Figure(f"NCCL's init at world {LARGE_WORLD}, s", median(inits), INIT_TARGET_S, whole),
-        Figure("daemon's peak memory there, MiB", peak, MEMORY_TARGET_MIB, f"largest of {repeats}"),
-    ]
 
 
 def measure_rate(gbit: int, repeats: int) -> Figure:

@@ -70,6 +70,12 @@ def timed(command: list[str], environment: dict[str, str] | None = None) -> tupl
     return output, time.monotonic() - start
 
 
+def modelled_s(operation: str, size: int, cluster_options: list[str]) -> float:
+    command = [str(BUILD / "bin/trainemu"), "collective", *cluster_options, "--json"]
+    output, _ = timed([*command, "--op", operation, "--size", f"{size}b"])
+    return float(json.loads(output)["time_s"])
+
+
 def _out_folder(keep: Path | None) -> contextlib.AbstractContextManager[str]:
     if not keep:
         return tempfile.TemporaryDirectory()

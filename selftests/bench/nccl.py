@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """How to start NCCL's workload on the stand-in GPU, as a real cluster's rank or an emulated one."""
 
-import json
 import os
 from pathlib import Path
 from typing import NoReturn
@@ -37,9 +36,7 @@ def on_gpu(*command: str) -> list[str]:
 
 
 def modelled_all_reduce_s(size: int, cluster_options: list[str]) -> float:
-    command = [str(BUILD / "bin/trainemu"), "collective", *cluster_options, "--library", "nccl"]
-    output, _ = emulated.timed([*command, "--op", "all_reduce", "--size", f"{size}b", "--json"])
-    return float(json.loads(output)["time_s"])
+    return emulated.modelled_s("all_reduce", size, [*cluster_options, "--library", "nccl"])
 
 
 def become_rank(cluster: Cluster, command: list[str], folder: Path) -> NoReturn:

@@ -26,6 +26,8 @@ struct operation {
 	bool abandoned; /* Gloo threw an exception */
 	bool recorded;	/* it began before the run was over */
 	int warnings;
+	int64_t frames_left; /* at the watchdog's latest look */
+	bool moves;	     /* since the one before */
 };
 
 struct operations {

@@ -29,6 +29,9 @@ static void describe(struct operations *operations, const struct operation *oper
 		snprintf(status->cause, room, "the real rank to return; its peers are done");
 	else if (group->reserved)
 		snprintf(status->cause, room, "Gloo to connect to %u more peers", group->reserved);
+	else if (state.awaits_real_rank && operation->moves)
+		snprintf(status->cause, room, "this host, with %" PRId64 " frames to go",
+			 state.frames_left);
 	else if (state.awaits_real_rank && engine->mode == EMU_MODE_PACKET)
 		snprintf(status->cause, room,
 			 "the real rank to %s rank %u, or the virtual NIC to deliver that",
@@ -70,11 +73,25 @@ size_t operations_list(struct operations *operations, struct operation_status *l
 	return count;
 }
 
+/* A ring of very many ranks awaits the real one most of the time, and is only slow. */
+static void follow(struct operations *operations, struct operation *operation)
+{
+	struct emu_run_state state;
+
+	if (!operation->in_engine ||
+	    run_query(operations->daemon, &operation->run, group_of(operation), &state))
+		return;
+	operation->moves = state.frames_left < operation->frames_left;
+	operation->frames_left = state.frames_left;
+}
+
 bool operations_check(struct operations *operations, int64_t now, int64_t patience)
 {
 	struct operation *oldest = next_running(operations, NULL);
 	struct operation_status status;
 
+	if (oldest && now - oldest->record.call.start >= patience / 2)
+		follow(operations, oldest);
 	if (oldest && (now - oldest->record.call.start) >> oldest->warnings >= patience) {
 		if (oldest->warnings++ && !oldest->plan && !real_peer_of(oldest)) {
 			pipeline_stuck(operations->seat->pipeline, group_of(oldest),

@@ -90,18 +90,23 @@ static bool has_both_ends(const struct emu_flow *flow)
 	return flow->from && flow->to;
 }
 
+static const struct emu_link_model *far_model(const struct emu_flow *flow)
+{
+	return flow->to_model ?: flow->model;
+}
+
 /*
  * A packet is served at the far end only when it has left the near one, but its first frames came
  * in while its last were going out. What is too short to queue must not claim that time first.
  */
-static int64_t ingress_credit(const struct emu_flow *flow, int64_t bytes)
+static int64_t ingress_credit(const struct emu_flow *flow, const struct emu_link_model *end,
+			      int64_t bytes)
 {
-	const struct emu_link_model *model = flow->model;
-
 	if (!has_both_ends(flow))
-		return model->burst_ns;
-	return emu_max(model->burst_ns,
-		       emu_link_time(model, bytes < model->settings.mss ? model->quantum : bytes));
+		return end->burst_ns;
+	return emu_max(end->burst_ns, bytes < end->settings.mss ?
+					      emu_link_time(end, end->quantum) :
+					      emu_link_time(flow->model, bytes));
 }
 
 /* One ACK for each offloaded packet, or for every two frames. */
@@ -121,16 +126,17 @@ int64_t emu_link_duplex_time(const struct emu_link_model *model, int64_t sent, i
 
 static void acknowledge(const struct emu_flow *flow, int64_t bytes, int64_t time)
 {
-	const struct emu_link_model *model = flow->model;
+	const struct emu_link_model *model = flow->model, *far = far_model(flow);
 	int64_t cost;
 
 	if (bytes < model->settings.mss)
 		return;
 	cost = ack_time(model, bytes);
 	if (flow->to)
-		serve(&flow->to->egress, time, model->burst_ns, cost);
+		serve(&flow->to->egress, time, far->burst_ns,
+		      far == model ? cost : ack_time(far, bytes));
 	if (flow->from)
-		serve(&flow->from->ingress, time, ingress_credit(flow, 0), cost);
+		serve(&flow->from->ingress, time, ingress_credit(flow, model, 0), cost);
 }
 
 static int64_t *first_hop(const struct emu_flow *flow)
@@ -164,12 +170,16 @@ static int64_t serve_first_hop(const struct emu_flow *flow, int64_t bytes, int64
 /* For a packet that has left the first hop at @time; returns when it arrives. */
 static int64_t second_hop(const struct emu_flow *flow, int64_t bytes, int64_t time)
 {
-	const struct emu_link_model *model = flow->model;
+	const struct emu_link_model *model = flow->model, *far = far_model(flow);
+	int64_t cost, soonest;
 
-	if (has_both_ends(flow))
-		time = serve(&flow->to->ingress, time, ingress_credit(flow, bytes),
-			     emu_link_time(model, bytes));
-	return time + model->settings.latency_ns;
+	if (!has_both_ends(flow))
+		return time + model->settings.latency_ns;
+	cost = emu_link_time(far, bytes);
+	/* A slower end takes longer even over what is too short to queue. */
+	soonest = far == model ? time : time + cost - emu_link_time(model, bytes) - far->burst_ns;
+	time = serve(&flow->to->ingress, time, ingress_credit(flow, far, bytes), cost);
+	return emu_max(time, soonest) + model->settings.latency_ns;
 }
 
 static void message_arrived(struct emu_event *event)

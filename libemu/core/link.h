@@ -59,8 +59,9 @@ struct emu_packet {
 struct emu_flow {
 	struct emu_timeline *timeline;
 	const struct emu_link_model *model;
-	struct emu_link *from,
-		*to; /* an engine models the real rank's end only; the other is NULL */
+	/* An engine models the real rank's end only; the other is NULL. */
+	struct emu_link *from, *to;
+	const struct emu_link_model *to_model; /* if it has both, and @to has a rate of its own */
 	struct emu_list queue;
 	struct emu_packet packets[EMU_FLOW_PACKETS];
 	struct emu_window window;

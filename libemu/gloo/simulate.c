@@ -20,9 +20,9 @@ struct route {
 	struct route *next_in_bucket;
 	struct emu_list node;
 	uint32_t from, to;
-	struct emu_link_model model;
 	struct emu_flow flow;
 	struct emu_gloo_pair pair;
+	struct emu_link_model models[]; /* of its two ends, if ranks have paths */
 };
 
 enum cargo {
@@ -55,25 +55,34 @@ struct simulation {
 	int error;
 };
 
-/* A route is as bad as the worse of its ends. */
-static void model_route(const struct simulation *sim, struct route *route)
+static void model_end(const struct simulation *sim, struct emu_link_model *model,
+		      int64_t bits_per_s, int64_t latency_ns)
 {
-	const struct emu_path *paths = sim->situation->paths;
 	struct emu_link_settings settings = sim->model.settings;
 
-	route->model = sim->model;
-	if (!paths)
-		return;
-	settings.rate_bits_per_s =
-		emu_min(paths[route->from].rate_bits_per_s, paths[route->to].rate_bits_per_s);
-	settings.latency_ns = emu_max(paths[route->from].latency_ns, paths[route->to].latency_ns);
-	emu_link_model_init(&route->model, &settings);
-	route->model.quantum = sim->model.quantum;
+	settings.rate_bits_per_s = bits_per_s;
+	settings.latency_ns = latency_ns;
+	emu_link_model_init(model, &settings);
+	model->quantum = sim->model.quantum;
+}
+
+/* Each end of a route has its own rate, and the farther one sets the latency. */
+static void model_route(const struct simulation *sim, struct route *route)
+{
+	const struct emu_path *from = &sim->situation->paths[route->from];
+	const struct emu_path *to = &sim->situation->paths[route->to];
+	int64_t latency = emu_max(from->latency_ns, to->latency_ns);
+
+	model_end(sim, &route->models[0], from->rate_bits_per_s, latency);
+	model_end(sim, &route->models[1], to->rate_bits_per_s, latency);
+	route->flow.model = &route->models[0];
+	route->flow.to_model = &route->models[1];
 }
 
 static struct route *find_route(struct simulation *sim, uint32_t from, uint32_t to)
 {
 	struct route **bucket = &sim->buckets[((size_t)from * 40503 + to) % sim->nr_buckets];
+	size_t nr_models = sim->situation->paths ? 2 : 0;
 	struct route *route = *bucket;
 
 	while (route && (route->from != from || route->to != to))
@@ -81,16 +90,17 @@ static struct route *find_route(struct simulation *sim, uint32_t from, uint32_t 
 	if (route)
 		return route;
 
-	route = calloc(1, sizeof(*route));
+	route = calloc(1, sizeof(*route) + nr_models * sizeof(*route->models));
 	if (!route) {
 		sim->error = -ENOMEM;
 		return NULL;
 	}
 	route->from = from;
 	route->to = to;
-	model_route(sim, route);
-	emu_flow_init(&route->flow, &sim->timeline, &route->model, &sim->nodes[from].link,
+	emu_flow_init(&route->flow, &sim->timeline, &sim->model, &sim->nodes[from].link,
 		      &sim->nodes[to].link);
+	if (nr_models)
+		model_route(sim, route);
 	emu_list_append(&sim->nodes[from].routes, &route->node);
 	route->next_in_bucket = *bucket;
 	*bucket = route;

@@ -104,6 +104,17 @@ TEST_F(config, a_slow_peer_counts_only_in_its_groups)
 		    0.01);
 }
 
+TEST_F(config, a_slow_peer_does_not_slow_the_root_s_link)
+{
+	const struct emu_op gather = { EMU_OP_GATHER, 4, .bytes = SIZE };
+
+	EXPECT_NEAR(
+		ONCE,
+		time_as(self, "cluster.world=4 peer.1.rate=2500mbit", gather, (struct emu_method){})
+			.rank_ns,
+		0.01);
+}
+
 TEST_F(config, loss_shrinks_the_window_and_jitter_adds_latency)
 {
 	EXPECT_NEAR(2 * ring(self, "link.latency=1ms link.loss=0.01%"),

@@ -14,8 +14,10 @@ int emu_stepper_init(struct emu_stepper *stepper, const struct emu_stepper_ops *
 	stepper->owner = owner;
 	stepper->budget.limit = SIZE_MAX;
 	emu_list_init(&stepper->spare_frames);
-	for (uint32_t i = 0; i < EMU_MAX_PORTS; i++)
+	for (uint32_t i = 0; i < EMU_MAX_PORTS; i++) {
 		emu_link_init(&stepper->ports[i].link);
+		stepper->ports[i].detour_until = EMU_LONG_AGO;
+	}
 	return emu_link_model_init(&stepper->model, settings);
 }
 

@@ -113,12 +113,14 @@ static int64_t earliest_end(struct emu_run *run, const struct emu_header *header
 	    (!schedule->detour_bits_per_s && !schedule->detour_ns))
 		return time + transit;
 	if (schedule->detour_bits_per_s) {
-		end = emu_max(port->detour_until, time) + emu_link_time(&run->detour, bytes);
-		end = emu_min(end, EMU_NEVER / 2);
-		port->detour_until = end;
+		end = emu_max(port->detour_until, time - run->detour.burst_ns) +
+		      emu_link_time(&run->detour, bytes);
+		port->detour_until = emu_min(end, EMU_NEVER / 2);
+		end = emu_max(port->detour_until, time);
 	}
 	if (stepper->mode == EMU_MODE_MESSAGE)
-		end = emu_max(end, time + emu_link_time(model, bytes)) + model->settings.latency_ns;
+		end = emu_max(end, time + emu_link_time(model, bytes) - model->burst_ns) +
+		      model->settings.latency_ns;
 	return emu_max(end + schedule->detour_ns, time + transit);
 }
 

@@ -28,9 +28,8 @@ struct emu_link_settings emu_fabric_link(const struct emu_config *config)
 	return (struct emu_link_settings){
 		.rate_bits_per_s = path.rate_bits_per_s,
 		.latency_ns = path.latency_ns,
-		.burst_bytes =
-			llround(config->burst_bytes *
-				fmin((double)path.rate_bits_per_s / config->rate_bits_per_s, 1)),
+		/* By its share of the NIC alone, or a faster NIC would give it less. */
+		.burst_bytes = llround(config->burst_bytes * fmin(config->share.rate ?: 1, 1)),
 		.mss = config->mtu - TCP_IP_HEADERS,
 		.overhead = overhead[config->framing],
 		.window_bytes = config->window == EMU_WINDOW_TCP ? EMU_STOCK_SEND_BUFFER : 0,

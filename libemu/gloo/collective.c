@@ -16,9 +16,7 @@ static void read_times(const struct emu_situation *situation, const struct emu_p
 	const struct emu_run_stats *stats = &rehearsal->stats;
 
 	time->rank_ns = plan->kind == EMU_PLAN_SIMULATED ? plan->outcome.end_ns : rehearsal->end_ns;
-	time->all_ns = emu_max(time->rank_ns, stats->end);
-	for (uint32_t rank = 0; plan->outcome.lags && rank < situation->op.ranks; rank++)
-		time->all_ns = emu_max(time->all_ns, time->rank_ns + plan->outcome.lags[rank]);
+	time->all_ns = emu_max(time->rank_ns + plan->outcome.latest_lag_ns, stats->end);
 	time->link_ns = emu_link_duplex_time(situation->link, stats->sent, stats->received);
 }
 

@@ -18,8 +18,12 @@ void emu_outcome_set(struct emu_outcome *outcome, const struct emu_op *op, int64
 	int64_t spread = 0, grain = 1;
 
 	outcome->end_ns = ends[op->rank];
-	for (uint32_t rank = 0; rank < op->ranks; rank++)
-		spread = emu_max(spread, llabs(ends[rank] - outcome->end_ns));
+	for (uint32_t rank = 0; rank < op->ranks; rank++) {
+		int64_t lag = ends[rank] - outcome->end_ns;
+
+		outcome->latest_lag_ns = emu_max(outcome->latest_lag_ns, lag);
+		spread = emu_max(spread, llabs(lag));
+	}
 	if (!spread) {
 		free(ends);
 		return;

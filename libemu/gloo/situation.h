@@ -27,8 +27,9 @@ struct emu_situation {
 };
 
 struct emu_outcome {
-	int64_t end_ns; /* when the real rank returns */
-	int64_t *lags;	/* how much later each rank does; NULL if all return together */
+	int64_t end_ns;	       /* when the real rank returns */
+	int64_t *lags;	       /* how much later each rank does; NULL if all return together */
+	int64_t latest_lag_ns; /* the greatest of those, before they were rounded */
 	struct emu_leftover *leftovers;
 	size_t nr_leftovers;
 	int64_t drain_ns; /* after a gap this long, the leftovers are gone */

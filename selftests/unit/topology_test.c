@@ -104,6 +104,17 @@ TEST_F(config, a_slow_peer_counts_only_in_its_groups)
 		    0.01);
 }
 
+TEST_F(config, the_time_of_the_last_rank_is_not_rounded)
+{
+	const struct emu_op scatter = { EMU_OP_SCATTER, 4, .bytes = 16 };
+
+	EXPECT_NEAR(
+		2e7,
+		time_as(self, "cluster.world=4 peer.1.latency=10ms", scatter, (struct emu_method){})
+			.all_ns,
+		1e-5);
+}
+
 TEST_F(config, a_slow_peer_does_not_slow_the_root_s_link)
 {
 	const struct emu_op gather = { EMU_OP_GATHER, 4, .bytes = SIZE };

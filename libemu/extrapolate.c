@@ -5,24 +5,19 @@
 
 #include "libemu/core/platform.h"
 
-struct emu_op_time emu_extrapolate(const double *xs, const struct emu_op_time *times, int count,
-				   double x)
+static int64_t extend(int64_t first, int64_t second, double further)
 {
-	struct emu_op_time time = times[count - 1];
-	double rank = 0, all = 0, link = 0;
+	return llround(fmin(second + fmax(further * (second - first), 0), EMU_NEVER));
+}
 
-	for (int i = 0; i < count; i++) {
-		double weight = 1;
+struct emu_op_time emu_extrapolate(const double xs[2], const struct emu_op_time times[2], double x)
+{
+	double further = (x - xs[1]) / (xs[1] - xs[0]);
+	struct emu_op_time time = times[1];
 
-		for (int k = 0; k < count; k++)
-			weight *= k == i ? 1 : (x - xs[k]) / (xs[i] - xs[k]);
-		rank += weight * times[i].rank_ns;
-		all += weight * times[i].all_ns;
-		link += weight * times[i].link_ns;
-	}
-	time.rank_ns = llround(fmin(fmax(rank, time.rank_ns), EMU_NEVER));
-	time.all_ns = llround(fmin(fmax(all, time.rank_ns), EMU_NEVER));
-	time.link_ns = llround(fmin(fmax(link, time.link_ns), EMU_NEVER));
+	time.rank_ns = extend(times[0].rank_ns, time.rank_ns, further);
+	time.all_ns = emu_max(extend(times[0].all_ns, time.all_ns, further), time.rank_ns);
+	time.link_ns = extend(times[0].link_ns, time.link_ns, further);
 	return time;
 }
 

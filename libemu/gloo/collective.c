@@ -5,6 +5,7 @@
 
 #include "libemu/extrapolate.h"
 #include "libemu/gloo/algorithm.h"
+#include "libemu/gloo/broadcast.h"
 #include "libemu/gloo/plan.h"
 #include "libemu/gloo/rehearse.h"
 #include "libemu/gloo/ring.h"
@@ -47,20 +48,25 @@ static int64_t host_delay(const struct emu_config *config, const struct emu_op *
 	return (int64_t)(8e9 * emu_ring_of(op).length / config->host_rate_bits_per_s / 2);
 }
 
+static struct emu_situation situation_of(const struct emu_config *config,
+					 const struct emu_link_model *link, const struct emu_op *op)
+{
+	return (struct emu_situation){ .op = *op,
+				       .link = link,
+				       .host_ns = host_delay(config, op),
+				       .send_buffer = EMU_STOCK_SEND_BUFFER };
+}
+
 static int simulate(const struct emu_config *config, const struct emu_link_model *link,
 		    const struct emu_op *op, const struct emu_path *paths, struct emu_op_time *time)
 {
-	struct emu_situation situation = {
-		.op = *op,
-		.link = link,
-		.paths = paths,
-		.host_ns = host_delay(config, op),
-		.send_buffer = EMU_STOCK_SEND_BUFFER,
-	};
+	struct emu_situation situation = situation_of(config, link, op);
 	struct emu_rehearsal rehearsal;
 	struct emu_plan plan;
-	int err = emu_gloo_plan(&situation, &plan);
+	int err;
 
+	situation.paths = paths;
+	err = emu_gloo_plan(&situation, &plan);
 	if (err)
 		return err;
 	situation.paths = NULL;
@@ -71,28 +77,69 @@ static int simulate(const struct emu_config *config, const struct emu_link_model
 	return err;
 }
 
-/* A broadcast grows with the square of its tree's height, a barrier with that, and the rest with
- * the ranks. */
-static int extrapolate(const struct emu_config *config, const struct emu_op *op,
-		       struct emu_placement placement, struct emu_op_time *time)
+/* A ring's time grows evenly with its ranks. */
+static int extrapolate(const struct emu_config *config, const struct emu_link_model *link,
+		       const struct emu_op *op, struct emu_op_time *time)
 {
-	bool by_height = op->kind == EMU_OP_BROADCAST || op->kind == EMU_OP_BARRIER;
-	double height = op->kind == EMU_OP_BARRIER ? ceil(log2(op->ranks)) : log2(op->ranks), xs[3];
-	int count = op->kind == EMU_OP_BROADCAST ? 3 : 2;
-	struct emu_op_time times[3] = {};
-	struct emu_link_model link;
-	int err = emu_view_worst_link(config, op, placement, &link);
+	struct emu_op_time times[2] = {};
+	double xs[2];
+	int err = 0;
 
-	for (int i = 0; i < count && !err; i++) {
-		struct emu_op shrunk = emu_op_shrunk(op, (by_height ? 4 : 256) << i);
+	for (int i = 0; i < 2 && !err; i++) {
+		struct emu_op shrunk = emu_op_shrunk(op, 256 << i);
 
-		shrunk.bytes = by_height ? op->bytes : shrunk.bytes;
-		xs[i] = by_height ? log2(shrunk.ranks) : shrunk.ranks;
-		err = simulate(config, &link, &shrunk, NULL, &times[i]);
+		xs[i] = shrunk.ranks;
+		err = simulate(config, link, &shrunk, NULL, &times[i]);
 	}
 	if (!err)
-		*time = emu_extrapolate(xs, times, count, by_height ? height : op->ranks);
+		*time = emu_extrapolate(xs, times, op->ranks);
 	return err;
+}
+
+/*
+ * A link that serves all peers at once is as busy with fewer of them, if it is as much slower. The
+ * round trip then hides as much of that time as it would, which no line through two sizes tells.
+ */
+static int scale_down(const struct emu_config *config, const struct emu_link_model *link,
+		      const struct emu_op *op, struct emu_op_time *time)
+{
+	struct emu_op shrunk = emu_op_shrunk(op, EMU_SIMULATED_RANKS);
+	struct emu_link_settings settings = link->settings;
+	double part = (shrunk.ranks - 1.0) / (op->ranks - 1);
+	struct emu_link_model slower;
+	int err;
+
+	settings.rate_bits_per_s = emu_max(llround(part * settings.rate_bits_per_s), 1);
+	settings.burst_bytes = (int64_t)ceil(part * settings.burst_bytes);
+	err = emu_link_model_init(&slower, &settings);
+	err = err ?: simulate(config, &slower, &shrunk, NULL, time);
+	/* Any other than the root has only its own block. */
+	if (!err && op->kind != EMU_OP_ALL_TO_ALL && op->rank != op->root)
+		time->link_ns = llround(part * time->link_ns);
+	return err;
+}
+
+static int time_many_ranks(const struct emu_config *config, const struct emu_op *op,
+			   struct emu_placement placement, struct emu_op_time *time)
+{
+	struct emu_link_model link;
+	struct emu_situation situation = situation_of(config, &link, op);
+	int err = emu_view_worst_link(config, op, placement, &link);
+
+	if (err)
+		return err;
+	switch (op->kind) {
+	case EMU_OP_BARRIER:
+		return simulate(config, &link, op, NULL, time);
+	case EMU_OP_BROADCAST:
+		return emu_gloo_broadcast_time(&situation, time);
+	case EMU_OP_ALL_TO_ALL:
+	case EMU_OP_GATHER:
+	case EMU_OP_SCATTER:
+		return scale_down(config, &link, op, time);
+	default:
+		return extrapolate(config, &link, op, time);
+	}
 }
 
 int emu_gloo_time(const struct emu_config *config, const struct emu_link_model *link,
@@ -102,7 +149,7 @@ int emu_gloo_time(const struct emu_config *config, const struct emu_link_model *
 	int err = 0;
 
 	if (op->ranks > EMU_SIMULATED_RANKS && !emu_op_paired(op) && emu_gloo_op_valid(op))
-		return extrapolate(config, op, placement, time);
+		return time_many_ranks(config, op, placement, time);
 	if (config->nr_peers && (op->ranks == config->world || placement.local))
 		err = find_paths(config, op, emu_place(config, op, placement), &paths);
 	err = err ?: simulate(config, link, op, paths, time);

@@ -132,7 +132,7 @@ static int extrapolate(const struct emu_nccl_task *task, bool by_ranks,
 				16 * (uint64_t)ceil(task->shares[k].bytes * xs[i] / whole / 16);
 		err = time_task(&shrunk, link, host_ns, &times[i]);
 	}
-	*time = emu_extrapolate(xs, times, 2, whole);
+	*time = emu_extrapolate(xs, times, whole);
 	return err;
 }
 

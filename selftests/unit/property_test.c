@@ -9,11 +9,11 @@
 #include "libemu/nccl/plan.h"
 #include "libemu/nccl/tuning.h"
 #include "selftests/unit/draw.h"
+#include "selftests/unit/timing_fixture.h"
 
 #define CASES 300
 #define MAX_RANKS 12
 #define SIZE_SCALE 22
-#define FULL_PACKETS_RATE 1200000000
 #define MAX_SOCKETS (EMU_NCCL_MAX_CHANNELS * EMU_NCCL_MAX_CONNECTIONS)
 #define MUST(condition) ((condition) ? (void)0 : abort())
 
@@ -245,24 +245,100 @@ TEST(what_all_ranks_send_is_what_they_receive_and_what_the_operation_needs)
 	}
 }
 
-/*
- * NCCL may choose worse for a faster link, so its choice is held fixed. Flows that share a link can
- * also fall into a worse order: by packets that grow with a low rate, as Linux's do, so that is at
- * least doubled; and by any change of latency, which may cost a tenth.
- */
-TEST(a_faster_link_is_never_slower)
+/* With bytes of whole nanoseconds nothing is rounded, so no threshold can hide in the model. */
+TEST(a_cluster_that_is_slower_in_all_respects_takes_exactly_as_much_longer)
 {
-	for (int number = 0; number < 4 * CASES; number++) {
-		struct trial trial = draw_trial(number), wider = trial, nearer = trial;
-		int64_t time = play(&trial, NULL).end_ns, rate = trial.link.rate_bits_per_s;
-		int64_t percent = draw_scale(&trial.state, rate < FULL_PACKETS_RATE ? 7 : 0, 9);
+	for (int number = 0; number < CASES; number++) {
+		struct trial trial = draw_trial(number), slower;
+		int64_t factor = 1 << draw(&trial.state, 1, 3);
 
-		wider.link.rate_bits_per_s += rate / 100 * percent;
-		nearer.link.latency_ns = draw(&trial.state, 0, trial.link.latency_ns);
-		EXPECT_LE(play(&wider, NULL).end_ns, time)
-		TELL(number, wider);
-		EXPECT_LE(play(&nearer, NULL).end_ns, time + time / 10)
-		TELL(number, nearer);
+		trial.link.rate_bits_per_s = 4000000000 >> draw(&trial.state, 0, 5);
+		trial.link.overhead = 0; /* a slower link has more ACKs */
+		slower = trial;
+		slower.link.rate_bits_per_s /= factor;
+		slower.link.latency_ns *= factor;
+		slower.host_ns *= factor;
+		EXPECT_EQ(factor * play(&trial, NULL).end_ns, play(&slower, NULL).end_ns)
+		TELL(number, trial);
+	}
+}
+
+/* Whether what a rank has received decides when it sends, while its link has more to send. */
+static bool can_overtake(const struct trial *trial)
+{
+	enum emu_op_kind kind = trial->op.kind;
+
+	if (trial->library == EMU_NCCL)
+		return kind != EMU_OP_RECV && !emu_nccl_runs_ahead(kind);
+	return kind <= EMU_OP_ALL_TO_ALL;
+}
+
+/*
+ * NCCL may choose worse for a faster link, so its choice is held fixed. A link serves first what
+ * comes first, so a payload that comes sooner can get ahead of a frame that more depends on. That
+ * takes a change across the very point at which the two swap, and so must be rare.
+ */
+TEST(a_faster_link_is_never_slower_unless_frames_swap_places)
+{
+	int swaps = 0;
+
+	for (int number = 0; number < 3 * CASES; number++) {
+		struct trial trial = draw_trial(number), better[] = { trial, trial };
+		int64_t time = play(&trial, NULL).end_ns;
+
+		better[0].link.rate_bits_per_s +=
+			trial.link.rate_bits_per_s / 1000 * draw_scale(&trial.state, 2, 9);
+		better[1].link.latency_ns = draw(&trial.state, 0, trial.link.latency_ns);
+		for (size_t i = 0; i < EMU_LENGTH(better); i++) {
+			int64_t excess = play(&better[i], NULL).end_ns - time;
+
+			swaps += excess > 0;
+			EXPECT_LE(excess, can_overtake(&trial) ? time / 10 : 0)
+			TELL(number, better[i]);
+		}
+	}
+	EXPECT_LE(swaps, CASES / 100);
+}
+
+/* What the configuration makes of a link must keep the order too. */
+TEST_F(config, nor_is_it_slower_beside_other_links_or_among_many_ranks)
+{
+	static const struct {
+		const char *settings;
+		enum emu_library library;
+		struct emu_op op;
+	} cases[] = {
+		{ "link.burst=1MiB wan.sites=2 wan.rate=1gbit",
+		  EMU_NCCL,
+		  { EMU_OP_ALL_TO_ALL, .bytes = 1 << 20 } },
+		{ "link.burst=64KiB peer.1.rate=500mbit",
+		  EMU_GLOO,
+		  { EMU_OP_GATHER, .root = 2, .bytes = 1 << 14 } },
+		{ "link.burst=64KiB peer.1.rate=500mbit",
+		  EMU_GLOO,
+		  { EMU_OP_ALL_GATHER, .bytes = 1 << 14 } },
+		{ "cluster.world=9000", EMU_GLOO, { EMU_OP_SCATTER, .bytes = 36000 } },
+		{ "cluster.world=9000", EMU_GLOO, { EMU_OP_BROADCAST, .bytes = 1 << 16 } },
+	};
+
+	for (size_t i = 0; i < EMU_LENGTH(cases); i++) {
+		int64_t before = EMU_NEVER;
+
+		for (int step = 0; step < 12; step++) {
+			char settings[160];
+			int64_t time;
+
+			snprintf(settings, sizeof(settings),
+				 "cluster.world=4 link.rate=%dmbit link.latency=%dus %s",
+				 400 << emu_min(step, 6), 64 >> emu_max(step - 6, 0),
+				 cases[i].settings);
+			time = time_as(self, settings, cases[i].op,
+				       (struct emu_method){ .library = cases[i].library })
+				       .all_ns;
+			EXPECT_LE(time, before)
+			TH_LOG("%s", settings);
+			before = time;
+		}
 	}
 }
 

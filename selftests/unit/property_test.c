@@ -250,9 +250,10 @@ TEST(a_cluster_that_is_slower_in_all_respects_takes_exactly_as_much_longer)
 {
 	for (int number = 0; number < CASES; number++) {
 		struct trial trial = draw_trial(number), slower;
-		int64_t factor = 1 << draw(&trial.state, 1, 3);
+		int64_t factor = 1 << draw(&trial.state, 1, 2);
 
-		trial.link.rate_bits_per_s = 4000000000 >> draw(&trial.state, 0, 5);
+		trial.link.rate_bits_per_s =
+			8000000000;	 /* a quarter of it still fills its packets */
 		trial.link.overhead = 0; /* a slower link has more ACKs */
 		slower = trial;
 		slower.link.rate_bits_per_s /= factor;
@@ -271,6 +272,22 @@ static bool can_overtake(const struct trial *trial)
 	if (trial->library == EMU_NCCL)
 		return kind != EMU_OP_RECV && !emu_nccl_runs_ahead(kind);
 	return kind <= EMU_OP_ALL_TO_ALL;
+}
+
+static int64_t packet_of(const struct trial *trial)
+{
+	struct emu_link_model link;
+
+	MUST(!emu_link_model_init(&link, &trial->link));
+	return link.quantum;
+}
+
+/* Larger packets make flows take their turns in another order. */
+static int64_t allowance(const struct trial *trial, const struct trial *better, int64_t time)
+{
+	if (packet_of(better) != packet_of(trial))
+		return time / 3;
+	return can_overtake(trial) ? time / 10 : 0;
 }
 
 /*
@@ -293,11 +310,22 @@ TEST(a_faster_link_is_never_slower_unless_frames_swap_places)
 			int64_t excess = play(&better[i], NULL).end_ns - time;
 
 			swaps += excess > 0;
-			EXPECT_LE(excess, can_overtake(&trial) ? time / 10 : 0)
+			EXPECT_LE(excess, allowance(&trial, &better[i], time))
 			TELL(number, better[i]);
 		}
 	}
 	EXPECT_LE(swaps, CASES / 100);
+}
+
+TEST(a_link_of_twice_the_rate_is_never_slower)
+{
+	for (int number = 0; number < CASES; number++) {
+		struct trial trial = draw_trial(number), better = trial;
+
+		better.link.rate_bits_per_s *= 2;
+		EXPECT_LE(play(&better, NULL).end_ns, play(&trial, NULL).end_ns)
+		TELL(number, better);
+	}
 }
 
 /* What the configuration makes of a link must keep the order too. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/engine/user.h"
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -174,8 +175,13 @@ static bool settle(void *owner)
 	}
 
 	next = emu_timeline_next_alarm(timeline);
-	if ((user->engine.spins && user->nr_groups) || next - user->lead_ns <= now_ns())
+	if (next - user->lead_ns <= now_ns())
 		return true;
+	if (user->engine.spins && user->nr_groups) {
+		/* Linux may have woken one of the job's threads on this processor. */
+		sched_yield();
+		return true;
+	}
 	arm(user, next == EMU_NEVER ? next : next - user->lead_ns);
 	return false;
 }

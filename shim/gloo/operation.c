@@ -9,7 +9,7 @@
 #include "shim/wait.h"
 
 #define SMALL_BYTES 65536
-#define CPU_CLOCK_NS 1000000
+#define CPU_CLOCK_NS 10000000
 
 struct group *group_with_peers(const gloo_context_ptr *context)
 {
@@ -65,7 +65,7 @@ void operation_override(struct operation *operation, void *result, size_t size)
 	operation->invented = INVENTED_OVERRIDDEN;
 }
 
-/* That clock takes a system call, and only whole steps are timed by it. */
+/* That clock takes a system call, and a report uses only its change over many steps. */
 static int64_t recent_cpu_ns(int64_t now)
 {
 	static _Atomic int64_t cpu, read_at;

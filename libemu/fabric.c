@@ -122,7 +122,7 @@ struct emu_path emu_fabric_path(const struct emu_config *config, const struct em
 	return share_path(config, path);
 }
 
-bool emu_fabric_is_impaired(const struct emu_config *config)
+static bool has_jitter_or_loss(const struct emu_config *config)
 {
 	for (size_t i = 0; i < config->nr_peers; i++)
 		if (config->peers[i].jitter_ns > 0 || config->peers[i].loss_ppb > 0)
@@ -146,7 +146,7 @@ static bool gives_shares(const struct emu_config *config)
 
 bool emu_fabric_is_plain(const struct emu_config *config)
 {
-	return !gives_shares(config) && !emu_fabric_is_impaired(config);
+	return !gives_shares(config) && !has_jitter_or_loss(config);
 }
 
 bool emu_fabric_needs_messages(const struct emu_config *config)

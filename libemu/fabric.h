@@ -41,8 +41,6 @@ static inline bool emu_fabric_is_netem(const struct emu_config *config)
 	return config->framing == EMU_FRAMING_TC && !config->burst_bytes;
 }
 
-/* Whether there is jitter or loss anywhere. */
-bool emu_fabric_is_impaired(const struct emu_config *config);
 /* Whether operations are timed as something other than what the library sends. */
 bool emu_fabric_has_what_ifs(const struct emu_config *config);
 /* Whether every operation has [link] just as it is. */

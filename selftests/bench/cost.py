@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Measure trainemu's start-up and shutdown in large worlds, CPU per byte and highest rate."""
+"""Measure trainemu's start-up and shutdown in large worlds, and its costs, rates and lateness."""
 
 import argparse
 import sys
@@ -7,12 +7,23 @@ import tempfile
 from collections.abc import Callable
 from statistics import median
 
+import cost_engine
 import cost_nccl
 import cost_scale
 import emulated
 import namespace
 import real
-from common import BUILD, HERE, MIB, Cluster, Figure, print_table, progress, run_benchmark, workload
+from common import (
+    BUILD,
+    HERE,
+    MIB,
+    Cluster,
+    Figure,
+    print_figures,
+    progress,
+    run_benchmark,
+    workload,
+)
 
 HYBRID_WORLD = 4096
 HYBRID_TARGET_S = 10
@@ -78,6 +89,8 @@ PARTS: dict[str, Callable[[int], list[Figure]]] = {
     "start-up": cost_scale.measure_gloo,
     "hybrid-start": measure_hybrid_start,
     "cpu": measure_cpus,
+    "engine": cost_engine.measure_engine,
+    "shim": cost_engine.measure_shim,
     "nccl-start-up": cost_scale.measure_nccl,
     "nccl-rate": cost_nccl.measure_rates,
 }
@@ -94,8 +107,7 @@ def main() -> bool:
     namespace.isolate()
     parts = [args.only] if args.only else PARTS
     figures = [figure for part in parts for figure in PARTS[part](args.repeats)]
-    print_table([["cost", "from", "value", "at most", "verdict"], *(f.row() for f in figures)])
-    return all(figure.met for figure in figures)
+    return print_figures(figures)
 
 
 if __name__ == "__main__":

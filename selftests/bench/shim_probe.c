@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Adds up the time that a job spends in the shim. It is preloaded ahead of that, and also takes the
- * place of the functions that the shim calls on, so it sees both sides. Its own time counts too.
+ * place of the functions that the shim calls on, so it sees both sides.
  */
 #include <dlfcn.h>
 #include <link.h>
@@ -32,10 +32,13 @@ static void enter_shim(void)
 	entered = now_ns();
 }
 
+/* One reading of the clock lies between the two, and is ours. A third tells what that takes. */
 static void leave_shim(void)
 {
+	int64_t left = now_ns(), reading = now_ns() - left;
+
 	if (entered)
-		total_ns += now_ns() - entered;
+		total_ns += left - entered - reading;
 	entered = 0;
 }
 

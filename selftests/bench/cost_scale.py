@@ -77,9 +77,9 @@ class Life:
     report: dict[str, Any]
 
     @property
-    def own_s(self) -> float:
-        """Python's imports vary by more than a small world adds."""
-        return self.start_up_s + self.shutdown_s - self.stages_s.get("imports", 0)
+    def joining_s(self) -> float:
+        """Python's imports, and the exit, vary by more than a small world adds."""
+        return sum(seconds for stage, seconds in self.stages_s.items() if stage != "imports")
 
 
 def live(command: list[str], world: int) -> Life:
@@ -144,7 +144,9 @@ class Survey:
     def growth(self) -> list[Figure]:
         worlds = LARGE_WORLD, TENTH
         pairs = {
-            ("time added", "s"): [self.added(world, lambda life: life.own_s) for world in worlds],
+            ("start-up added", "s"): [
+                self.added(world, lambda life: life.joining_s) for world in worlds
+            ],
             ("daemon's CPU", "s"): [self.median(world, daemon_s) for world in worlds],
             ("daemon's memory", "MiB"): [self.median(world, daemon_mib) for world in worlds],
         }

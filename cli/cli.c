@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 void say(const char *format, ...)
 {
@@ -45,14 +44,6 @@ char *format_text(const char *format, ...)
 		text = NULL;
 	va_end(args);
 	return must(text);
-}
-
-int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 int finish_output(int status)

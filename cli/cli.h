@@ -5,8 +5,6 @@
 
 #include <stdbool.h>
 
-#include <stdint.h>
-
 #define SHIM_FOLDER "lib/trainemu"
 #define SHIM_FILE "shim.so"
 #define SHIM_PATH SHIM_FOLDER "/" SHIM_FILE
@@ -45,8 +43,6 @@ void must_succeed(bool success);
 
 /* Like asprintf(), and as must() without memory. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
-
-int64_t now_ns(void);
 
 /* Returns @status, unless standard output could not be written. */
 int finish_output(int status);

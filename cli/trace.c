@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/run/command.h"
 #include "cli/trace/proc.h"
 #include "cli/trace/tracer.h"

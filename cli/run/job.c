@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/run/descendants.h"
 #include "cli/run/environment.h"
 #include "cli/run/launch.h"

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/report.h"
 #include "cli/run/environment.h"
 #include "libemu/array.h"

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/run/launch.h"
 
 #define CLOCK_READINGS 5

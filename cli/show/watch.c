@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/report/text.h"
 #include "cli/show/screen.h"
 #include "cli/steer.h"

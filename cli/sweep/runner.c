@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/report/text.h"
 #include "cli/shell.h"
 #include "cli/sweep/sweep.h"

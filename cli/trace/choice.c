@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/trace/tracer.h"
 #include "libemu/array.h"
 

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "cli/cli.h"
+#include "cli/clock.h"
 #include "cli/run/descendants.h"
 #include "cli/trace/choice.h"
 #include "cli/trace/gate.h"

@@ -11,7 +11,7 @@ from common import BUILD, KIB, Figure, progress, workload
 MIN_RATE_PERCENT = 85
 LATENESS_TARGETS_US = {"sleeping": 30, "spinning": 5}
 # Ranks, bytes and the target. The last is too large for its start to go into the mailbox.
-SHIM_CASES = ((2, 4, 5), (8, 4, 5), (2, 128 * KIB, None))
+SHIM_CASES: tuple[tuple[int, int, float | None], ...] = ((2, 4, 5), (8, 4, 5), (2, 128 * KIB, None))
 # A trial takes a few seconds, and the host's speed wanders between its two sides.
 TRIALS_PER_REPEAT = 5
 

@@ -123,7 +123,7 @@ static int time_many_ranks(const struct emu_config *config, const struct emu_op 
 			   struct emu_placement placement, struct emu_op_time *time)
 {
 	struct emu_link_model link;
-	struct emu_situation situation = situation_of(config, &link, op);
+	struct emu_situation situation;
 	int err = emu_view_worst_link(config, op, placement, &link);
 
 	if (err)
@@ -132,6 +132,7 @@ static int time_many_ranks(const struct emu_config *config, const struct emu_op 
 	case EMU_OP_BARRIER:
 		return simulate(config, &link, op, NULL, time);
 	case EMU_OP_BROADCAST:
+		situation = situation_of(config, &link, op);
 		return emu_gloo_broadcast_time(&situation, time);
 	case EMU_OP_ALL_TO_ALL:
 	case EMU_OP_GATHER:

@@ -181,8 +181,10 @@ static void tell_step(FILE *out, const struct run *run)
 static void tell_modelled(FILE *out, const struct run *run)
 {
 	if (run->analysis.verdict.host_bound)
-		fprintf(out, "%s a step, with the real compute and modelled communication",
-			as_time(run->analysis.retimed.median).text);
+		fprintf(out, "%s a step, with the real compute and modelled communication%s",
+			as_time(run->analysis.retimed.median).text,
+			run->analysis.verdict.crowded ? "; other work has lengthened this too" :
+							"");
 }
 
 static void tell_split(FILE *out, const struct run *run)

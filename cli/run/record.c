@@ -63,6 +63,8 @@ int record_start(const struct launch *launch)
 		json_object_object_add(
 			line, "mode",
 			json_object_new_string(launch->packets ? "packet" : "message"));
+	if (launch->orders.spin)
+		json_object_object_add(line, "spin", json_object_new_boolean(true));
 	json_object_object_add(line, "command", command);
 	json_object_object_add(line, "rank", json_object_new_int64(launch->orders.rank));
 	json_object_object_add(line, "real_ranks",

@@ -91,6 +91,7 @@ struct emu_crowding {
 struct emu_record {
 	char *version, *engine, *mode, *torch; /* each may be NULL */
 	bool traced; /* a real job was observed, and @config says only what the user did */
+	bool spun;   /* the daemon kept a processor busy */
 	char **command;
 	size_t nr_arguments;
 	int64_t rank, real_ranks;

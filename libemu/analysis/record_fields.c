@@ -53,6 +53,7 @@ static const char *const names[EMU_KEYS] = {
 	[EMU_KEY_SCRATCH_BYTES] = "scratch_bytes",
 	[EMU_KEY_SENT] = "sent",
 	[EMU_KEY_SHARERS] = "sharers",
+	[EMU_KEY_SPIN] = "spin",
 	[EMU_KEY_STAGE] = "stage",
 	[EMU_KEY_STALL] = "stall",
 	[EMU_KEY_START] = "start",

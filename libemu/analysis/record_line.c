@@ -471,6 +471,7 @@ int emu_record_begin(struct emu_record *record, const struct emu_fields *fields,
 				  get_text(&line, EMU_KEY_VERSION, "of a later date"),
 				  EMU_RECORD_FORMAT);
 
+	record->spun = get_flag(&line, EMU_KEY_SPIN);
 	record->rank = get_number(&line, EMU_KEY_RANK, 0);
 	record->real_ranks = get_within(&line, EMU_KEY_REAL_RANKS, 1, 1, EMU_MAX_WORLD);
 	record->realtime = get_within(&line, EMU_KEY_REALTIME, 0, 0, 2 * LIMIT);

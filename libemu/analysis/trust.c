@@ -25,8 +25,12 @@ static double stall_over_lateness(const struct emu_step *step)
 	return step->stall - step->late;
 }
 
-static const char *blame(double emulation, bool stalls, struct emu_crowd_effect crowd)
+static const char *blame(const struct emu_record *record, double emulation, bool stalls,
+			 struct emu_crowd_effect crowd)
 {
+	if (crowd.queued > fmax(emulation, crowd.stolen) && record->spun)
+		return "the job waited for processors, of which --spin takes one; drop that, or use a quieter host";
+
 	if (crowd.queued > fmax(emulation, crowd.stolen))
 		return "the job waited for processors that other work had; use a quieter host, or one with more of them";
 	if (crowd.stolen > emulation)
@@ -49,13 +53,15 @@ static int judge_host(const struct emu_record *record, const struct emu_steps *s
 	verdict->host_ns =
 		fmin(effect.median + (crowd.queued + crowd.stolen) * length.median, length.median);
 	verdict->crowd_known = crowd.known;
+	verdict->crowded = crowd.queued + crowd.stolen > EMU_MAX_HOST_SHARE;
 	verdict->host_bound = effect.median > EMU_MAX_HOST_SHARE * length.median;
 	if (verdict->host_ns <= EMU_MAX_HOST_SHARE * length.median)
 		return 0;
-	return emu_notes_add(&verdict->warnings, true,
-			     "up to %.1f%% of the step is this host's doing, mostly because %s",
-			     100 * verdict->host_ns / length.median,
-			     blame(effect.median / length.median, excess.median > 0, crowd));
+	return emu_notes_add(
+		&verdict->warnings, true,
+		"up to %.1f%% of the step is this host's doing, mostly because %s",
+		100 * verdict->host_ns / length.median,
+		blame(record, effect.median / length.median, excess.median > 0, crowd));
 }
 
 static bool ended_by(const struct emu_record *record, const char *reason)

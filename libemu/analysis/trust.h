@@ -12,6 +12,7 @@ struct emu_verdict {
 	struct emu_notes warnings; /* the result is trusted unless warnings.untrusted */
 	double host_ns;		   /* what the host may have added to the median step */
 	bool crowd_known;	   /* that includes what other work did */
+	bool crowded;	 /* which is over EMU_MAX_HOST_SHARE, and in the modelled step too */
 	bool host_bound; /* the emulation added over EMU_MAX_HOST_SHARE, which the model leaves out
 			  */
 };

@@ -135,6 +135,7 @@ for _ in range(9):
 
 def test_a_spinning_daemon_does_not_sleep():
     assert run(script(SPUN), "--spin").stdout.count("R") > 6
+    assert record("run")[0]["spin"]
     assert "--spin is for the user" in run(["true"], "--spin", "--engine=kernel", status=2).stderr
 
 

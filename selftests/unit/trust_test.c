@@ -140,6 +140,17 @@ TEST_F(run, waiting_behind_other_work)
 	EXPECT_FALSE(trusted(self));
 	EXPECT_TRUE(warns(self, "3.0%"));
 	EXPECT_TRUE(warns(self, "other work"));
+	EXPECT_TRUE(self->analysis.verdict.crowded);
+}
+
+TEST_F(run, waiting_behind_a_daemon_that_spins)
+{
+	fputs("{\"type\":\"run\",\"format\":1,\"start\":0,\"spin\":true,"
+	      "\"config\":{\"cluster\":{\"world\":\"64\"}}}\n",
+	      self->lines);
+	add_clean_steps(self, 12);
+	add_crowding(self, 0, 12, (struct emu_crowding){ .cpu = 20, .queued = 4, .busy = 120 });
+	EXPECT_TRUE(warns(self, "--spin"));
 }
 
 TEST_F(run, waiting_behind_its_own_threads)

@@ -2,6 +2,7 @@
 #include "libemu/core/window.h"
 
 #define MIN_TIMEOUT_NS 200000000
+#define MAX_WAIT_NS ((int64_t)1 << 52) /* 52 days, and more than any round trip */
 
 static void begin_round(struct emu_window *window, const struct emu_window_model *model,
 			int64_t time)
@@ -27,8 +28,13 @@ int64_t emu_window_admit(struct emu_window *window, const struct emu_window_mode
 		begin_round(window, model, time);
 	window->used += segments;
 	while (window->used > window->segments && window->segments < model->full) {
-		window->used -= window->segments;
-		window->round += model->round_trip;
+		/* Rounds are alike once it has stopped growing, and there may be billions. */
+		int64_t rounds =
+			window->segments == model->most ? (window->used - 1) / window->segments : 1;
+
+		window->used -= rounds * window->segments;
+		window->round +=
+			emu_min(rounds, MAX_WAIT_NS / model->round_trip) * model->round_trip;
 		window->segments = emu_min(2 * window->segments, model->most);
 	}
 	window->active = emu_max(time, window->round);

@@ -40,4 +40,17 @@ TEST(a_buffer_that_is_too_small_costs_a_round_trip_for_each_filling)
 	EXPECT_EQ(19 * TRIP, emu_window_admit(&window, &small, 1000, 0));
 }
 
+TEST(a_tiny_window_admits_a_huge_packet_without_going_through_each_round)
+{
+	struct emu_window_model tiny = {
+		.round_trip = 2, .first = 3, .most = 3, .full = INT64_MAX
+	};
+	struct emu_window near = {}, far = {};
+	int64_t rounds = (int64_t)1 << 45;
+
+	EXPECT_EQ(2 * rounds, emu_window_admit(&near, &tiny, 3 * rounds + 3, 0));
+	tiny.round_trip = (int64_t)1 << 51;
+	EXPECT_EQ(2 * tiny.round_trip, emu_window_admit(&far, &tiny, rounds, 0));
+}
+
 TEST_HARNESS_MAIN

@@ -150,6 +150,7 @@ TEST_F(run, waiting_behind_a_daemon_that_spins)
 	      self->lines);
 	add_clean_steps(self, 12);
 	add_crowding(self, 0, 12, (struct emu_crowding){ .cpu = 20, .queued = 4, .busy = 120 });
+	EXPECT_FALSE(trusted(self));
 	EXPECT_TRUE(warns(self, "--spin"));
 }
 

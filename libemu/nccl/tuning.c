@@ -129,11 +129,6 @@ static struct graph search(const struct emu_nccl_setup *setup)
 	return graph;
 }
 
-uint32_t emu_nccl_channels(const struct emu_nccl_setup *setup)
-{
-	return 2 * search(setup).channels;
-}
-
 static bool has_blocks(const struct emu_op *op)
 {
 	return op->kind == EMU_OP_ALL_GATHER || op->kind == EMU_OP_REDUCE_SCATTER;

@@ -38,9 +38,6 @@ static inline uint32_t emu_nccl_microseconds(int64_t ns)
 /* NCCL expects trees to fall short of their speed at middling sizes. */
 float emu_nccl_tree_efficiency(enum emu_nccl_protocol protocol, uint64_t bytes);
 
-/* How many channels a communicator gets. */
-uint32_t emu_nccl_channels(const struct emu_nccl_setup *setup);
-
 /*
  * Returns -EINVAL if @op has one rank or is of a kind that NCCL makes out of others, and -ENOTSUP
  * if nothing that @setup allows can run it. A collective of no bytes has no shares.

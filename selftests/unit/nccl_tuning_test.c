@@ -49,8 +49,14 @@ TEST(channels__by_what_fits_the_nic)
 		{ { .nic_mbits_per_s = 800000, .pcie_generation = 4 }, 2 },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		EXPECT_EQ(cases[i].channels, emu_nccl_channels(&cases[i].setup));
+	/* So large an operation takes a share of every channel. */
+	struct emu_op op = { .kind = EMU_OP_ALL_REDUCE, .ranks = 8, .bytes = 1ULL << 32 };
+	struct emu_nccl_task task;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		ASSERT_EQ(0, emu_nccl_tune(&cases[i].setup, &op, &task));
+		EXPECT_EQ(cases[i].channels, task.nr_shares);
+	}
 }
 
 TEST(tune__all_reduce)

@@ -15,7 +15,8 @@ static bool groups_digits(const char *text, char mark)
 	for (text += length; *text == mark; text += 4)
 		if (strspn(text + 1, "0123456789") != 3)
 			return false;
-	return true;
+	/* 1.024E+03 has a fraction. */
+	return !strpbrk(text, "eE");
 }
 
 /* Whether @mark groups thousands in @cell. If it is the only mark there, that is @usual. */

@@ -152,11 +152,12 @@ static char *read_model(const struct table *table, struct catalog *catalog, stru
 	return error ?: read_keys(table, &emu_model_keys, model);
 }
 
-/* Rates are mostly whole, so 1.600 is sooner 1600 than 1.6. */
+/* Rates are mostly whole, so 1.600 is sooner 1600 than 1.6, except between commas. */
 static char *read_rate(const struct table *table, double *gigabits)
 {
 	double whole;
 	bool count =
+		table->csv.separator != ',' &&
 		parse_number(cell_of(table, "node_gbit_s"), table->csv.separator, true, &whole);
 
 	return read_number(table, "node_gbit_s", count, 1e6, gigabits);

@@ -47,6 +47,9 @@ def test_spreadsheets_give_the_same():
         "Runs, as of May\r\n;;;\r\n" + german.replace("\n", "\r\n;;\r\n"),
         'The "big" runs; all of them,,,\n\n' + TABLE.replace(",1024,", ',"1,024",'),
         TABLE.replace(",", "\t").replace("\t64\t", "\t64.0\t"),
+        TABLE.replace(",1024,", ",1.024E+03,").replace("12.5", "1.250e1"),
+        german.replace(";1024;", ";1,024E+03;").replace(";1600;", ";1.600E+03;"),
+        TABLE.replace("12.5", "12.500"),
         TABLE.upper(),
         TABLE.lower().replace("_batch", " Batch"),
     ):

@@ -39,7 +39,8 @@ def test_examples_place_their_groups_on_nodes():
             runpy.run_path(f"{{sys.path[0]}}/{{sys.argv[0]}}.py")
     """)
     done = run(command, "--rank", 5, "--set", "cluster.ranks_per_node=4", world=8)
-    losses = [float(line.split()[-1]) for line in done.stdout.splitlines()]
+    # PyTorch 2.8 prints a line of its own for each group.
+    losses = [float(line.split()[-1]) for line in done.stdout.splitlines() if " loss " in line]
     assert len(losses) == 12 and max(losses) < 10, losses
     places = {(op["ranks"], op["local"], op["sharers"]) for op in record("op")}
     assert {(4, 4, 0), (2, 1, 4), (8, 4, 1)} <= places, places

@@ -62,7 +62,7 @@ def test_the_examples_learn_and_the_what_if_changes_no_value():
             runpy.run_path(f"{{sys.path[0]}}/{{sys.argv[0]}}.py", run_name="__main__")
     """)
     done = run(command, "--rate=1gbit", f"--set=compression.layers={EXAMPLES}/layers.csv")
-    losses = [float(line.split()[-1]) for line in done.stdout.splitlines()]
+    losses = [float(line.split()[-1]) for line in done.stdout.splitlines() if " loss " in line]
     assert losses[3] < losses[0] == losses[4] and losses[11] < losses[8], losses
     sums = [op for op in record("op") if op["op"] == "all_reduce"]
     assert {op["as"] for op in sums} == {"scatter-reduce-allgather"}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* An engine's life, and its worker, which is the only one to move bytes. */
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 
@@ -11,6 +12,7 @@
 #define TEMU_TURN_SOCKETS 16
 #define TEMU_TURN_EVENTS 4096
 #define TEMU_LATE_EVENT_GAP (100 * NSEC_PER_MSEC)
+#define TEMU_INSIST_TRIES 100
 
 static unsigned int max_engine_mib = 256;
 module_param(max_engine_mib, uint, 0644);
@@ -215,21 +217,34 @@ err_free:
 	return ERR_PTR(err);
 }
 
+static bool temu_groups_insist(struct temu_group *first, int count)
+{
+	struct temu_socket *socket;
+	bool told = true;
+
+	for (struct temu_group *group = first; group < first + count; group++)
+		if (group->group)
+			list_for_each_entry(socket, &group->sockets, node)
+				told &= temu_socket_insist(socket);
+	return told;
+}
+
 /* A reset must reach the job before the link can go, or the job would wait for ever. */
-static void temu_engine_reset_all(struct temu_engine *engine)
+void temu_engine_reset(struct temu_engine *engine, struct temu_group *first, int count)
 {
 	struct temu_socket *socket;
 
 	if (engine->link)
 		temu_link_drain_begin(engine->link);
-	for (int id = 0; id < TRAINEMU_MAX_GROUPS; id++) {
-		if (!engine->groups[id].group)
-			continue;
-		list_for_each_entry(socket, &engine->groups[id].sockets, node)
-			temu_socket_hang_up(socket);
-	}
-	if (engine->link)
-		temu_link_drain_end(engine->link);
+	for (struct temu_group *group = first; group < first + count; group++)
+		if (group->group)
+			list_for_each_entry(socket, &group->sockets, node)
+				temu_socket_hang_up(socket);
+	if (!engine->link)
+		return;
+	temu_link_drain_end(engine->link);
+	for (int tries = 0; tries < TEMU_INSIST_TRIES && !temu_groups_insist(first, count); tries++)
+		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 }
 
 void temu_engine_fail(struct temu_engine *engine, int err, const char *reason)
@@ -239,14 +254,14 @@ void temu_engine_fail(struct temu_engine *engine, int err, const char *reason)
 		return;
 	engine->failed = true;
 	temu_event_fault(engine, NULL, err, reason);
-	temu_engine_reset_all(engine);
+	temu_engine_reset(engine, engine->groups, TRAINEMU_MAX_GROUPS);
 }
 
 void temu_engine_disown(struct temu_engine *engine)
 {
 	lockdep_assert_held(&engine->lock);
 	engine->disowned = true;
-	temu_engine_reset_all(engine);
+	temu_engine_reset(engine, engine->groups, TRAINEMU_MAX_GROUPS);
 }
 
 void temu_engine_close_group(struct temu_group *group)

@@ -3,6 +3,7 @@
 #ifndef KMOD_ENGINE_H
 #define KMOD_ENGINE_H
 
+#include <linux/in.h>
 #include <linux/mutex.h>
 #include <net/sock.h>
 
@@ -51,6 +52,7 @@ struct temu_socket {
 	struct temu_engine *engine;
 	struct emu_socket *stepped;
 	struct socket *sock; /* NULL once it has hung up */
+	struct sockaddr_in own_end, real_end;
 	struct list_head node;
 	u32 group, peer;
 	int low_water;
@@ -77,6 +79,8 @@ struct temu_engine *temu_engine_create(struct net *net, u32 portid, struct temu_
 void temu_engine_destroy(struct temu_engine *engine);
 /* Resets all its connections, and ends its events. */
 void temu_engine_disown(struct temu_engine *engine);
+/* Resets the connections of @count groups from @first, and sees that the real rank is told. */
+void temu_engine_reset(struct temu_engine *engine, struct temu_group *first, int count);
 void temu_engine_close_group(struct temu_group *group);
 void temu_engine_drop_draft(struct temu_engine *engine);
 /* Resets all its connections, and tells its owner why. */
@@ -91,6 +95,8 @@ int temu_socket_attach(struct temu_engine *engine, u32 group, u32 peer, int fd,
 		       struct netlink_ext_ack *extack);
 /* Resets the connection, and lets go of it. */
 void temu_socket_hang_up(struct temu_socket *socket);
+/* After that, resets the real rank's own socket. Returns false if a task is using that just now. */
+bool temu_socket_insist(const struct temu_socket *socket);
 void temu_socket_destroy(struct temu_socket *socket);
 
 /* stream.c */

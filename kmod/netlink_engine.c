@@ -155,17 +155,13 @@ static struct temu_group *temu_requested_group(struct temu_engine *engine, struc
 static int temu_nl_group_del(struct temu_engine *engine, struct genl_info *info)
 {
 	struct temu_group *group = temu_requested_group(engine, info);
-	bool awaited;
 
 	if (IS_ERR(group))
 		return PTR_ERR(group);
 	/* A reset is sent only once, so one that the job waits for must not be lost. */
-	awaited = engine->link && emu_group_has_runs(group->group);
-	if (awaited)
-		temu_link_drain_begin(engine->link);
+	if (emu_group_has_runs(group->group))
+		temu_engine_reset(engine, group, 1);
 	temu_engine_close_group(group);
-	if (awaited)
-		temu_link_drain_end(engine->link);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include <linux/file.h>
 #include <net/tcp.h>
 
+#include "kmod/compat/compat.h"
 #include "kmod/engine.h"
 
 /* NULL for a socket that has inherited the callbacks. */
@@ -62,6 +63,10 @@ static int temu_socket_take_over(struct temu_socket *socket, struct sock *sk,
 	if (err)
 		goto unlock;
 
+	socket->own_end.sin_addr.s_addr = inet_sk(sk)->inet_saddr;
+	socket->own_end.sin_port = inet_sk(sk)->inet_sport;
+	socket->real_end.sin_addr.s_addr = inet_sk(sk)->inet_daddr;
+	socket->real_end.sin_port = inet_sk(sk)->inet_dport;
 	write_lock_bh(&sk->sk_callback_lock);
 	socket->data_ready = sk->sk_data_ready;
 	socket->write_space = sk->sk_write_space;
@@ -143,6 +148,45 @@ void temu_socket_hang_up(struct temu_socket *socket)
 	sockfd_put(socket->sock);
 	socket->sock = NULL;
 	cond_resched();
+}
+
+/* It does not wait for the lock, which the job could hold for ever in a page fault. */
+static bool temu_sk_try_reset(struct sock *sk)
+{
+	bool idle;
+
+	local_bh_disable();
+	bh_lock_sock(sk);
+	idle = !sock_owned_by_user(sk);
+	if (idle && sk->sk_state != TCP_CLOSE) {
+		WRITE_ONCE(sk->sk_err, ECONNRESET);
+		/* For tcp_poll(), which must see the error with the shutdown. */
+		smp_wmb();
+		tcp_done(sk);
+	}
+	bh_unlock_sock(sk);
+	local_bh_enable();
+	return idle;
+}
+
+/*
+ * TCP only challenges a reset that follows lost bytes, and the answer may never come: it sends few
+ * challenges, none while a task holds the socket, and one that meets a closing socket is dropped.
+ */
+bool temu_socket_insist(const struct temu_socket *socket)
+{
+	struct sock *sk;
+	bool told;
+
+	rcu_read_lock();
+	sk = compat_find_connection(socket->engine->net, &socket->own_end, &socket->real_end);
+	rcu_read_unlock();
+	if (!sk)
+		return true;
+	told = !sk_fullsock(sk) || temu_sk_try_reset(sk);
+	sock_gen_put(sk);
+	cond_resched();
+	return told;
 }
 
 void temu_socket_destroy(struct temu_socket *socket)

@@ -7,6 +7,7 @@
 #include <linux/hrtimer.h>
 #include <linux/net.h>
 #include <linux/netdevice.h>
+#include <net/inet_hashtables.h>
 #include <net/rtnetlink.h>
 
 #include "kernel-features.h"
@@ -48,6 +49,19 @@ static inline void compat_set_lltx(struct net_device *dev)
 	dev->lltx = true;
 #else
 	dev->features |= NETIF_F_LLTX;
+#endif
+}
+
+/* The TCP socket in @net, bound to no device, that takes what @from sends to @to. Needs RCU. */
+static inline struct sock *compat_find_connection(struct net *net, const struct sockaddr_in *from,
+						  const struct sockaddr_in *to)
+{
+#ifdef HAVE_LOOKUP_HASHINFO
+	return inet_lookup_established(net, net->ipv4.tcp_death_row.hashinfo, from->sin_addr.s_addr,
+				       from->sin_port, to->sin_addr.s_addr, to->sin_port, 0);
+#else
+	return inet_lookup_established(net, from->sin_addr.s_addr, from->sin_port,
+				       to->sin_addr.s_addr, to->sin_port, 0);
 #endif
 }
 

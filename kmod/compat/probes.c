@@ -3,6 +3,7 @@
 #include <linux/hrtimer.h>
 #include <linux/net.h>
 #include <linux/netdevice.h>
+#include <net/inet_hashtables.h>
 #include <net/rtnetlink.h>
 
 #ifdef PROBE_HRTIMER_SETUP
@@ -19,6 +20,10 @@ static_assert(sizeof(((struct net_device *)NULL)->lltx + 0));
 
 #ifdef PROBE_SENDPAGE
 static_assert(sizeof_field(const struct proto_ops, sendpage));
+#endif
+
+#ifdef PROBE_LOOKUP_HASHINFO
+static_assert(sizeof(inet_lookup_established(NULL, NULL, 0, 0, 0, 0, 0)));
 #endif
 
 #ifdef PROBE_GSO_HEADER

@@ -3,6 +3,7 @@
 #include "kselftest_harness.h"
 
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -98,6 +99,29 @@ TEST_F(transfer, the_group_is_closed_while_all_is_lost)
 	self->rig.engine->ops->close(self->rig.engine, 0);
 	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
 	EXPECT_EQ(1, self->rig.finished);
+}
+
+/* Stands for the races in which TCP does not take a reset. */
+static void ignore_packets(int fd)
+{
+	struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+	struct sock_fprog program = { 1, &drop };
+
+	MUST(!setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)));
+}
+
+TEST_F(transfer, the_group_is_closed_and_the_reset_is_not_taken)
+{
+	ignore_packets(self->fd);
+	self->rig.engine->ops->close(self->rig.engine, 0);
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
+}
+
+TEST_F(transfer, the_engine_is_destroyed_and_the_reset_is_not_taken)
+{
+	ignore_packets(self->fd);
+	rig_close(&self->rig);
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
 }
 
 TEST_F(transfer, a_peers_socket_is_reset)

@@ -63,14 +63,16 @@
 	"    if getattr(sys.modules.get(name), 'scatter', None) is plain:\n"                  \
 	"        sys.modules[name].scatter = scatter\n"
 
-/* PyTorch's own, and Megatron's. */
-#define CHECKPOINT_HOOK                                                                \
-	"import ctypes, sys\n"                                                         \
-	"failed, plain = ctypes.PYFUNCTYPE(None)(%p), sys.excepthook\n"                \
-	"def hook(kind, *more):\n"                                                     \
-	"    if kind.__name__ in ('CheckpointException', 'CheckpointingException'):\n" \
-	"        failed()\n"                                                           \
-	"    plain(kind, *more)\n"                                                     \
+/* PyTorch's own, and Megatron's. On a new Python, the former may fail to pickle its exception. */
+#define CHECKPOINT_HOOK                                                                              \
+	"import ctypes, sys, traceback\n"                                                            \
+	"failed, plain = ctypes.PYFUNCTYPE(None)(%p), sys.excepthook\n"                              \
+	"def hook(kind, error, trace):\n"                                                            \
+	"    modules = [frame.f_globals.get('__name__') for frame, _ in traceback.walk_tb(trace)]\n" \
+	"    if (kind.__name__ in ('CheckpointException', 'CheckpointingException') or\n"            \
+	"            kind is TypeError and 'torch.distributed.checkpoint.utils' in modules):\n"      \
+	"        failed()\n"                                                                         \
+	"    plain(kind, error, trace)\n"                                                            \
 	"sys.excepthook = hook\n"
 
 /* A stage's own metadata, which it has sent, is not that of its neighbour. */

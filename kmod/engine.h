@@ -58,6 +58,7 @@ struct temu_socket {
 	int low_water;
 	int window; /* a clamp that has yet to be set, or 0 */
 	bool held, clamped;
+	bool told;    /* the real rank knows that it is over, and the ports may be in use again */
 	bool writing; /* it is about to write whatever falls due, and needs no waking for that */
 
 	struct list_head ready;
@@ -96,7 +97,8 @@ int temu_socket_attach(struct temu_engine *engine, u32 group, u32 peer, int fd,
 /* Resets the connection, and lets go of it. */
 void temu_socket_hang_up(struct temu_socket *socket);
 /* After that, resets the real rank's own socket. Returns false if a task is using that just now. */
-bool temu_socket_insist(const struct temu_socket *socket);
+bool temu_socket_insist(struct temu_socket *socket);
+bool temu_socket_unacked(const struct temu_socket *socket);
 void temu_socket_destroy(struct temu_socket *socket);
 
 /* stream.c */

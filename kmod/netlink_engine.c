@@ -152,6 +152,17 @@ static struct temu_group *temu_requested_group(struct temu_engine *engine, struc
 	return group->group ? group : ERR_PTR(temu_refuse(info, -ENOENT, "there is no such group"));
 }
 
+/* A run is over when TCP has its last frame, which the real rank may still be waiting for. */
+static bool temu_is_awaited(const struct temu_group *group)
+{
+	const struct temu_socket *socket;
+
+	list_for_each_entry(socket, &group->sockets, node)
+		if (temu_socket_unacked(socket))
+			return true;
+	return emu_group_has_runs(group->group);
+}
+
 static int temu_nl_group_del(struct temu_engine *engine, struct genl_info *info)
 {
 	struct temu_group *group = temu_requested_group(engine, info);
@@ -159,7 +170,7 @@ static int temu_nl_group_del(struct temu_engine *engine, struct genl_info *info)
 	if (IS_ERR(group))
 		return PTR_ERR(group);
 	/* A reset is sent only once, so one that the job waits for must not be lost. */
-	if (emu_group_has_runs(group->group))
+	if (temu_is_awaited(group))
 		temu_engine_reset(engine, group, 1);
 	temu_engine_close_group(group);
 	return 0;

@@ -163,6 +163,8 @@ static bool temu_sk_try_reset(struct sock *sk)
 		/* For tcp_poll(), which must see the error with the shutdown. */
 		smp_wmb();
 		tcp_done(sk);
+		if (!sock_flag(sk, SOCK_DEAD))
+			sk_error_report(sk);
 	}
 	bh_unlock_sock(sk);
 	local_bh_enable();
@@ -173,20 +175,27 @@ static bool temu_sk_try_reset(struct sock *sk)
  * TCP only challenges a reset that follows lost bytes, and the answer may never come: it sends few
  * challenges, none while a task holds the socket, and one that meets a closing socket is dropped.
  */
-bool temu_socket_insist(const struct temu_socket *socket)
+bool temu_socket_insist(struct temu_socket *socket)
 {
 	struct sock *sk;
-	bool told;
 
+	if (socket->told)
+		return true;
 	rcu_read_lock();
 	sk = compat_find_connection(socket->engine->net, &socket->own_end, &socket->real_end);
 	rcu_read_unlock();
-	if (!sk)
-		return true;
-	told = !sk_fullsock(sk) || temu_sk_try_reset(sk);
-	sock_gen_put(sk);
+	socket->told = !sk || !sk_fullsock(sk) || temu_sk_try_reset(sk);
+	if (sk)
+		sock_gen_put(sk);
 	cond_resched();
-	return told;
+	return socket->told;
+}
+
+bool temu_socket_unacked(const struct temu_socket *socket)
+{
+	const struct tcp_sock *tp = socket->sock ? tcp_sk(socket->sock->sk) : NULL;
+
+	return tp && READ_ONCE(tp->write_seq) != READ_ONCE(tp->snd_una);
 }
 
 void temu_socket_destroy(struct temu_socket *socket)

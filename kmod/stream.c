@@ -204,7 +204,8 @@ void temu_socket_serve(struct temu_socket *socket)
 	if (!err)
 		return;
 	/* The real rank may close its end when it likes. */
-	if (err != -ECONNRESET && err != -EPIPE)
+	socket->told = err == -ECONNRESET || err == -EPIPE;
+	if (!socket->told)
 		temu_event_fault(socket->engine, socket, err, temu_explain(err));
 	temu_socket_hang_up(socket);
 }

@@ -124,6 +124,25 @@ TEST_F(transfer, the_engine_is_destroyed_and_the_reset_is_not_taken)
 	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
 }
 
+TEST(the_group_is_closed_with_only_its_last_frame_under_way)
+{
+	struct emu_step step = { .peer = PEER, .count = 1, .type = RIG_DATA, .length = 100 };
+	struct rig rig;
+	int fd;
+
+	open_rig(&rig);
+	fd = rig_attach(&rig, PEER);
+	ignore_packets(fd);
+	ASSERT_EQ(0,
+		  rig_start(&rig, &(struct emu_schedule){
+					  .nr_peers = RIG_PEERS, .nr_steps = 1, .steps = &step }));
+	ASSERT_EQ(0, loop_run(&rig.loop));
+	ASSERT_EQ(1, rig.finished);
+	rig.engine->ops->close(rig.engine, 0);
+	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(fd));
+	rig_close(&rig);
+}
+
 TEST_F(transfer, a_peers_socket_is_reset)
 {
 	int far, fd = rig_connect(&self->rig, PEER + 1, &far), copy = dup(far);

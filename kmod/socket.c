@@ -150,7 +150,10 @@ void temu_socket_hang_up(struct temu_socket *socket)
 	cond_resched();
 }
 
-/* It does not wait for the lock, which the job could hold for ever in a page fault. */
+/*
+ * Shows the job what a reset would. tcp_abort() would wait for the lock, which the job could hold
+ * for ever in a page fault, and newer kernels keep tcp_done() to themselves.
+ */
 static bool temu_sk_try_reset(struct sock *sk)
 {
 	bool idle;
@@ -162,9 +165,11 @@ static bool temu_sk_try_reset(struct sock *sk)
 		WRITE_ONCE(sk->sk_err, ECONNRESET);
 		/* For tcp_poll(), which must see the error with the shutdown. */
 		smp_wmb();
-		tcp_done(sk);
-		if (!sock_flag(sk, SOCK_DEAD))
+		WRITE_ONCE(sk->sk_shutdown, SHUTDOWN_MASK);
+		if (!sock_flag(sk, SOCK_DEAD)) {
+			sk->sk_state_change(sk);
 			sk_error_report(sk);
+		}
 	}
 	bh_unlock_sock(sk);
 	local_bh_enable();

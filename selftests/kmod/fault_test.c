@@ -122,6 +122,10 @@ TEST_F(transfer, the_engine_is_destroyed_and_the_reset_is_not_taken)
 	ignore_packets(self->fd);
 	rig_close(&self->rig);
 	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
+	/* The error is reported once, and the next call must not wait either. */
+	EXPECT_EQ(0, recv(self->fd, &(char){ 0 }, 1, MSG_DONTWAIT));
+	EXPECT_EQ(-1, send(self->fd, "x", 1, MSG_DONTWAIT | MSG_NOSIGNAL));
+	EXPECT_EQ(EPIPE, errno);
 }
 
 TEST(the_group_is_closed_with_only_its_last_frame_under_way)

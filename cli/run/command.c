@@ -33,8 +33,7 @@ static const char *value_of(char **word, const char *option)
 	return NULL;
 }
 
-/* torchrun's workers are the real ranks, unless --rank gives a range. */
-static void look_for_launcher(struct launch *launch)
+void command_find_launcher(struct launch *launch)
 {
 	for (char **word = launch->command; *word; word++) {
 		const char *name = program_name(*word),
@@ -92,7 +91,7 @@ static int parse_arguments(int argc, char **argv, const struct option *options,
 	launch->command = argv + optind;
 	if (request->help || request->garbled)
 		return status;
-	look_for_launcher(launch);
+	command_find_launcher(launch);
 	status |= launch_resolve(request, launch);
 	return status | command_check(launch->command, argv[0]);
 }

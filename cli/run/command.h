@@ -49,6 +49,8 @@ int command_option(int option, char **argv, const struct option *options,
 		   struct launch_request *request, struct launch *launch);
 int command_check(char **command, const char *subcommand);
 
+/* torchrun's workers are the real ranks, unless --rank gives a range. */
+void command_find_launcher(struct launch *launch);
 /* Has only the first real rank started. Returns an exit status. */
 int command_take_one_rank(struct launch *launch);
 

@@ -72,7 +72,7 @@ static void add_rates(struct watch *watch)
 	/* A long operation's bytes count when it ends, but belong to all the frames that it took.
 	 */
 	if (watch->earlier && !growth(watch, "finished") &&
-	    json_object_array_length(member_of(status, "operations")))
+	    length_of(member_of(status, "operations")))
 		return;
 	json_object_put(watch->earlier);
 	watch->earlier = json_object_get(status);

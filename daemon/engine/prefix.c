@@ -46,7 +46,7 @@ static bool find_collision(struct nl_cache *routes, struct prefix prefix, struct
 	return false;
 }
 
-static int parse(const char *text, int64_t world, struct prefix *prefix, char why[EMU_WHY_MAX])
+int prefix_parse(const char *text, int64_t world, struct prefix *prefix, char why[EMU_WHY_MAX])
 {
 	char address[INET_ADDRSTRLEN], digits[3], extra;
 	struct in_addr base;
@@ -75,7 +75,7 @@ static int take_wanted(struct nl_cache *routes, const char *wanted, int64_t worl
 	char text[PREFIX_TEXT_MAX];
 	struct prefix other;
 
-	if (parse(wanted, world, prefix, why))
+	if (prefix_parse(wanted, world, prefix, why))
 		return -1;
 	if (!find_collision(routes, *prefix, &other))
 		return 0;

@@ -24,6 +24,8 @@ static inline uint32_t prefix_first_peer(struct prefix prefix)
 }
 
 const char *prefix_format(struct prefix prefix, char text[PREFIX_TEXT_MAX]);
+/* Returns 0, or -1 with the cause in @why. */
+int prefix_parse(const char *text, int64_t world, struct prefix *prefix, char why[EMU_WHY_MAX]);
 
 /*
  * Takes @wanted, or if that is empty the first block of the benchmarking range that is free.

@@ -19,7 +19,7 @@ struct fuzz_target {
 };
 
 extern const struct fuzz_target fuzz_stepper, fuzz_store, fuzz_gloo, fuzz_nccl, fuzz_control,
-	fuzz_config, fuzz_files, fuzz_record, fuzz_request;
+	fuzz_config, fuzz_files, fuzz_record, fuzz_request, fuzz_command;
 
 /* Up to a NULL. */
 extern const struct fuzz_target *const fuzz_targets[];

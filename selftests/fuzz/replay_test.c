@@ -147,5 +147,6 @@ REPLAY(config)
 REPLAY(files)
 REPLAY(record)
 REPLAY(request)
+REPLAY(command)
 
 TEST_HARNESS_MAIN

@@ -37,7 +37,7 @@ $(O)/selftests/fuzz/libfuzzer: LIBS += -lstdc++ \
 	$(shell $(CC) -print-runtime-dir)/libclang_rt.fuzzer_no_main*$(shell uname -m).a
 $(FUZZ_DRIVERS:%=$(O)/%): $(O)/%: $(O)/obj/%.o $(FUZZ_OBJECTS) $(FUZZ_DAEMON) \
 	$(FUZZ_CLI) $(LIBEMU)
-	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS) $(DWARF_LIBS)
+	$(CC) $(LDFLAGS) $(SANITIZERS) -o $@ $^ $(LIBS) $(DWARF_LIBS) $(NETLINK_LIBS)
 
 .PHONY: fuzz fuzzer
 fuzzer: deps

@@ -150,10 +150,26 @@ void temu_socket_hang_up(struct temu_socket *socket)
 	cond_resched();
 }
 
-/*
- * Shows the job what a reset would. tcp_abort() would wait for the lock, which the job could hold
- * for ever in a page fault, and newer kernels keep tcp_done() to themselves.
- */
+/* What a reset does, but for TCP's state: newer kernels keep tcp_done() to themselves. */
+static void temu_sk_cut_off(struct sock *sk)
+{
+	/* With no such device, nothing more is sent, not even by the default route. */
+	sock_bindtoindex(sk, INT_MAX, false);
+	/* So a later close() waits for no answer, and leaves no orphan. */
+	WRITE_ONCE(sk->sk_lingertime, 0);
+	sock_set_flag(sk, SOCK_LINGER);
+
+	WRITE_ONCE(sk->sk_err, ECONNRESET);
+	/* For tcp_poll(), which must see the error with the shutdown. */
+	smp_wmb();
+	WRITE_ONCE(sk->sk_shutdown, SHUTDOWN_MASK);
+	if (sock_flag(sk, SOCK_DEAD))
+		return;
+	sk->sk_state_change(sk);
+	sk_error_report(sk);
+}
+
+/* tcp_abort() would wait for the lock, which the job could hold for ever in a page fault. */
 static bool temu_sk_try_reset(struct sock *sk)
 {
 	bool idle;
@@ -161,16 +177,8 @@ static bool temu_sk_try_reset(struct sock *sk)
 	local_bh_disable();
 	bh_lock_sock(sk);
 	idle = !sock_owned_by_user(sk);
-	if (idle && sk->sk_state != TCP_CLOSE) {
-		WRITE_ONCE(sk->sk_err, ECONNRESET);
-		/* For tcp_poll(), which must see the error with the shutdown. */
-		smp_wmb();
-		WRITE_ONCE(sk->sk_shutdown, SHUTDOWN_MASK);
-		if (!sock_flag(sk, SOCK_DEAD)) {
-			sk->sk_state_change(sk);
-			sk_error_report(sk);
-		}
-	}
+	if (idle && sk->sk_state != TCP_CLOSE)
+		temu_sk_cut_off(sk);
 	bh_unlock_sock(sk);
 	local_bh_enable();
 	return idle;

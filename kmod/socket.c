@@ -154,7 +154,8 @@ void temu_socket_hang_up(struct temu_socket *socket)
 static void temu_sk_cut_off(struct sock *sk)
 {
 	/* With no such device, nothing more is sent, not even by the default route. */
-	sock_bindtoindex(sk, INT_MAX, false);
+	WRITE_ONCE(sk->sk_bound_dev_if, INT_MAX);
+	sk_dst_reset(sk);
 	/* So a later close() waits for no answer, and leaves no orphan. */
 	WRITE_ONCE(sk->sk_lingertime, 0);
 	sock_set_flag(sk, SOCK_LINGER);

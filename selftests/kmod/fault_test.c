@@ -134,14 +134,11 @@ TEST_F(transfer, the_device_is_set_down_and_the_reset_is_not_taken)
 	ignore_packets(self->fd);
 	ASSERT_EQ(0, rig_shell("ip link set %s down", self->rig.engine->site.interface));
 	EXPECT_EQ(-ECONNRESET, rig_read_to_the_end(self->fd));
-	ASSERT_EQ(0,
-		  rig_shell("ip link add out type veth peer name in && for end in in out; do"
-			    "  ip link set $end addrgenmode none arp off && ip link set $end up; "
-			    "done && ip route add default dev out"));
+	ASSERT_EQ(0, rig_shell("grep lo: /proc/net/dev >/run/sent && ip route add default dev lo"));
 	close(self->fd);
-	EXPECT_EQ(0, rig_shell("sleep 1; grep -qx 0 /sys/class/net/out/statistics/tx_packets"));
+	EXPECT_EQ(0, rig_shell("sleep 1; grep lo: /proc/net/dev | cmp - /run/sent"));
 	EXPECT_EQ(0, rig_shell("test -z \"$(ss -Ht state fin-wait-1)\""));
-	EXPECT_EQ(0, rig_shell("ip link del out"));
+	EXPECT_EQ(0, rig_shell("ip route del default dev lo"));
 }
 
 TEST(the_group_is_closed_with_only_its_last_frame_under_way)
